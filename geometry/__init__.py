@@ -1,0 +1,1 @@
+"""Parameters to solids, surfaces and fill fractions on a Yee grid."""

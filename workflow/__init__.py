@@ -1,0 +1,1 @@
+"""The LED study pipeline."""
