@@ -1,0 +1,18 @@
+# Snakemake loads this profile by itself, and `outcouple run` passes the same settings.
+
+# A file's name is a hash of all that it depends on, so nothing else need trigger a rerun.
+rerun-triggers: mtime
+
+# Snakemake's lock and its "incomplete" marks outlive a kill -9. Ours is a lock that dies with its
+# process, and a file appears only when it is whole.
+nolock: true
+ignore-incomplete: true
+
+# A failed design does not stop the others.
+keep-going: true
+
+# The default scheduler solves an integer program each time that a job ends, while the GPUs wait.
+scheduler: greedy
+
+# Snakemake cannot exit until this limit's last timespan has passed.
+max-jobs-per-timespan: 100/100ms
