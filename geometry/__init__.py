@@ -4,8 +4,39 @@ gmsh, meshio and Numba are imported by the functions that need them, so that pla
 """
 
 from outcouple.geometry.errors import GeometryError
+from outcouple.geometry.gmsh_session import check_gmsh
 from outcouple.geometry.lattice import lattice_offsets, periodic_offsets, unit_cell
 from outcouple.geometry.mesa import Coat, mesa_scene
+from outcouple.geometry.meshing import build_mesh
 from outcouple.geometry.probing import clearance, cross_section, region_at
 from outcouple.geometry.scene import GEOMETRY_VERSION, Layers, Scene, Solid
 from outcouple.geometry.shapes import Block, Frustum, SolidFile, Sphere
+from outcouple.geometry.surfaces import Surfaces, read_surfaces
+from outcouple.geometry.voxelizer import voxelize
+from outcouple.geometry.voxels import Voxels
+
+__all__ = [
+    "GEOMETRY_VERSION",
+    "Block",
+    "Coat",
+    "Frustum",
+    "GeometryError",
+    "Layers",
+    "Scene",
+    "Solid",
+    "SolidFile",
+    "Sphere",
+    "Surfaces",
+    "Voxels",
+    "build_mesh",
+    "check_gmsh",
+    "clearance",
+    "cross_section",
+    "lattice_offsets",
+    "mesa_scene",
+    "periodic_offsets",
+    "read_surfaces",
+    "region_at",
+    "unit_cell",
+    "voxelize",
+]
