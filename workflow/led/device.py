@@ -1,0 +1,133 @@
+"""A design as a scene, with a name and a material for each of its regions."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outcouple import geometry
+from outcouple.geometry import GeometryError, Layers, Scene, Solid
+from outcouple.solver.materials import Material
+from outcouple.workflow.study import Spec, SpecError, resolve_materials
+from outcouple.workflow.study.sections import Crystal, Mesa
+
+# Below this extinction coefficient, which fits of clear media leave behind, the top medium counts as clear.
+_CLEAR = 1e-4
+
+
+@dataclass(frozen=True)
+class Device:
+    """The regions are the stack's layers, then the fill, the coats and the solids where there are any."""
+
+    scene: Scene
+    stack: Layers
+    names: tuple[str, ...]
+    materials: tuple[Material, ...]
+    solid_regions: frozenset[int] = frozenset()
+
+    @property
+    def flat(self) -> "Device":
+        count = len(self.stack.regions)
+        return Device(Scene(layers=self.stack), self.stack, self.names[:count], self.materials[:count])
+
+    @property
+    def top_medium(self) -> Material:
+        return self.materials[self.stack.regions[-1]]
+
+
+def refractive_index(material: Material, wavelength: float) -> complex:
+    return complex(np.sqrt(material.permittivity(wavelength)))
+
+
+def build_device(spec: Spec, count: int | None = None) -> Device:
+    """`count` replaces the crystal's own size. An infinite crystal gives the scene round one unit cell."""
+    library = {name: fit.material for name, fit in resolve_materials(spec).items()}
+    names = list(spec.layer_names)
+    materials = [library[layer.material] for layer in spec.stack]
+    materials[-1] = _clear_top_medium(spec, materials[-1])
+    stack = Layers(interfaces=spec.interfaces, regions=tuple(range(len(names))))
+
+    def region(name: str, material: str) -> int:
+        names.append(name if name not in names else f"{name}_{len(names)}")
+        materials.append(library[material])
+        return len(names) - 1
+
+    scene = Scene(layers=stack)
+    key = "mesa"
+    try:
+        if mesa := spec.mesa:
+            coats = [
+                geometry.Coat(region=region(name, coat.material), thickness=coat.thickness, on_floor=on_floor)
+                for name, coat, on_floor in (
+                    ("passivation", mesa.passivation, True),
+                    ("mirror", mesa.mirror, False),
+                )
+                if coat
+            ]
+            scene = geometry.mesa_scene(stack, mesa.shape, mesa.width, mesa.depth, mesa.sidewall_angle, coats)
+        solids = list(scene.solids)
+        if crystal := spec.crystal:
+            key = "crystal"
+            own_fill = spec.crystal_fill != spec.stack[-1].material
+            fill = region("fill", spec.crystal_fill) if own_fill else stack.regions[-1]
+            solids += _crystal_solids(spec, crystal, count or crystal.count, stack, fill)
+        first_solid = len(names)
+        for index, solid in enumerate(spec.solids):
+            key = f"solids.{index}"
+            shape: geometry.Sphere | geometry.SolidFile
+            if solid.sphere:
+                shape = geometry.Sphere(radius=solid.sphere.radius)
+            elif solid.file:
+                shape = geometry.SolidFile.open(solid.file.path, solid.unit_nm, solid.group)
+            own = region(f"solid_{index}", solid.material)
+            solids.append(Solid(shape=shape, region=own, offsets=(solid.position,)))
+        scene = Scene(layers=scene.layers, solids=tuple(solids))
+    except GeometryError as error:
+        raise SpecError(key, None, str(error)) from None
+    device = Device(scene, stack, tuple(names), tuple(materials))
+    return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
+
+
+def _clear_top_medium(spec: Spec, material: Material) -> Material:
+    centre = spec.emitter.wavelength
+    if material.is_metal(centre) or refractive_index(material, centre).imag > _CLEAR:
+        raise SpecError(
+            f"stack.{len(spec.stack) - 1}.material",
+            spec.stack[-1].material,
+            "the top medium absorbs, so no light reaches the far field. Give this layer a thickness, and "
+            "put a clear medium such as air above it",
+        )
+    return material.without_loss(centre)
+
+
+def _crystal_solids(spec: Spec, crystal: Crystal, count: int | str, stack: Layers, fill: int) -> list[Solid]:
+    top = 0.0 - spec.crystal_top
+    bottom = round(top - spec.crystal_depth, 9)
+    flare = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
+    foot = crystal.radius + (flare if crystal.shape == "pillars" else -flare)
+    reach = max(crystal.radius, foot)
+    height = (top + bottom) / 2 if crystal.shape == "spheres" else 0.0
+    if isinstance(count, int):
+        offsets = geometry.lattice_offsets(crystal.lattice, crystal.period, count, height)
+    else:
+        offsets = geometry.periodic_offsets(crystal.lattice, crystal.period, reach, height)
+    x, y = (float(extent) + max(crystal.period / 2, reach) for extent in np.abs(offsets).max(axis=0)[:2])
+    if spec.mesa and crystal.shape == "pillars" and not _on_mesa(spec.mesa, x, y, 0.0):
+        remedy = "the field of pillars is wider than the mesa. Use fewer, or a wider mesa"
+        raise SpecError("crystal.count", count, remedy)
+    if spec.mesa:
+        offsets = tuple(site for site in offsets if _on_mesa(spec.mesa, site[0], site[1], reach))
+        if not offsets:
+            raise SpecError("crystal.radius", crystal.radius, "no site fits on the mesa. Use a wider mesa")
+    if crystal.shape == "spheres":
+        return [Solid(shape=geometry.Sphere(radius=crystal.radius), region=fill, offsets=offsets)]
+    site = geometry.Frustum(z_bottom=bottom, z_top=top, radius_bottom=foot, radius_top=crystal.radius)
+    if crystal.shape == "holes":
+        return [Solid(shape=site, region=fill, offsets=offsets)]
+    patch = geometry.Block(low=(-x, -y, bottom), high=(x, y, top))
+    return [Solid(shape=patch, region=fill), Solid(shape=site, region=stack, offsets=offsets)]
+
+
+def _on_mesa(mesa: Mesa, x: float, y: float, reach: float) -> bool:
+    distance = math.hypot(x, y) if mesa.shape == "round" else max(abs(x), abs(y))
+    return distance + reach <= mesa.width / 2 + 1e-6

@@ -1,0 +1,124 @@
+"""The fewest dipole runs that give an ensemble, and the bulk runs that normalise them."""
+
+from bisect import bisect_right
+from functools import lru_cache
+
+import numpy as np
+
+from outcouple.geometry import Layers, clearance
+from outcouple.solver.materials import Material
+from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.led.grids import bulk_domain
+from outcouple.workflow.led.jobs import DipoleRun, Domain, Ensemble, Measures, Point, Problem, Term
+from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
+from outcouple.workflow.led.well import ROUND_FOLDS, SHARES, Well
+
+POCKET_RADIUS = 30.0
+
+
+class DipolePlanner:
+    """Collects the runs of one structure on one grid."""
+
+    def __init__(self, device: Device, problem: Problem, measures: Measures, orientation: str) -> None:
+        self.runs: dict[tuple[Point, str], DipoleRun] = {}
+        self.bulk: dict[tuple[Point, str], DipoleRun] = {}
+        self._device, self._problem, self._measures = device, problem, measures
+        self._orientation = orientation
+        domain = problem.domain
+        self._mirrors = set(device.scene.symmetries())
+        if (domain.dx, domain.nx) != (domain.dy, domain.ny):
+            self._mirrors.discard("xy")
+        self._group = mirror_group(self._mirrors)
+
+    def ensemble(self, well: Well) -> Ensemble:
+        shares = SHARES[self._orientation]
+        if well.is_round:
+            # Round a ring an x dipole is radial as often as it is tangential.
+            shares = ((shares[0] + shares[1]) / 2,) * 2 + (shares[2],)
+        turns = dihedral_group(ROUND_FOLDS) if well.is_round else (Operation(),)
+        gaps = clearance(self._device.scene, well.sites)
+        terms = []
+        for site, (x, y, z) in enumerate(well.sites.tolist()):
+            # The sum over two crossed dipoles is the same for any such pair, so a rotation needs no new run.
+            turn = max(turns, key=lambda operation: operation.apply(x, y))
+            turned = turn.apply(x, y)
+            images = [(operation.apply(*turned), operation) for operation in self._group]
+            for axis, share in zip("xyz", shares, strict=True):
+                if not share:
+                    continue
+                lateral, operation = max(images, key=lambda image: _rank(image[0], image[1].turn_axis(axis)))
+                dipole = ((*lateral, z), operation.turn_axis(axis))
+                if dipole not in self.runs:
+                    self._add(*dipole, int(well.hosts[site]), float(gaps[site]))
+                terms.append(
+                    Term(
+                        site=site,
+                        share=share,
+                        run=self.runs[dipole].key,
+                        bulk=self.bulk[dipole].key,
+                        operation=operation.after(turn).inverse,
+                    )
+                )
+        return Ensemble(sites=well.sites.tolist(), weights=well.weights.tolist(), terms=tuple(terms))
+
+    def _add(self, position: Point, axis: str, host: int, gap: float) -> None:
+        problem = self._problem
+        steps, offsets = place_in_cell(problem.domain, position)
+        order = stencil_order(steps, gap)
+        material = problem.materials[host]
+        self.runs[position, axis] = DipoleRun(
+            problem=problem,
+            position=position,
+            axis=axis,
+            order=order,
+            mirrors="".join(
+                a for a, at in zip("xy", position, strict=False) if at == 0 and a in self._mirrors
+            ),
+            pocket=POCKET_RADIUS if material.is_lossy else 0.0,
+            measures=self._measures,
+        )
+        clear = material.without_loss(problem.centre)
+        self.bulk[position, axis] = _bulk_run(
+            clear, steps, offsets, axis, order, problem.wavelengths, problem.centre
+        )
+
+
+def _rank(lateral: tuple[float, float], axis: str) -> tuple[bool, tuple[float, float]]:
+    """Of equivalent dipoles, the one that ranks highest is solved."""
+    return axis == "x", lateral
+
+
+def place_in_cell(domain: Domain, position: Point) -> tuple[Point, Point]:
+    """The steps at a position, and its distances from the nearest node planes."""
+    k = bisect_right(domain.z, position[2]) - 1
+    steps = (domain.dx, domain.dy, round(domain.z[k + 1] - domain.z[k], 6))
+    local = np.array([position[0], position[1], position[2] - domain.z[k]])
+    x, y, z = abs(local - np.rint(local / steps) * steps).round(4).tolist()
+    return steps, (x, y, z)
+
+
+def stencil_order(steps: Point, gap: float) -> int:
+    """Four points an axis, unless they would reach across an interface."""
+    return 4 if gap >= 2 * max(steps) - 1e-6 else 2
+
+
+@lru_cache(maxsize=4096)
+def _bulk_run(
+    host: Material,
+    steps: Point,
+    offsets: Point,
+    axis: str,
+    order: int,
+    wavelengths: tuple[float, ...],
+    centre: float,
+) -> DipoleRun:
+    # Space is isotropic, so the axes are put in one order: the dipole's own first.
+    own = "xyz".index(axis)
+    others = sorted((steps[a], offsets[a]) for a in range(3) if a != own)
+    sorted_steps, (x, y, z) = zip((steps[own], offsets[own]), *others, strict=True)
+    domain = bulk_domain(sorted_steps, centre / refractive_index(host, centre).real)
+    problem = Problem(
+        domain=domain, layers=Layers(), materials=(host,), wavelengths=wavelengths, centre=centre
+    )
+    mirrors = "".join(name for name, offset in zip("xyz", (x, y, z), strict=True) if offset == 0)
+    return DipoleRun(problem=problem, position=(x, y, z), axis="x", order=order, mirrors=mirrors)

@@ -1,0 +1,34 @@
+"""The work of each stage. A function reads the files that it is given, and writes one."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from outcouple import geometry, solver
+from outcouple.workflow.led.dipole_solve import dipole_record, dipole_simulation, dipole_stop
+from outcouple.workflow.led.jobs import DipoleRun, MeshJob, Run, SolveJob, VoxelJob
+
+
+def make_mesh(job: MeshJob, output: Path) -> None:
+    geometry.build_mesh(job.scene, output)
+
+
+def make_voxels(job: VoxelJob, mesh_path: Path, output: Path) -> None:
+    geometry.voxelize(job.mesh.scene, geometry.read_surfaces(mesh_path), job.domain.grid(), output)
+
+
+def solve_run(
+    job: SolveJob,
+    run: Run,
+    voxels_path: Path | None,
+    output: Path,
+    execution: solver.Execution,
+    progress: Callable[[solver.Progress], None] | None = None,
+    checkpoint: solver.Checkpoint | None = None,
+) -> None:
+    """Under MPI every rank calls this, and the first writes the file."""
+    is_first_rank = execution.communicator is None or execution.communicator.rank == 0
+    if isinstance(run, DipoleRun):
+        simulation = dipole_simulation(run, voxels_path)
+        result = solver.run(simulation, dipole_stop(run), execution, progress, checkpoint)
+        if is_first_rank:
+            dipole_record(run, simulation, result).write(output)
