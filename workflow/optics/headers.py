@@ -1,0 +1,122 @@
+"""What the columns of an n,k table or a spectrum hold, from their labels."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from outcouple.workflow.readers.table import Block, Row, is_number, split
+
+_UNITS = {
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "um": r"[uμ]m|microns?|micromet(?:er|re)s?",
+    "eV": r"ev|electron ?volts?",
+    "angstrom": r"å|a|ang|[aå]ngstr[oö]e?ms?",
+    "m": r"m|met(?:er|re)s?",
+}
+_ANY_UNIT = "|".join(_UNITS.values())
+_WAVELENGTH = r"(?:vacuum )?(?:wave ?lengths?|wave|wl|wvl|lambda|lam|λ|wellenlänge|longueur d.?onde)"
+_ENERGY = r"(?:photon ?)?energy|energie"
+_MEANINGS = {
+    "n": r"n|index|(?:refractive|real) ?index(?: n)?|index of refraction|n re(?:al)?|re(?:al)? n|brechungsindex",
+    "k": r"k|κ|kappa|extinction(?: ?coeff?(?:icient)?)?(?: k)?|n im(?:ag)?|im(?:ag)? n|extinktionskoeffizient",
+    "eps1": r"(?:e|eps|epsilon|ε) ?(?:1|re|real)|re (?:eps|ε)",
+    "eps2": r"(?:e|eps|epsilon|ε) ?(?:2|im|imag)|im (?:eps|ε)",
+}
+_INTENSITY = re.compile(r"intensit|counts|power|radian|emission|signal|flux|\b(?:el|pl|spd)\b")
+# In a header that is split by spaces, these stay with the word before them.
+_CONTINUATION = re.compile(rf"(?:in|/|{_ANY_UNIT}|index|coefficient|energy|length)|[(\[/].*|[^(\[]*[)\]]")
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    meaning: str
+    """wavelength, energy, n, k, eps1, eps2, intensity, or "" if it is not known."""
+    unit: str = ""
+    """Of a wavelength or an energy; as written, if it is not one that can be converted."""
+
+    @property
+    def is_axis(self) -> bool:
+        return self.meaning in ("wavelength", "energy")
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def _unit(words: str) -> str:
+    return next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, words)), "")
+
+
+def classify(label: str) -> Column:
+    words = _words(label)
+    if axis := re.fullmatch(
+        rf"(?:{_WAVELENGTH}|(?P<energy>{_ENERGY}))(?: λ| e)?(?: in)? ?(?P<unit>.*)", words
+    ):
+        unit = _unit(axis["unit"])
+        if unit or len(axis["unit"].split()) < 3:
+            return Column(label, "energy" if axis["energy"] else "wavelength", unit or axis["unit"])
+    if (unit := _unit(re.sub(r"^(?:x|e|l|w|hν|hv) ", "", words))) and words not in ("a", "m"):
+        return Column(label, "energy" if unit == "eV" else "wavelength", unit)
+    if _INTENSITY.search(words):
+        return Column(label, "intensity")
+    for name in (words, _words(re.sub(r"[(\[][^()\[\]]*[)\]]", " ", label))):
+        for meaning, pattern in _MEANINGS.items():
+            if re.fullmatch(pattern, name):
+                return Column(label, meaning)
+    # `n_ITO`, `ITO k`
+    letters = {"n", "k"} & set(words.split())
+    return Column(label, letters.pop() if len(letters) == 1 and len(words.split()) == 2 else "")
+
+
+def find_header(block: Block, delimiter: str) -> list[Column] | None:
+    """The nearest row above the numbers that labels a wavelength and at least one more column."""
+    width = block.rows[0].width
+    for index in reversed(range(max(len(block.preamble) - 20, 0), len(block.preamble))):
+        row = block.preamble[index]
+        options = [labels for labels in _splits(row, delimiter) if sum(map(bool, labels)) > 1]
+        for labels in sorted(options, key=lambda labels: len(labels) != width):
+            # Labels that do not line up with the numbers are reported, unless they may be prose.
+            if len(labels) != width and (row.is_comment or labels != row.cells[: row.width]):
+                continue
+            columns = [classify(label) for label in _with_names(labels, block.preamble[:index], delimiter)]
+            if any(column.is_axis for column in columns) and not any(map(is_number, labels)):
+                if len(labels) == width or all(column.meaning for column in columns if column.label):
+                    return columns
+                if delimiter != " " and row is block.preamble[-1]:
+                    return columns
+    return None
+
+
+def _with_names(labels: list[str], above: list[Row], delimiter: str) -> list[str]:
+    """Joins a row of units to the row of names above it."""
+    if above and any(_unit(_words(label)) for label in labels):
+        for names in _splits(above[-1], delimiter):
+            if len(names) == len(labels) and any(classify(name).is_axis for name in names):
+                return [f"{name} ({unit})" for name, unit in zip(names, labels, strict=True)]
+    return labels
+
+
+def _splits(row: Row, delimiter: str) -> list[list[str]]:
+    """A header need not be delimited as the numbers are, above all in a comment."""
+    text = re.sub(r"^(?:columns?|fields)\s*[:=]\s*", "", row.text.strip(), flags=re.IGNORECASE)
+    words: list[str] = []
+    for word in text.split():
+        if words and _CONTINUATION.fullmatch(word.casefold()) and classify(words[-1]).unit not in _UNITS:
+            words[-1] += f" {word}"
+        else:
+            words.append(word)
+    others = [split(text, other) for other in "\t;,"]
+    own = [row.cells[: row.width]]
+    return [*(own if delimiter != " " else []), *others, re.split(r"\s{2,}", text), words, *own]
+
+
+def stated_unit(preamble: list[Row]) -> str:
+    """The unit from a line such as `Wavelength in nm`, `Units: nm` or `eV`; but not from `72 nm ITO`."""
+    lead = rf"(?:(?:.* )?(?:{_WAVELENGTH}|{_ENERGY}|units?)(?: units?)?(?: is| are)?(?: in)? )"
+    for row in reversed(preamble[-20:]):
+        words = _words(row.text)
+        match = re.match(rf"{lead}({_ANY_UNIT})\b", words) or re.fullmatch(f"({_ANY_UNIT})", words)
+        if match and match[1] != "a":
+            return _unit(match[1])
+    return ""

@@ -1,0 +1,90 @@
+"""Least-squares fits of a permittivity by passive poles. Frequencies are in units of the band's centre.
+
+For given resonances and dampings, the rest is linear: eps_inf − 1, the conductivity and the strengths. Solving
+for those with non-negative least squares makes every trial passive, and leaves a small nonlinear problem.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import least_squares, nnls
+
+from outcouple.solver.arrays import Complexes, Floats
+from outcouple.solver.materials import Material, Pole
+
+_HIGHEST_RESONANCE = 5.0  # a higher one would shorten the time step
+_DAMPING_RANGE = (1e-4, 10.0)
+_CLEAR_OF_BAND = 1.15  # an undamped resonance rings for ever, so the pulse must hardly reach it
+_STARTS = 4
+# Many poles can trade against eps_inf; a slight cost on strengths picks the weakest, which step fastest.
+_STRENGTH_COST = 1e-3
+
+
+class PoleSearch:
+    """`weights` multiply the real and the imaginary part of the error in ε, as a complex array."""
+
+    def __init__(self, omega: Floats, eps: Complexes, weights: Complexes, *, lossless: bool) -> None:
+        self.omega, self.lossless = omega, lossless
+        self.weights = np.concatenate([weights.real, weights.imag])
+        self.target = np.concatenate([eps.real - 1, eps.imag]) * self.weights
+        self.lowest_resonance = _CLEAR_OF_BAND * omega.max() if lossless else 0.0
+        self.highest_resonance = max(_HIGHEST_RESONANCE, 2 * omega.max())
+
+    def fits(self, most_poles: int) -> Iterator[Material]:
+        """The best fit found with one pole, then with two, and so on."""
+        shapes = np.empty((0, 2))
+        for _ in range(most_poles):
+            trials = [np.vstack([shapes, shape]) for shape in self._first_guesses(len(shapes))]
+            starts = sorted(trials, key=self._cost)[:_STARTS]
+            shapes = min(map(self._refine, starts), key=self._cost)
+            yield self._material(shapes)
+
+    def _first_guesses(self, poles: int) -> list[tuple[float, float]]:
+        """(resonance, damping) pairs. A resonance of zero is a Drude pole, and stays one."""
+        low, high = self.omega.min(), self.omega.max()
+        above = np.geomspace(_CLEAR_OF_BAND * high, self.highest_resonance, 8)
+        if self.lossless:
+            needs_drude = poles > 0 or self.target.min() < 0
+            return [(resonance, 0.0) for resonance in (*above, *([0.0] if needs_drude else []))]
+        resonances = (0.0, 0.4 * low, 0.7 * low, 0.9 * low, *np.linspace(low, high, 9), 1.06 * high, *above)
+        return [(resonance, damping) for resonance in resonances for damping in np.geomspace(1e-3, 3, 8)]
+
+    def _solve(self, shapes: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        omega = self.omega[:, None]
+        poles = 1 / (shapes[:, 0] ** 2 - omega**2 - 1j * shapes[:, 1] * omega)
+        basis = np.hstack([np.ones_like(omega), (0 if self.lossless else 1j) / omega, poles])
+        cost = np.hstack([np.zeros((len(shapes), 2)), _STRENGTH_COST * np.eye(len(shapes))])
+        matrix = np.vstack([np.vstack([basis.real, basis.imag]) * self.weights[:, None], cost])
+        target = np.concatenate([self.target, np.zeros(len(shapes))])
+        amounts, _ = nnls(matrix, target, maxiter=1000)
+        return amounts, matrix @ amounts - target
+
+    def _cost(self, shapes: Floats) -> float:
+        return float(np.sum(self._solve(shapes)[1] ** 2))
+
+    def _refine(self, shapes: Floats) -> Floats:
+        free = shapes > 0
+        if not free.any():
+            return shapes
+        low = np.broadcast_to([max(self.lowest_resonance, 1e-2), _DAMPING_RANGE[0]], shapes.shape)[free]
+        high = np.broadcast_to([self.highest_resonance, _DAMPING_RANGE[1]], shapes.shape)[free]
+
+        def placed(logarithms: Floats) -> Floats:
+            trial = np.zeros_like(shapes)
+            trial[free] = np.exp(logarithms)
+            return trial
+
+        bounds = np.log(low), np.log(high)
+        start = np.clip(np.log(shapes[free]), *bounds)
+        best = least_squares(
+            lambda x: self._solve(placed(x))[1], start, bounds=bounds, ftol=1e-5, max_nfev=60
+        )
+        return placed(best.x)
+
+    def _material(self, shapes: Floats) -> Material:
+        (excess, conductivity, *strengths), _ = self._solve(shapes)
+        poles = (
+            Pole(strength, *shape) for strength, shape in zip(strengths, shapes, strict=True) if strength
+        )
+        return Material(1 + excess, conductivity, tuple(sorted(poles, key=lambda pole: pole.resonance)))

@@ -1,0 +1,95 @@
+"""Faults that span several keys of a design, and need no grid to be found."""
+
+import math
+
+from outcouple.workflow.optics.fitting import TRANSPARENT_K
+from outcouple.workflow.study.errors import SpecError, suggest
+from outcouple.workflow.study.materials import central_permittivity, check_data
+from outcouple.workflow.study.sections import Crystal, Mesa
+from outcouple.workflow.study.spec import Spec
+
+
+def check_spec(spec: Spec) -> None:
+    """Raises a SpecError for the first fault. A value of None stands for what the file says."""
+    _check_stack(spec)
+    check_data(spec)
+    _check_top_medium(spec)
+    for depth in spec.emitter.depth:
+        _check_well(spec, depth)
+    if spec.crystal:
+        _check_crystal(spec, spec.crystal)
+    if spec.mesa:
+        _check_mesa(spec.mesa)
+
+
+def _check_stack(spec: Spec) -> None:
+    names = spec.layer_names
+    for index, layer in enumerate(spec.stack):
+        is_half_space = index in (0, len(names) - 1)
+        if is_half_space and layer.thickness:
+            remedy = (
+                "the first and the last layer are half-spaces. Remove the thickness, or add a layer beyond"
+            )
+            raise SpecError(f"stack.{index}.thickness", None, remedy)
+        if not is_half_space and not layer.thickness:
+            remedy = "this key is missing. Every layer but the first and the last needs one, such as 100 nm"
+            raise SpecError(f"stack.{index}.thickness", None, remedy)
+        if names[index] in names[:index]:
+            raise SpecError(f"stack.{index}.name", None, "another layer has this name. Give each its own")
+
+
+def _check_top_medium(spec: Spec) -> None:
+    eps = central_permittivity(spec, spec.stack[-1].material)
+    if eps.real <= 0 or eps.imag > 2 * TRANSPARENT_K * math.sqrt(eps.real):
+        remedy = (
+            "the top medium absorbs or reflects, so it has no far field. "
+            "List the stack from bottom to top, and end it with a transparent medium such as air"
+        )
+        raise SpecError(f"stack.{len(spec.stack) - 1}.material", None, remedy)
+
+
+def _check_well(spec: Spec, depth: float) -> None:
+    def fault(remedy: str) -> SpecError:
+        return SpecError("emitter.depth", f"{depth:g} nm" if len(spec.emitter.depth) > 1 else None, remedy)
+
+    total = -spec.interfaces[0]
+    if not 0 < depth < total:
+        raise fault(f"the dipole is outside the stack's layers. Use more than 0 and less than {total:g} nm")
+    index = spec.layer_at(depth)
+    material, above = spec.stack[index].material, spec.stack[index + 1].material
+    if spec.interfaces[index] == -depth and material != above:
+        raise fault(f"the dipole lies on the interface of {material} and {above}. Move it into one of them")
+    if central_permittivity(spec, material).real <= 0:
+        raise fault(f"the dipole is inside {material}, a metal. Move it into a transparent layer")
+
+
+def _check_crystal(spec: Spec, crystal: Crystal) -> None:
+    inner = spec.layer_names[1:-1]
+    if crystal.layer is not None and crystal.layer not in inner:
+        raise SpecError(
+            "crystal.layer", None, f"no layer with a thickness has this name. {suggest(crystal.layer, inner)}"
+        )
+    half = crystal.period / 2
+    if crystal.radius > half:
+        remedy = f"the {crystal.shape} overlap at a period of {crystal.period:g} nm. Use at most {half:g} nm"
+        raise SpecError("crystal.radius", None, remedy)
+    if crystal.count == "infinite" and (spec.mesa or spec.solids):
+        other = "mesa" if spec.mesa else "solids"
+        raise SpecError("crystal.count", None, f"'{other}' is not periodic. Remove it, or use a finite count")
+    if crystal.shape == "spheres":
+        return
+    if spec.crystal_top < 0:
+        remedy = f"{crystal.shape} are etched into the stack. Use 0 nm or more, and add a layer for any that stand on it"
+        raise SpecError("crystal.top", None, remedy)
+    widening = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
+    foot = crystal.radius + (widening if crystal.shape == "pillars" else -widening)
+    if not -1e-9 <= foot <= half + 1e-9:
+        what = "come to a point above" if foot < 0 else "overlap at"
+        remedy = f"the {crystal.shape} {what} their full depth. Use an angle nearer 0, which is vertical"
+        raise SpecError("crystal.sidewall_angle", None, remedy)
+
+
+def _check_mesa(mesa: Mesa) -> None:
+    if mesa.width / 2 + mesa.depth * math.tan(math.radians(mesa.sidewall_angle)) <= 0:
+        remedy = "the mesa is cut off above its foot. Use an angle nearer 0, which is vertical"
+        raise SpecError("mesa.sidewall_angle", None, remedy)

@@ -1,0 +1,110 @@
+"""The `emitter:` section, and its spectrum."""
+
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from outcouple.workflow.optics.spectrum import GaussianSpectrum, Spectrum, read_spectrum
+from outcouple.workflow.study import limits
+from outcouple.workflow.study.fields import (
+    ANY_CASE,
+    ONE_OR_MORE,
+    Coordinate,
+    DataFile,
+    KeyFault,
+    Section,
+    Wavelength,
+    shorthand,
+    within,
+)
+from outcouple.workflow.study.material_spec import AxisUnit
+from outcouple.workflow.study.units import Length, Number
+
+# The band reaches 1.5 FWHM each way, so this keeps its ends within a factor of seven.
+_WIDEST_FWHM = 0.5
+
+
+class SpectrumFile(Section):
+    """A measured emission spectrum."""
+
+    file: DataFile
+    unit: AxisUnit | None = None
+    """The unit of the file's wavelengths, if its header does not give one."""
+
+
+@lru_cache(maxsize=64)
+def _measured(source: SpectrumFile) -> Spectrum:
+    return read_spectrum(source.file.path, source.unit)
+
+
+def _readable(source: SpectrumFile) -> SpectrumFile:
+    _measured(source)
+    return source
+
+
+def _one_or_more_points(value: Any) -> Any:
+    is_point = isinstance(value, list | tuple) and value and not isinstance(value[0], list | tuple)
+    return [value] if is_point else value
+
+
+class Emitter(Section):
+    """The quantum well."""
+
+    depth: Annotated[tuple[Coordinate, ...], Field(min_length=1, max_length=limits.MAX_WELLS), ONE_OR_MORE]
+    """Below the top surface of the whole stack; a list for several wells."""
+    spectrum: (
+        Annotated[SpectrumFile, BeforeValidator(shorthand("file")), AfterValidator(_readable)] | None
+    ) = None
+    """A file with the measured spectrum, instead of `wavelength` and `fwhm`."""
+    # The default is a placeholder, which `_default_to_centroid` replaces or rejects.
+    wavelength: Wavelength = Field(default=0.0, validate_default=True)
+    """The centre, in vacuum."""
+    fwhm: Annotated[Length, within(0, 1e6, "nm")] | None = None
+    """Of a Gaussian in wavelength; leave it out for one wavelength."""
+    orientation: Annotated[Literal["x", "y", "z", "in-plane", "isotropic"], ANY_CASE] = "in-plane"
+    positions: (
+        Annotated[
+            tuple[tuple[Coordinate, Coordinate], ...],
+            Field(min_length=1, max_length=limits.MAX_POSITIONS),
+            BeforeValidator(_one_or_more_points),
+        ]
+        | None
+    ) = None
+    """Points [x, y]; by default an average over the crystal's central cell."""
+    samples: Annotated[int, within(1, 32)] = 4
+    """Positions a period in that average."""
+    iqe: Annotated[Number, within(0, 1, open_low=True)] | None = None
+    """The internal quantum efficiency in the bulk; gives the external one."""
+
+    @field_validator("wavelength", mode="before")
+    @classmethod
+    def _default_to_centroid(cls, value: object, info: ValidationInfo) -> object:
+        if value != 0.0:
+            return value
+        if source := info.data.get("spectrum"):
+            return _measured(source).centre_nm
+        raise ValueError("this key is missing. Add 'wavelength: 460 nm', or a measured 'spectrum'")
+
+    @field_validator("fwhm")
+    @classmethod
+    def _zero_is_one_wavelength(cls, fwhm: float | None) -> float | None:
+        return fwhm or None
+
+    @model_validator(mode="after")
+    def _check_spectrum(self) -> Self:
+        if self.fwhm and self.spectrum:
+            raise KeyFault("fwhm", "the measured 'spectrum' has its own width. Keep one of the two")
+        if self.fwhm and self.fwhm > _WIDEST_FWHM * self.wavelength:
+            raise KeyFault("fwhm", f"too wide for one run. Use {_WIDEST_FWHM * self.wavelength:g} nm or less")
+        low, high = self.emission.band_nm
+        if not low <= self.wavelength <= high:
+            remedy = f"the measured spectrum spans {low:.4g} to {high:.4g} nm. Remove this key"
+            raise KeyFault("wavelength", remedy)
+        return self
+
+    @property
+    def emission(self) -> Spectrum:
+        return (
+            _measured(self.spectrum) if self.spectrum else GaussianSpectrum(self.wavelength, self.fwhm or 0)
+        )

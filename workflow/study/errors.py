@@ -1,0 +1,73 @@
+"""What bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+_LONGEST_QUOTE = 80
+
+
+class StudyError(Exception):
+    """A fault in a study. Its text is the whole message for the user."""
+
+    def __init__(
+        self,
+        path: Path,
+        line: int | None,
+        key: str,
+        value: object,
+        remedy: str,
+        design: str | None = None,
+    ) -> None:
+        super().__init__(path, line, key, value, remedy, design)
+        self.path, self.line, self.key, self.value = path, line, key, value
+        self.remedy, self.design = remedy, design
+
+    def __str__(self) -> str:
+        place = f"{self.path}, line {self.line}" if self.line else str(self.path)
+        design = f" (design {self.design})" if self.design else ""
+        return f"{place}{design}: {_describe(self.key, self.value, self.remedy)}"
+
+
+class SpecError(Exception):
+    """A fault in one key of a design, found by code that does not know the file. See `Study.blame`."""
+
+    def __init__(self, key: str, value: object, remedy: str) -> None:
+        super().__init__(key, value, remedy)
+        self.key, self.value, self.remedy = key, value, remedy
+
+    def __str__(self) -> str:
+        return _describe(self.key, self.value, self.remedy)
+
+
+def as_written(value: object) -> str:
+    """A value in YAML's flow style."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {as_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(as_written, value)) + "]"
+    return "null" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for an unknown word: the nearest choice, or else all of them."""
+    spellings = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(word[:_LONGEST_QUOTE].casefold(), spellings, n=1)
+    listing = ", ".join(spellings.values())
+    return (
+        f"Did you mean '{spellings[close[0]]}'? The choices are {listing}"
+        if close
+        else f"Use one of {listing}"
+    )
+
+
+def _describe(key: str, value: object, remedy: str) -> str:
+    subject = _quote(key) if value is None else f"{_quote(key)} = {_quote(as_written(value))}"
+    sentence = remedy if remedy.endswith((".", "?")) else f"{remedy}."
+    return f"{subject}: {sentence}" if key else sentence
+
+
+def _quote(text: str) -> str:
+    """Keeps a message short, on one line, and free of terminal escapes."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_QUOTE])
+    return shown + "..." if len(text) > _LONGEST_QUOTE else shown

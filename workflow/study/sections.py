@@ -1,0 +1,215 @@
+"""The sections of a study file. Lengths are stored in nm, angles in degrees and times in fs."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from outcouple.workflow.study import limits
+from outcouple.workflow.study.fields import (
+    ANY_CASE,
+    ONE_OR_MORE,
+    Coordinate,
+    DataFile,
+    KeyFault,
+    LengthUnit,
+    Name,
+    Section,
+    Size,
+    Wavelength,
+    within,
+)
+from outcouple.workflow.study.ranges import expand_range, is_range
+from outcouple.workflow.study.units import LENGTH, Angle, Number, Time
+
+SidewallAngle = Annotated[Angle, within(-80, 80, "deg")]
+
+
+def _parse_count(value: object) -> int | str:
+    text = str(value).strip().lower()
+    if text in ("infinite", "infinity", "inf", ".inf", "∞"):
+        return "infinite"
+    digits = text.removesuffix(".0")
+    if digits.isdecimal() and len(digits) < 10 and 1 <= int(digits) <= limits.MAX_HOLES_A_SIDE:
+        return int(digits)
+    raise ValueError(f"use a whole number from 1 to {limits.MAX_HOLES_A_SIDE}, or 'infinite'")
+
+
+def _expand_wavelengths(value: Any) -> Any:
+    if is_range(value):
+        return expand_range(value, limits.MAX_WAVELENGTHS)
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Layer(Section):
+    """One layer of the stack."""
+
+    name: Name | None = None
+    """How sweeps and results refer to it; by default its material."""
+    material: Name
+    thickness: Size | None = None
+    """Left out for the first and the last layer, which are half-spaces."""
+
+
+class Crystal(Section):
+    """The photonic crystal."""
+
+    lattice: Annotated[Literal["square", "hexagonal"], ANY_CASE] = "square"
+    """A hexagonal lattice has nearest neighbours along x."""
+    shape: Annotated[Literal["holes", "pillars", "spheres"], ANY_CASE] = "holes"
+    period: Size
+    radius: Size
+    """At the top of a hole or a pillar."""
+    depth: Size | None = None
+    """How far the etch goes down from the crystal's top; by default through `layer`. Spheres have none."""
+    count: Annotated[
+        int | Literal["infinite"],
+        BeforeValidator(_parse_count),
+        WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"const": "infinite"}]}),
+    ]
+    """Holes a side, centred on x = y = 0; or `infinite`."""
+    sidewall_angle: SidewallAngle = 0.0
+    """From the vertical. A positive one narrows holes and widens pillars on the way down."""
+    fill: Name | None = None
+    """The material in the holes, between the pillars, or of the spheres; by default the top medium."""
+    top: Coordinate | None = None
+    """The depth of the crystal's top below the surface. By default 0, and spheres rest on the surface."""
+    layer: Name | None = None
+    """Instead of `top`: the crystal starts at the top of this layer."""
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.top is not None and self.layer is not None:
+            raise KeyFault("top", "'layer' places the crystal too. Keep one of the two")
+        if self.shape != "spheres":
+            if self.depth is None and self.layer is None:
+                raise KeyFault("depth", "this key is missing. Add the etch depth, such as 'depth: 200 nm'")
+        elif self.fill is None:
+            raise KeyFault("fill", "spheres need a material. Add it, such as 'fill: Ag'")
+        elif self.depth is not None:
+            raise KeyFault("depth", "spheres have no depth. Remove it, and place them with 'top' or 'layer'")
+        elif self.sidewall_angle:
+            raise KeyFault("sidewall_angle", "spheres have no sidewall. Remove it")
+        return self
+
+
+class Coating(Section):
+    """A film on the mesa's sidewall."""
+
+    material: Name
+    thickness: Size
+
+
+class Mesa(Section):
+    """A micro-LED: what is left of the stack after an etch all round it, centred on x = y = 0."""
+
+    shape: Annotated[Literal["round", "square"], ANY_CASE] = "round"
+    width: Size
+    """The diameter or the side, at the top."""
+    depth: Size
+    """How far the etch goes down from the surface."""
+    sidewall_angle: SidewallAngle = 0.0
+    """From the vertical. A positive one widens the mesa on the way down."""
+    passivation: Coating | None = None
+    mirror: Coating | None = None
+    """Lies on the passivation."""
+
+
+class Sphere(Section):
+    radius: Size
+
+
+class Solid(Section):
+    """A sphere, or a solid from a file. It replaces what was there, earlier solids included."""
+
+    file: DataFile | None = None
+    """STEP, STL, .geo or .msh. A .geo file is code, and can run commands."""
+    unit: LengthUnit | None = None
+    """The unit of the file's coordinates."""
+    group: Name | None = None
+    """The physical group to take from a .geo or .msh file."""
+    sphere: Sphere | None = None
+    material: Name
+    position: tuple[Coordinate, Coordinate, Coordinate] = (0.0, 0.0, 0.0)
+    """Where the sphere's centre or the file's origin goes. z is 0 at the top surface and points up."""
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if (self.file is None) == (self.sphere is None):
+            raise ValueError("give either 'file' with its 'unit', or 'sphere: {radius: ...}'")
+        if self.file and not self.unit:
+            raise KeyFault("unit", "the file's coordinates need a unit. Add 'unit: nm', um, mm or m")
+        if self.sphere and (self.unit or self.group):
+            raise KeyFault("unit" if self.unit else "group", "it applies only to a file. Remove it")
+        return self
+
+    @property
+    def unit_nm(self) -> float:
+        return float(LENGTH.size_of(self.unit or "nm"))
+
+
+class Simulation(Section):
+    """The grid, the stop rule and the hardware. An option that is left out is chosen for the design."""
+
+    cell: Annotated[Size, within(0.1, 1e5, "nm")] = 10.0
+    """The step in the film; smaller where a layer or the period needs it."""
+    cell_z: Annotated[Size, within(0.1, 1e5, "nm")] | None = None
+    """The step along z, if it differs."""
+    wavelengths: (
+        Annotated[
+            tuple[Wavelength, ...],
+            Field(min_length=1, max_length=limits.MAX_WAVELENGTHS),
+            BeforeValidator(_expand_wavelengths),
+            AfterValidator(lambda values: tuple(sorted(set(values)))),
+        ]
+        | None
+    ) = None
+    """Where spectra.csv is sampled, as a list or a range; by default across the spectrum."""
+    error_estimate: bool = True
+    """Also solve on a coarser grid."""
+    tolerance: Annotated[Number, within(1e-7, 0.1)] | None = None
+    """A run stops when its powers move by less than this share."""
+    max_time: Annotated[Time, within(0, 1e6, "fs", open_low=True)] | None = None
+    """A run that has not settled stops here, and is marked unconverged."""
+    margin: Size | None = None
+    """The lateral distance from the structure to the absorber."""
+    angles: Annotated[int, within(1, 200)] | None = None
+    """For an infinite crystal: the rings of Bloch vectors across the light cone."""
+    absorber: Annotated[Literal["cpml", "lossy"], ANY_CASE] = "cpml"
+    backend: Annotated[Literal["auto", "cuda", "cpu"], ANY_CASE] = "auto"
+    devices: Annotated[int, within(1, 1024)] = 1
+    """The slabs that one solve is split into."""
+    ranks: Annotated[int, within(1, 1024)] = 1
+    """The MPI ranks that share one solve."""
+    halo: Annotated[Literal["async", "sync"], ANY_CASE] = "async"
+    scheme: Annotated[Literal["auto", "two-pass", "fused"], ANY_CASE] = "auto"
+    """The CUDA kernels."""
+
+
+class Window(Section):
+    """A square above the surface, centred on x = y = 0."""
+
+    width: Size
+    height: Size
+
+
+class Outputs(Section):
+    """What is measured besides the standard powers."""
+
+    cone: Annotated[Angle, within(0, 90, "deg", open_low=True)] = 30.0
+    """The half-angle in the top medium."""
+    window: Window | None = None
+
+
+class Figures(Section):
+    """How figures are drawn. A change here solves nothing."""
+
+    width: Annotated[Literal["single", "double"], ANY_CASE] = "single"
+    """One or two journal columns."""
+    formats: Annotated[
+        tuple[Annotated[Literal["pdf", "png", "svg"], ANY_CASE], ...], Field(min_length=1), ONE_OR_MORE
+    ] = ("pdf", "png", "svg")
+    dpi: Annotated[int, within(50, 1200)] = 300
+    font_size: Annotated[Number, within(4, 24)] = 8.0
+    """In points."""
+    font: Annotated[Literal["sans-serif", "serif"], ANY_CASE] = "sans-serif"
+    colormap: Annotated[Literal["viridis", "cividis", "magma", "inferno", "plasma"], ANY_CASE] = "viridis"
