@@ -13,6 +13,7 @@ from outcouple.solver.materials import Material
 from outcouple.solver.planar import FlatStack, dipole_powers
 from outcouple.workflow.led.ensemble import sum_dipoles
 from outcouple.workflow.led.jobs import DesignPlan, Ensemble, Level, Problem, WaveRun
+from outcouple.workflow.led.reciprocity import sum_waves
 from outcouple.workflow.led.records import Record
 from outcouple.workflow.led.results import DesignResult, Emission, Files, WellMap
 from outcouple.workflow.led.uncertainty import Comparison, Estimate, estimate_error
@@ -93,7 +94,17 @@ def _emissions(
             assert ensemble
             tolerance = plan.runs[ensemble.terms[0].run].problem.tolerance
             dipoles = replace(dipoles, stop_error=2 * tolerance * dipoles.means["top"])
-        return dipoles
+        if not wave_keys:
+            return dipoles
+        batches = [(run, records[key]) for key in wave_keys if isinstance(run := plan.runs[key], WaveRun)]
+        waves = sum_waves(batches, wavelengths, spec.outputs.cone)
+        if not dipoles:
+            return waves
+        # The plane waves say what leaves through the top, and the dipoles all the rest.
+        powers, means = dipoles.powers | waves.powers, dipoles.means | waves.means
+        return replace(
+            waves, powers=powers, means=means, absorbed=dipoles.absorbed, site_purcell=dipoles.site_purcell
+        )
 
     flat = emission(level.flat, level.flat_waves)
     assert flat
@@ -166,9 +177,9 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
     if not math.isfinite(summary["enhancement"]):
         yield "no light leaves the flat LED upwards, so there is no enhancement"
     elif not summary["flat_error"] <= FLAT_LIMIT:
-        yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell or cell_z"
+        yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell"
     if not summary["balance_error"] <= BALANCE_LIMIT:
-        yield f"the energy balance is off by {summary['balance_error']:.0%}: use a smaller cell or a wider margin"
+        yield f"the energy balance is off by {summary['balance_error']:.0%}: use a smaller cell or more margin"
     if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
         yield f"{capped} of {len(records)} runs had not settled at the step cap: raise simulation.max_time"
     if summary["enhancement_error"] > ERROR_LIMIT * summary["enhancement"]:

@@ -11,9 +11,6 @@ from outcouple.solver.materials import Material
 from outcouple.workflow.study import Spec, SpecError, resolve_materials
 from outcouple.workflow.study.sections import Crystal, Mesa
 
-# Below this extinction coefficient, which fits of clear media leave behind, the top medium counts as clear.
-_CLEAR = 1e-4
-
 
 @dataclass(frozen=True)
 class Device:
@@ -44,7 +41,7 @@ def build_device(spec: Spec, count: int | None = None) -> Device:
     library = {name: fit.material for name, fit in resolve_materials(spec).items()}
     names = list(spec.layer_names)
     materials = [library[layer.material] for layer in spec.stack]
-    materials[-1] = _clear_top_medium(spec, materials[-1])
+    materials[-1] = materials[-1].without_loss(spec.emitter.wavelength)  # a fit may leave a trace of loss
     stack = Layers(interfaces=spec.interfaces, regions=tuple(range(len(names))))
 
     def region(name: str, material: str) -> int:
@@ -86,18 +83,6 @@ def build_device(spec: Spec, count: int | None = None) -> Device:
         raise SpecError(key, None, str(error)) from None
     device = Device(scene, stack, tuple(names), tuple(materials))
     return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
-
-
-def _clear_top_medium(spec: Spec, material: Material) -> Material:
-    centre = spec.emitter.wavelength
-    if material.is_metal(centre) or refractive_index(material, centre).imag > _CLEAR:
-        raise SpecError(
-            f"stack.{len(spec.stack) - 1}.material",
-            spec.stack[-1].material,
-            "the top medium absorbs, so no light reaches the far field. Give this layer a thickness, and "
-            "put a clear medium such as air above it",
-        )
-    return material.without_loss(centre)
 
 
 def _crystal_solids(spec: Spec, crystal: Crystal, count: int | str, stack: Layers, fill: int) -> list[Solid]:

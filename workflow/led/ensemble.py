@@ -64,7 +64,7 @@ def sum_dipoles(
 
 
 def _within(theta_deg: Floats, cumulative: Floats, cone_deg: float) -> Floats:
-    """Power grows as sin² θ near the normal and levels off likewise at the horizon, so that is the abscissa."""
+    """The power is nearly linear in sin² θ, so that is the abscissa."""
     place, places = np.sin(np.radians(cone_deg)) ** 2, np.sin(np.radians(theta_deg)) ** 2
     return np.array([np.interp(place, places, row) for row in cumulative])
 

@@ -100,7 +100,13 @@ class Problem(Frozen):
         mesh = self.mesh.key if self.mesh else None
         return _digest(SOLVER_VERSION, RUN_VERSION, mesh, self.model_dump_json(exclude={"mesh"}))
 
-    @property
+    @cached_property
+    def pole_share(self) -> float:
+        """The mean number of poles in a cell of the layers."""
+        poles = np.array([len(material.poles) for material in self.materials])
+        return float(poles[self.layers.region_at(self.domain.z)].mean())
+
+    @cached_property
     def highest_index(self) -> float:
         return math.sqrt(max(1.0, *(float(m.permittivity(self.centre).real) for m in self.materials)))
 
@@ -179,14 +185,12 @@ class DipoleRun(_Run):
     @property
     def memory_bytes(self) -> int:
         nx, ny, nz = self.shape
-        domain, layers, materials = self.problem.domain, self.problem.layers, self.problem.materials
-        # Complex running sums in double precision: four components on the box, three where there is loss.
-        sums = 8 * (nx * ny + ny * nz + nz * nx) * self.measures.far_field
-        if self.measures.absorption:
-            heights = [z for z in domain.z if domain.core[0] <= z <= domain.core[1]]
-            lossy = np.array([material.is_lossy for material in materials])
-            sums += 3 * nx * ny * int(lossy[layers.region_at(heights)].sum())
-        return int(memory_needed(self.shape)) + 16 * sums * len(self.problem.wavelengths)
+        # Four components on the box, and the thinned samples of the lossy cells.
+        samples = (
+            8 * (nx * ny + ny * nz + nz * nx) * self.measures.far_field + 150_000 * self.measures.absorption
+        )
+        values = samples * len(self.problem.wavelengths)
+        return memory_needed(self.shape, pole_share=self.problem.pole_share, monitor_values=values)
 
 
 class Wave(Frozen):
@@ -225,7 +229,7 @@ class WaveRun(_Run):
 
     @property
     def memory_bytes(self) -> int:
-        return 2 * len(self.waves) * int(memory_needed(self.shape))
+        return memory_needed(self.shape, pole_share=self.problem.pole_share, lanes=2 * len(self.waves))
 
 
 Run: TypeAlias = Annotated[DipoleRun | WaveRun, Field(discriminator="kind")]

@@ -35,12 +35,10 @@ _MAX_WAVELENGTHS = 201
 _NM_PER_FS = 299.792458
 
 
-def plan_design(design: Design | Spec) -> DesignPlan:
-    """Raises `SpecError`, which `Study.blame` turns into the user's message."""
-    spec = design if isinstance(design, Spec) else design.spec
+def plan_design(design: Design) -> DesignPlan:
+    """Raises `SpecError`, which `Design.blame` turns into the user's message."""
+    spec = design.spec
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
-    if infinite:
-        _check_infinite(spec)
     device = build_device(spec)
     finite = build_device(spec, PURCELL_COUNT) if infinite else device
     wavelengths, weights = _sample_spectrum(spec, device)
@@ -164,7 +162,7 @@ def _second_level(planner: _GridPlanner, device: Device, well: Well) -> Level:
 
 
 def _sample_spectrum(spec: Spec, device: Device) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The wavelengths that integrate the spectrum, with those that the study lists among them at no weight."""
+    """The wavelengths that integrate the spectrum, and those that the study lists, at no weight."""
     spectrum, centre = spec.emitter.emission, spec.emitter.wavelength
     optical_path = sum(
         thickness * refractive_index(material, centre).real
@@ -177,14 +175,6 @@ def _sample_spectrum(spec: Spec, device: Device) -> tuple[tuple[float, ...], tup
     weights.update(zip(own.tolist(), np.maximum(spectrum.weights(own), 1e-12).tolist(), strict=True))
     wavelengths = tuple(sorted(weights))
     return wavelengths, tuple(weights[wavelength] for wavelength in wavelengths)
-
-
-def _check_infinite(spec: Spec) -> None:
-    for key, present in (("mesa", spec.mesa), ("solids", spec.solids)):
-        if present:
-            raise SpecError(
-                "crystal.count", "infinite", f"'{key}' needs a finite crystal. Remove one of the two"
-            )
 
 
 def _check_resolution(spec: Spec, device: Device, wavelengths: tuple[float, ...]) -> float:
@@ -234,9 +224,6 @@ def _step_ratio(device: Device, first: Domain, second: Domain, wavelength: float
 
 
 def _warnings(spec: Spec, device: Device, well: Well, domain: Domain) -> Iterable[str]:
-    for name, fit in resolve_materials(spec).items():
-        if not fit.within_tolerance:
-            yield f"the fit of {name} is {fit.error:.1%} from its data"
     least = np.array([min(place_in_cell(domain, site)[0]) for site in well.sites.tolist()])
     in_plane = spec.emitter.orientation in ("x", "y", "in-plane")
     # A dipole along a flat interface drives only fields that are continuous across it.
@@ -260,6 +247,9 @@ def _notes(spec: Spec, device: Device, well: Well) -> Iterable[str]:
             f"a crystal of {crystal.count} periods is not an infinite one, as guided light leaks out over "
             "tens of µm: for a large LED use 'count: infinite'"
         )
+    for name, fit in resolve_materials(spec).items():
+        if not fit.within_tolerance:
+            yield f"the fit of {name} is {fit.error:.1%} from its data"
     if well.lost_area:
         yield f"the etch removes {well.lost_area:.1%} of the well: powers are for each dipole that is left"
     if any(device.materials[host].is_lossy for host in set(well.hosts.tolist())):

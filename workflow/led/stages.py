@@ -6,6 +6,7 @@ from pathlib import Path
 from outcouple import geometry, solver
 from outcouple.workflow.led.dipole_solve import dipole_record, dipole_simulation, dipole_stop
 from outcouple.workflow.led.jobs import DipoleRun, MeshJob, Run, SolveJob, VoxelJob
+from outcouple.workflow.led.wave_solve import solve_waves
 
 
 def make_mesh(job: MeshJob, output: Path) -> None:
@@ -32,3 +33,5 @@ def solve_run(
         result = solver.run(simulation, dipole_stop(run), execution, progress, checkpoint)
         if is_first_rank:
             dipole_record(run, simulation, result).write(output)
+    elif record := solve_waves(run, voxels_path, execution, progress, checkpoint):
+        record.write(output)

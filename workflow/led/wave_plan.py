@@ -12,6 +12,7 @@ from outcouple.workflow.led.well import SHARES, Well
 from outcouple.workflow.study import Spec
 
 FOLDS = {"square": 4, "hexagonal": 6}
+GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 _AZIMUTH_SPACING = 1.7  # along a ring, over the spacing of the rings
 _BINS = 80  # across the spectrum
 _MAX_BINS = 400

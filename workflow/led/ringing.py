@@ -1,0 +1,84 @@
+"""The spectrum of fields that still ring when a run stops.
+
+Once the source is off, the fields at a set of probes are a sum of decaying modes. The modes are found from
+the shift invariance of the samples (the matrix pencil method), and each one's tail is summed in closed form.
+A resonance then needs only to be resolved from its neighbours, and not to die away.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outcouple.solver.arrays import Complexes, Floats
+
+_NOISE = 2e-5  # singular values under this share of the largest are single precision's rounding
+_RANK_SHARE = 0.85  # of the samples, at most, so that the fit is always overdetermined
+_HIGHEST_Q = 1e5  # a slower decay cannot be told from none
+_NODE_SPACING = 0.15  # across a sharp line, in asinh(detuning / half-width)
+_FAINT = 1e-5  # share of the energy under which a line gets no nodes of its own
+
+
+@dataclass(frozen=True)
+class Ringing:
+    """Samples [time, channel], `interval` apart, and their continuation Σ modes[j] × factors[j]^m for m ≥ 1."""
+
+    samples: Complexes
+    interval: float
+    carrier: float  # the angular frequency in the middle of the band that the samples resolve
+    factors: Complexes
+    modes: Complexes
+
+    @classmethod
+    def fit(cls, samples: Complexes, interval: float, carrier: float, first_free: int) -> "Ringing":
+        """From sample `first_free` on, the source is off."""
+        samples = np.asarray(samples, complex)
+        free = samples[first_free:]
+        none = cls(samples, interval, carrier, np.zeros(0, complex), samples[:0])
+        if len(free) < 4:
+            return none
+        squares, vectors = np.linalg.eigh(free @ free.conj().T)
+        floor = _NOISE**2 * max(squares[-1], float(np.vdot(samples, samples).real) / len(samples))
+        rank = min(int(np.sum(squares > floor)), int(_RANK_SHARE * (len(free) - 1)))
+        if rank == 0:
+            return none
+        basis = vectors[:, -rank:]
+        step = np.linalg.lstsq(basis[:-1], basis[1:], rcond=1e-10)[0]
+        factors, shapes = np.linalg.eig(step)
+        modes = (basis[-1] @ shapes)[:, None] * np.linalg.solve(shapes, basis.conj().T @ free)
+        # The structure is passive: a mode that seems to grow is one whose decay is lost in the noise.
+        size = np.maximum(abs(factors), 1e-12)
+        passive = np.minimum(np.minimum(size, 1 / size), np.exp(-carrier * interval / (2 * _HIGHEST_Q)))
+        return cls(samples, interval, carrier, factors * passive / size, modes)
+
+    def first(self, count: int) -> "Ringing":
+        """The same for the first channels only."""
+        return replace(self, samples=self.samples[:, :count], modes=self.modes[:, :count])
+
+    def projected(self, matrix: Complexes) -> "Ringing":
+        """The same for combinations [channel, new channel] of the channels."""
+        return replace(self, samples=self.samples @ matrix, modes=self.modes @ matrix)
+
+    def transform(self, omega: Floats) -> Complexes:
+        """∫ field(t) exp(iωt) dt as [ω, channel], with t = 0 at the first sample."""
+        turn = np.exp(1j * omega * self.interval)
+        phases = np.vander(turn, len(self.samples), increasing=True)
+        ratio = turn[:, None] * self.factors
+        tail = phases[:, -1:] * ratio / (1 - ratio)
+        return np.asarray(self.interval * (phases @ self.samples + tail @ self.modes))
+
+    def quadrature(self, low: float, high: float, spacing: float) -> tuple[Floats, Floats]:
+        """Frequencies at most `spacing` apart, and weights, that integrate |transform|² over every line."""
+        spacing = min(spacing, np.pi / (len(self.samples) * self.interval))
+        nodes = [np.linspace(low, high, int(np.ceil((high - low) / spacing)) + 1)]
+        centres = (
+            self.carrier - np.angle(self.factors * np.exp(1j * self.carrier * self.interval)) / self.interval
+        )
+        widths = -np.log(np.maximum(abs(self.factors), 1e-12)) / self.interval
+        # Each line's peak, as one even node would count it if it fell there.
+        peaks = np.sum(abs(self.modes) ** 2, axis=1) / widths**2 * spacing / (2 * np.pi * self.interval)
+        sharp = (widths < 2 * spacing) & (peaks > _FAINT * np.vdot(self.samples, self.samples).real)
+        for centre, width in zip(centres[sharp], widths[sharp], strict=True):
+            count = int(np.arcsinh(spacing / (_NODE_SPACING * width)) / _NODE_SPACING)
+            nodes.append(centre + width * np.sinh(_NODE_SPACING * np.arange(-count, count + 1)))
+        omega = np.unique(np.clip(np.concatenate(nodes), low, high))
+        return omega, np.diff(np.r_[low, (omega[1:] + omega[:-1]) / 2, high])
