@@ -11,7 +11,7 @@ QUANTUM = 2.0**-20
 
 
 def average_plane(canvas: Canvas) -> tuple[Floats, Floats]:
-    """Finish a canvas one cell wide in x: fill [z, component, region, y] and normal_squared [z, component, y]."""
+    """The fill [z, component, region, y] and normal_squared [z, component, y] of a canvas one cell wide."""
     regions = canvas.palette.shape[1]
     interfaces = canvas.finish()
     _, ny, nz = (axis.cells for axis in canvas.axes)
@@ -30,8 +30,8 @@ def average_plane(canvas: Canvas) -> tuple[Floats, Floats]:
 def _mean_normal_squared(canvas: Canvas, interfaces: Interfaces, c: int) -> tuple[Ints, Floats]:
     """The boxes (k ny + j) that hold an interface, and the mean over it.
 
-    A piece counts by its area times a tent that falls to zero on the box's walls. A face that moves into a box
-    then changes the mean gradually, and one on its wall does not count.
+    A piece counts by its area times a tent that falls to zero on the box's walls. A face that moves into
+    a box then changes the mean gradually, and one on its wall does not count.
     """
     (_, x), (j, y), (k, z) = (
         axis.boxes(interfaces.position[:, a], a == c) for a, axis in enumerate(canvas.axes)

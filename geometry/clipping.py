@@ -19,7 +19,7 @@ PURE = 1e-7
 def clip_body(
     triangles: Floats, slanted: Bools, x: Floats, y: Floats, z: Floats
 ) -> tuple[Floats, Ints, Floats]:
-    """The share [x, y, z] of each sub-cell between the given edges, its row of moments or -1, and the moments.
+    """The share of each sub-cell between these edges, its row of moments or -1, and the moments.
 
     Only `slanted` triangles have moments: the others lie between sub-cells.
     """

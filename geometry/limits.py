@@ -22,3 +22,10 @@ def check_triangles(count: int) -> None:
         raise GeometryError(
             f"it has {count:,} triangles, more than the limit of {MAX_TRIANGLES:,}. Export a coarser mesh."
         )
+
+
+def check_bodies(count: int) -> None:
+    if count > MAX_BODIES:
+        raise GeometryError(
+            f"it has {count:,} separate pieces, more than the limit of {MAX_BODIES:,}. Export fewer."
+        )

@@ -27,7 +27,7 @@ def mesa_scene(
     sidewall_deg: float = 0.0,
     coats: Sequence[Coat] = (),
 ) -> Scene:
-    """Etch `height` down from the top surface, all round a mesa on the z axis, and coat it from the inside out.
+    """Etch `height` down from the top surface round a mesa on the z axis, and add the coats in turn.
 
     `width` is the diameter or the side at the top. `sidewall_deg` is the wall's tilt from the vertical, and
     is positive if the foot is wider. The scene's layers are the flat stack far from the mesa.

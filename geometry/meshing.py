@@ -18,9 +18,9 @@ from outcouple.geometry.scene import Scene
 from outcouple.geometry.shapes import Block, Frustum, SolidFile, Sphere
 from outcouple.solver.arrays import Floats
 
-# Facets to a quarter turn. The polygon of a circle then lacks 0.01% of its area, and a sphere 0.06% of its volume.
+# Facets to a quarter turn. A circle then lacks 0.01% of its area, and a sphere 0.06% of its volume.
 CIRCLE_FACETS, SPHERE_FACETS = 64, 40
-# A large shape gets more facets, up to four or eight times as many, to keep them this close to the true surface.
+# A large shape gets more facets, within a limit, to keep them this close to the true surface.
 SAG_NM = 0.05
 # How far the blocks that stand for the unbounded layers reach beyond the solids.
 MARGIN_NM = 500.0
@@ -94,7 +94,7 @@ def _block(geo: Any, block: Block) -> list[int]:
 
 
 def _loft(geo: Any, rings: list[list[Point]], arc_facets: int = 0) -> list[int]:
-    """The faces through rings of four corners, which are joined by lines or by arcs. An end ring may be a tip."""
+    """The faces through rings of four corners, joined by lines or by arcs. An end ring may be a tip."""
     faces: list[int] = []
     corners: list[list[int]] = []
     rims: list[list[list[int]]] = []

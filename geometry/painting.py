@@ -111,7 +111,7 @@ class Canvas:
 def _overlay(
     base: Ints, regions: Ints, shares: Floats, normals: Floats, pure: Floats
 ) -> tuple[Floats, Floats]:
-    """The mixture [cell, region] that solids [cell, solid] leave, and how much of each surface is an interface.
+    """The mixture [cell, region] that solids [cell, solid] leave, and how visible each surface stays.
 
     Shares alone do not say how solids overlap, but their normals do. A coat on a wall, or two solids side by
     side, have parallel surfaces; those that cross cover each other in proportion.
@@ -140,7 +140,7 @@ def _crossing(base: Ints, regions: Ints, shares: Floats, pure: Floats) -> tuple[
 def _parallel(
     base: Ints, regions: Ints, shares: Floats, facing: Bools, pure: Floats
 ) -> tuple[Floats, Floats]:
-    """Across the sub-cell, from 0 to 1, a solid fills from 0 to its surface, or from there to 1 if `facing`."""
+    """Across the sub-cell, a solid fills from 0 to its surface, or from there to 1 if it is `facing`."""
     surfaces = np.where(facing, 1 - shares, shares)
 
     def region_at(places: Floats) -> Ints:

@@ -44,7 +44,7 @@ class Layers(Frozen):
 class Solid(Frozen):
     """Copies of a shape, one at each offset.
 
-    It is filled with one region, or with layers of its own, as a pillar or a mesa left standing in a stack is.
+    It is filled with one region, or with layers of its own, as a pillar or a mesa etched from a stack is.
     The offsets do not move those layers.
     """
 

@@ -99,25 +99,29 @@ class SolidFile(Frozen):
 
     kind: Literal["file"] = "file"
     path: str
-    digest: str  # of the contents, so that a changed file is a different shape
-    unit_nm: float = Field(gt=0)  # the length that 1 in the file stands for
+    digest: str  # of the triangles: it follows a script's included files, and ignores comments
+    unit_nm: float  # the length that 1 in the file stands for
     group: str | None = None  # the physical volume to take, by name or number
 
     @classmethod
     def open(cls, path: str | Path, unit_nm: float, group: str | None = None) -> "SolidFile":
         """Read and check the file. A `GeometryError` names it, and says what is wrong with it."""
-        from outcouple.geometry.solid_files import file_digest
+        from outcouple.geometry.solid_files import read_bodies
 
         path = Path(path).absolute()
-        shape = cls(path=str(path), digest=file_digest(path), unit_nm=unit_nm, group=group)
-        shape.bodies()
-        return shape
+        if not 0 < unit_nm < math.inf:
+            raise GeometryError(f"{path}: its unit must be a positive length, not {unit_nm:g} nm.")
+        _, digest = read_bodies(path, float(unit_nm), group)
+        return cls(path=str(path), digest=digest, unit_nm=unit_nm, group=group)
 
     def bodies(self) -> tuple[Floats, ...]:
         """The outward triangles [triangle, corner, axis] of each separate piece, in nm."""
         from outcouple.geometry.solid_files import read_bodies
 
-        return read_bodies(self.path, self.digest, self.unit_nm, self.group)
+        bodies, digest = read_bodies(Path(self.path), self.unit_nm, self.group)
+        if digest != self.digest:
+            raise GeometryError(f"{self.path} has changed since it was checked. Run again.")
+        return bodies
 
     def bounds(self) -> Floats:
         corners = np.concatenate(self.bodies())

@@ -12,7 +12,7 @@ from outcouple.solver.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Surfaces:
-    """The heights of the layers' interfaces, and each solid's bodies as outward triangles [triangle, corner, axis]."""
+    """The layers' interfaces, and each solid's bodies as outward triangles [triangle, corner, axis]."""
 
     interfaces: tuple[float, ...]
     solids: tuple[tuple[Floats, ...], ...]
@@ -23,10 +23,10 @@ def read_surfaces(path: str | Path) -> Surfaces:
     import meshio
 
     try:
-        # meshio.read would end the process on a damaged file; the format's own reader raises.
-        mesh = meshio.gmsh.read(path)
         if not _is_complete(Path(path)):
             raise EOFError("it ends early")
+        # meshio.read would end the process on a damaged file; the format's own reader raises.
+        mesh = meshio.gmsh.read(path)
         blocks: dict[int, list[Floats]] = defaultdict(list)
         for block, tags in zip(mesh.cells, mesh.cell_data["gmsh:physical"], strict=True):
             blocks[tags[0]].append(mesh.points[block.data])
@@ -36,7 +36,7 @@ def read_surfaces(path: str | Path) -> Surfaces:
             raise KeyError("it has no layers")
     except Exception as error:  # meshio has no one type for a damaged file
         raise GeometryError(
-            f"{path} is not a whole mesh of a scene ({error or 'unreadable'}). Delete it, and build it again."
+            f"{path} is not a whole mesh of a scene ({str(error) or 'unreadable'}). Delete it, and build it again."
         ) from None
     solids = [
         tuple(named[name] for name in _series(named, f"solid {n} body {{}}"))

@@ -1,6 +1,6 @@
 """Fill fractions and normals on a Yee grid, in an HDF5 file that is read a few rows at a time.
 
-As in the solver's `Medium`, a row is the line of cells along y at one (x, z), and only distinct rows are kept.
+As in the solver's `Medium`, a row is the line of cells along y at one (x, z), and each is kept once.
 """
 
 import hashlib
@@ -65,7 +65,7 @@ class Voxels:
         return Medium(table.materials, self.row_of, table)
 
     def section(self, axis: int | Literal["x", "y", "z"], position: float) -> Floats:
-        """The fill [region, u, v] in the layer of cells at `position` along `axis`; u and v are the other axes.
+        """The fill [region, u, v] in the cells at `position` along `axis`; u and v are the other axes.
 
         It is that of the component along `axis`, which lies on the nodes of u and v.
         """
