@@ -66,7 +66,9 @@ class Medium:
         materials = [background, *(material for _, material in boxes)]
         spans = np.array([[box.node_range(grid, a) for a in range(3)] for box, _ in boxes]).reshape(-1, 3, 2)
         # Cells along x differ only beside a face, so one of each run stands for the others.
-        marks = np.unique(np.clip([0, *spans[:, 0].ravel(), *(spans[:, 0].ravel() + 1)], 0, grid.shape[0] - 1))
+        marks = np.unique(
+            np.clip([0, *spans[:, 0].ravel(), *(spans[:, 0].ravel() + 1)], 0, grid.shape[0] - 1)
+        )
         planes = [_boxes_in_plane(grid, int(i), spans, materials, wavelength) for i in marks]
         table, row_of = distinct_rows(np.concatenate(planes))
         run = np.searchsorted(marks, np.arange(grid.shape[0]), side="right") - 1
@@ -158,7 +160,9 @@ def _boxes_in_plane(grid: Grid, i: int, spans: Ints, materials: list[Material], 
     cells = (np.array([max(i - 1, 0), i]), np.maximum(np.arange(-1, ny), 0), np.maximum(np.arange(-1, nz), 0))
     owner = np.zeros([index.size for index in cells], int)
     for m, span in enumerate(spans, 1):
-        owner[np.ix_(*((lo <= index) & (index < hi) for index, (lo, hi) in zip(cells, span, strict=True)))] = m
+        owner[
+            np.ix_(*((lo <= index) & (index < hi) for index, (lo, hi) in zip(cells, span, strict=True)))
+        ] = m
     perfect = [m for m, material in enumerate(materials) if material.perfect_conductor]
     weights = np.zeros((nz, 3, len(materials), ny), np.float32)
     for c in range(3):
@@ -172,7 +176,9 @@ def _boxes_in_plane(grid: Grid, i: int, spans: Ints, materials: list[Material], 
         for m, span in enumerate(spans, 1):
             if np.any(span[:, 0] == span[:, 1]):
                 if m not in perfect:
-                    raise SetupError("A box thinner than a cell must be a perfect conductor: refine the grid.")
+                    raise SetupError(
+                        "A box thinner than a cell must be a perfect conductor: refine the grid."
+                    )
                 x, y, z = (
                     (span[a, 0] <= cells[a][1:]) & (cells[a][1:] + is_staggered(c, a) <= span[a, 1])
                     for a in range(3)

@@ -1,0 +1,118 @@
+"""A slab in host memory."""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from outcouple.solver.arrays import Array, Floats, Ints
+from outcouple.solver.cpu import transfers
+from outcouple.solver.cpu.simd import WIDTH
+from outcouple.solver.cpu.update import update, update_threaded
+from outcouple.solver.devices import processor_name
+from outcouple.solver.domain import Domain
+from outcouple.solver.excitation import Excitation
+from outcouple.solver.slab import Injection, Sampling, Slab
+
+# With less work than this for each, threads cost more to wake than they save.
+CELLS_FOR_A_THREAD = 15_000
+
+
+class CpuSlab(Slab):
+    xp = np
+    vector = WIDTH
+    scheme = "fused"
+
+    def __init__(
+        self, domain: Domain, span: range, excitation: Excitation, round_steps: int, threads: int
+    ) -> None:
+        self.device_name = processor_name()
+        self.threads = min(threads, numba.config.NUMBA_NUM_THREADS)
+        super().__init__(domain, span, excitation, round_steps)
+        if self.threads > 1:
+            numba.set_num_threads(self.threads)
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: type) -> Array:
+        """Aligned to a cache line, so that no vector straddles two."""
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        memory = np.zeros(size + 64, np.uint8)
+        start = -memory.ctypes.data % 64
+        return memory[start : start + size].view(dtype).reshape(shape)
+
+    def upload(self, array: Array) -> Array:
+        copy = self.zeros(array.shape, array.dtype.type)
+        copy[...] = array
+        return copy
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def pointer(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+    def keep_stepping(self, members: Ints) -> None:
+        super().keep_stepping(members)
+        self.members = members.astype(np.int32)
+
+    def warm_up(self) -> None:
+        if self.threads > 1:
+            update_threaded(self.layout, 0, 0, 0, 0, 0, 1)
+        update(self.layout, 0, 0, 0, 0, 0)
+        for injection in filter(None, self.injections.values()):
+            arrays = injection.index, injection.weights, injection.signal
+            transfers.inject(self.fields, self.members[:0], *arrays, self.signals[0])
+        transfers.sum_of_squares(self.fields[0, :0])
+
+    def update(self, magnetic: range, electric: range) -> None:
+        spans = magnetic.start, magnetic.stop, electric.start, electric.stop
+        cells = len(magnetic) * self.size[1] * self.size[2] * self.active * self.domain.parts
+        threads = min(self.threads, cells // CELLS_FOR_A_THREAD)
+        if threads > 1:
+            pieces = min(threads // np.gcd(threads, self.active), len(magnetic))
+            update_threaded(self.layout, self.active, *spans, int(pieces))
+        else:
+            update(self.layout, self.active, *spans)
+
+    def inject(self, injection: Injection, step: int) -> None:
+        arrays = injection.index, injection.weights, injection.signal
+        transfers.inject(self.fields, self.members, *arrays, self.signals[step])
+
+    def load_signals(self, shared: Floats) -> None:
+        self.signals[: len(shared), : shared.shape[1]] = shared
+        for first, gains in self.lines:
+            transfers.step_line(gains, self.line_fields, self.signals[: len(shared)], first)
+
+    def sample(self, sampling: Sampling, samples: Array) -> None:
+        arrays = sampling.first, sampling.index, sampling.weight, sampling.turn, sampling.phases
+        transfers.sample(self.fields, self.members, *arrays, samples)
+
+    def accumulate(self, samples: Array, phases: Array, magnetic: Array, spectra: Array) -> None:
+        transfers.accumulate(samples, self.members, phases, magnetic, spectra)
+
+    def products(self, spectra: Array, weights: Array, shift: int) -> Floats:
+        out = np.zeros((*spectra.shape[:2], len(weights)))
+        transfers.products(spectra, weights, shift, out)
+        return out
+
+    def sum_of_squares(self) -> float:
+        return transfers.sum_of_squares(self.fields.reshape(-1))
+
+    def _halo(self, side: int, ghost: bool) -> Array:
+        start = self.halo_start(side, ghost)
+        return np.asarray(self.fields[:, start : start + self.halo_floats])
+
+    def send(self, side: int, buffer: Array, after: list[Any]) -> None:
+        buffer[...] = self._halo(side, ghost=False)
+
+    def receive(self, side: int, source: Slab | Array, wraps: bool, after: list[Any]) -> None:
+        edge = source._halo(1 - side, ghost=False) if isinstance(source, CpuSlab) else np.asarray(source)
+        ghost = self._halo(side, ghost=True)
+        if wraps and self.domain.parts == 2:
+            phase = self.domain.period_phases[:, :1].astype(np.complex64)
+            cos, sin = phase.real, phase.imag if side else -phase.imag
+            ghost[0::2], ghost[1::2] = (
+                cos * edge[0::2] - sin * edge[1::2],
+                cos * edge[1::2] + sin * edge[0::2],
+            )
+        else:
+            ghost[...] = edge

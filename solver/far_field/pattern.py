@@ -1,0 +1,38 @@
+"""The far field on a fixed grid of angles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from outcouple.solver.arrays import Floats
+
+THETA_DEG = np.linspace(0, 90, 91)
+PHI_DEG = np.arange(0, 360, 5.0)
+
+
+def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]) -> tuple[Floats, Floats]:
+    """The share of the power within each θ, and the power [θ, φ] for each steradian over K² of the light line.
+
+    `density[ring, azimuth]` is the power for each d²K, on rings at these sin θ; the first ring is the normal.
+    """
+    from scipy.interpolate import CubicSpline
+
+    inside = sines < 1
+    theta = np.arcsin(sines[inside])
+    intensity = density[inside] * np.cos(theta)[:, None]
+    within = CubicSpline(theta, intensity.mean(axis=1) * np.sin(theta)).antiderivative()(
+        np.radians(THETA_DEG)
+    )
+    for mirrored, image in zip(mirrors, (np.pi, 0), strict=True):
+        if mirrored:
+            phi, intensity = np.append(phi, image - phi), np.tile(intensity, 2) / 2
+    order = np.argsort(phi % (2 * np.pi))
+    phi = phi[order] % (2 * np.pi)
+    round_the_ring = CubicSpline(
+        np.append(phi, phi[0] + 2 * np.pi),
+        intensity[:, np.append(order, order[0])],
+        axis=1,
+        bc_type="periodic",
+    )
+    fine = CubicSpline(theta, round_the_ring(np.radians(PHI_DEG)))(np.radians(THETA_DEG))
+    return within / within[-1], np.maximum(fine, 0)

@@ -1,0 +1,145 @@
+"""The far field of everything in a box, through the flat stack round it."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.domain import Domain
+from outcouple.solver.errors import SetupError
+from outcouple.solver.far_field.currents import Currents, Lateral
+from outcouple.solver.far_field.directions import Directions, directions
+from outcouple.solver.far_field.pattern import PHI_DEG, THETA_DEG, pattern
+from outcouple.solver.far_field.projection import Projection
+from outcouple.solver.far_field.radiation import Radiation
+from outcouple.solver.far_field.stack import Stack
+from outcouple.solver.grid import AXES, Box
+from outcouple.solver.monitors.flux import SurfaceRecording
+from outcouple.solver.monitors.recording import Monitor, Recording, Share, checked_wavelengths, with_floor
+from outcouple.solver.sources import Source
+from outcouple.solver.surfaces import closed_surface, paired_taps
+from outcouple.solver.taps import Taps
+
+# The runs of one structure share their stack's waves.
+_recent_directions: dict[bytes, list[Directions]] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class FarField(Monitor):
+    box: Box
+    wavelengths: ArrayLike
+
+    def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
+        if domain.grid.dimensions == 2 or any(axis.periodic for axis in domain.axes):
+            raise SetupError("A far field needs a 3-D grid with no periodic axis.")
+        wavelengths = checked_wavelengths(domain, self.wavelengths)
+        spans = [self.box.node_range(domain.grid, a) for a in range(3)]
+        driven = Taps.joined([source.drive(domain).taps for source in sources])
+        for a, (axis, (low, high), at) in enumerate(
+            zip(domain.axes, spans, (driven.i, driven.j, driven.k), strict=True)
+        ):
+            first, last = axis.interior
+            if not (first < low or low == first == 0) or not (
+                high < last or (a == 2 and high == last == axis.cells)
+            ):
+                raise SetupError(
+                    f"The far-field box must stay a cell clear of the absorbers along {AXES[a]}."
+                )
+            if at.min() < low or at.max() > high:
+                raise SetupError(
+                    f"A source is not well inside the far-field box along {AXES[a]}: widen the box."
+                )
+            steps = domain.grid.steps(a)[max(low - 1, 0) : high + 1]
+            if a < 2 and np.ptp(steps) > 1e-6 * steps.max():
+                raise SetupError(f"The steps along {AXES[a]} must be equal throughout the far-field box.")
+        stack = Stack.beside(domain, (spans[0][1], spans[1][1]), int(np.median(driven.k)), wavelengths)
+        step = max(domain.grid.steps(a)[spans[a][1]] for a in (0, 1))
+        if max(stack.light_line(0).max(), stack.light_line(1).max()) * step / 2 >= 0.95:
+            raise SetupError("The cells are too coarse for light in the half-spaces: make them smaller.")
+        patches = closed_surface(domain, self.box)
+        taps = paired_taps(patches)
+        return _FarField(domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step)
+
+
+@dataclass(eq=False)
+class _FarField(SurfaceRecording):
+    stack: Stack
+    spans: list[tuple[int, int]]
+    largest_on_grid: float
+
+    def groups(self) -> Floats:
+        """The whole box, and its lid."""
+        return np.array([[1.0, patch.axis == 2 and patch.outward > 0] for patch in self.patches]).T
+
+    def partial_watch(self, share: Share) -> Array:
+        # The flux through the lid stands in for the far field: it settles when that does, and costs less.
+        return self.fluxes(share)
+
+    def watch(self, total: Array) -> tuple[Array, Array]:
+        return total, np.maximum(with_floor(total), 0.01 * np.abs(total[..., :1]))
+
+    @cached_property
+    def _half_widths(self) -> list[float]:
+        ends = [
+            (axis.nodes[low], axis.nodes[high], low == 0)
+            for axis, (low, high) in zip(self.domain.axes, self.spans[:2], strict=False)
+        ]
+        return [float(high - low) / (1 if mirrored else 2) for low, high, mirrored in ends]
+
+    @cached_property
+    def _directions(self) -> list[Directions]:
+        sizes = float(np.hypot(*self._half_widths)), min(self._half_widths), self.largest_on_grid
+        key = b"".join(np.asarray(part).tobytes() for part in (*astuple(self.stack), np.float32(sizes)))
+        if key not in _recent_directions:
+            _recent_directions.clear()
+            _recent_directions[key] = directions(self.stack, *sizes)
+        return _recent_directions[key]
+
+    @cached_property
+    def _currents(self) -> Currents:
+        largest = max(max(d.wave_number[-1], *(m.wave_number for m in d.modes), 0) for d in self._directions)
+        x, y = (Lateral.spanning(self.domain.axes[a], *self.spans[a], largest) for a in (0, 1))
+        return Currents(self.domain, self.patches, (x, y))
+
+    def partial(self, share: Share) -> Array:
+        return np.column_stack([self.fluxes(share)[0, :, 0], self._currents.reduced(share)])
+
+    def finish(self, total: Array, xp: Any) -> Radiation:
+        stack, count = self.stack, len(total)
+        projection = Projection(xp, self._currents, stack, float(np.hypot(*self._half_widths)))
+        # Scaled, so that single precision has the range for them whatever the length unit.
+        scale = float(np.abs(total[:, 1:]).max()) or 1.0
+        moments = xp.asarray((total[:, 1:] / scale).astype(np.complex64))
+        leaving, guided = np.zeros((2, count)), np.zeros(count)
+        absorbed = np.zeros(stack.material_eps.shape)
+        cumulative, intensity = (
+            np.zeros((count, THETA_DEG.size)),
+            np.zeros((count, THETA_DEG.size, PHI_DEG.size)),
+        )
+        for f, found in enumerate(self._directions):
+            density, phi, width = projection.radiated(f, moments[f], found)
+            leaving[:, f] = density.sum(axis=2) @ found.weight * width
+            guided[f] = projection.guided(f, moments[f], found)
+            if stack.is_lossy:
+                absorbed[f] = projection.absorbed(f, moments[f], found)
+            for end, node in enumerate((-1, 0)):
+                if stack.node_eps[f, node].imag > 0:  # An absorbing half-space has no far field.
+                    loss = stack.node_weights[node] * stack.material_eps[f].imag
+                    absorbed[f] += leaving[end, f] * loss / loss.sum()
+                    leaving[end, f] = 0
+            if leaving[0, f] > 0:
+                mirrors = [lateral.mirrored for lateral in self._currents.laterals]
+                cumulative[f], intensity[f] = pattern(
+                    density[0], found.wave_number / stack.light_line(1)[f], phi, mirrors
+                )
+                intensity[f] *= stack.light_line(1)[f] ** 2
+                cumulative[f] *= leaving[0, f]
+        top, bottom = leaving * scale**2
+        return Radiation(
+            top, bottom, guided * scale**2, absorbed * scale**2, total[:, 0].real,
+            THETA_DEG, PHI_DEG, cumulative * scale**2, intensity * scale**2,
+        )  # fmt: skip

@@ -1,0 +1,139 @@
+"""Fields at points, in frequency and in time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outcouple.solver.arrays import Array, Complexes, Floats
+from outcouple.solver.domain import Domain
+from outcouple.solver.errors import SetupError
+from outcouple.solver.grid import COMPONENTS
+from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
+from outcouple.solver.sources import Dipole, Source
+from outcouple.solver.taps import Taps, interpolation, points_of
+
+
+def chosen_components(domain: Domain, names: Sequence[str] | None) -> list[int]:
+    """By default, the E components that the problem has."""
+    if names is None:
+        names = [COMPONENTS[c] for c in domain.components if c < 3]
+    return [domain.component(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def point_taps(domain: Domain, points: Floats, components: list[int], order: int) -> Taps:
+    """Slots in the order [point, component]."""
+    slots = np.arange(len(points)) * len(components)
+    return Taps.joined([interpolation(domain, c, points, order, slots + n) for n, c in enumerate(components)])
+
+
+def sample_times(count: int, stride: int, dt: float, components: list[int]) -> Floats:
+    """[sample, component]: H is half a step behind E."""
+    steps = stride * np.arange(1, count + 1)[:, None] - 0.5 * (np.array(components) >= 3)
+    return np.asarray(steps * dt)
+
+
+@dataclass(frozen=True, eq=False)
+class DipolePower(Monitor):
+    """The work that a dipole does on the field."""
+
+    dipole: Dipole
+    wavelengths: ArrayLike
+
+    def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
+        return _Work(domain, self.dipole.moments(domain), 1, checked_wavelengths(domain, self.wavelengths))
+
+
+class _Work(Recording):
+    def finish(self, total: Array, xp: Any) -> Array:
+        return self.for_user(-0.5 * total[..., 0].real)
+
+    def watch(self, total: Array) -> tuple[Array, Array]:
+        return total.real, with_floor(total.real)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe(Monitor):
+    """Complex field components at points."""
+
+    positions: ArrayLike
+    wavelengths: ArrayLike
+    components: Sequence[str] | None = None
+    order: int = 4
+
+    def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
+        points, components = points_of(domain, self.positions), chosen_components(domain, self.components)
+        taps = point_taps(domain, points, components, self.order)
+        wavelengths = checked_wavelengths(domain, self.wavelengths)
+        return _Points(domain, taps, len(points) * len(components), wavelengths, len(components))
+
+
+@dataclass(eq=False)
+class _Points(Recording):
+    components: int
+
+    def finish(self, total: Array, xp: Any) -> Array:
+        return self.for_user(total.reshape(*total.shape[:2], -1, self.components))
+
+
+@dataclass(frozen=True, eq=False)
+class TimeSeries:
+    times: Floats  # [sample, component]
+    values: Array  # [sample, position, component]
+
+    def harmonic(self, wavelength: float, periods: float = 4) -> Complexes:
+        """The phasor A [position, component] of Re(A exp(-iωt)) that best fits the last periods."""
+        late = self.times[:, 0] > self.times[-1, 0] - periods * wavelength
+        if late.all() or late.sum() < 3 or np.iscomplexobj(self.values):
+            raise SetupError(f"A harmonic fit needs real fields, and more than {periods:g} periods of them.")
+        phasors = []
+        for times, values in zip(self.times[late].T, np.moveaxis(self.values[late], -1, 0), strict=True):
+            angle = 2 * np.pi * times / wavelength
+            fit = np.linalg.lstsq(np.column_stack([np.cos(angle), np.sin(angle)]), values, rcond=None)[0]
+            phasors.append(fit[0] + 1j * fit[1])
+        return np.stack(phasors, axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class TimeProbe(Monitor):
+    """Field components at points, against time."""
+
+    positions: ArrayLike
+    components: Sequence[str] | None = None
+    order: int = 4
+    every: int | None = None
+
+    def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
+        if self.every is not None and self.every < 1:
+            raise SetupError(f"`every` counts steps, so it is 1 or more, not {self.every}.")
+        points, components = points_of(domain, self.positions), chosen_components(domain, self.components)
+        taps = point_taps(domain, points, components, self.order)
+        return _Series(domain, taps, len(points) * len(components), None, components, self.every)
+
+
+@dataclass(eq=False)
+class _Series(Recording):
+    components: list[int]
+    every: int | None
+    _stride: int = 1
+
+    def stride(self, resolving: int) -> int:
+        # A divisor keeps the pattern of launches the same in every round, so that it can be replayed.
+        self._stride = max(
+            n for n in range(1, min(self.every or resolving, resolving) + 1) if resolving % n == 0
+        )
+        return self._stride
+
+    def finish(self, total: Array, xp: Any) -> TimeSeries:
+        members, samples, _ = total.shape
+        series = TimeSeries(
+            sample_times(samples, self._stride, self.domain.dt, self.components),
+            total.reshape(members, samples, self.slot_count // len(self.components), len(self.components)),
+        )
+        return replace(series, values=self.for_user(series.values))
+
+    def watch(self, total: Array) -> tuple[Array, Array]:
+        energy = np.sum(np.abs(total) ** 2, axis=1)
+        return energy, energy.max(axis=1, keepdims=True)

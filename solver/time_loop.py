@@ -1,0 +1,98 @@
+"""The time loop."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from outcouple.solver.arrays import Bools, Ints
+from outcouple.solver.checkpoint import Checkpoint, Checkpointer
+from outcouple.solver.errors import DeviceError
+from outcouple.solver.execution import Execution
+from outcouple.solver.progress import Progress
+from outcouple.solver.ranks import Ranks
+from outcouple.solver.simulation import Simulation
+from outcouple.solver.solve import Solve
+from outcouple.solver.stopping import Settled, Steps
+
+UNTIL_SETTLED, ANYWHERE = Settled(), Execution()
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    monitors: Mapping[str, Any]
+    steps: int
+    seconds: float  # in the time loop, with its monitors and stop rule
+    cells: int  # of all members, a complex cell counting as two
+    gcells_per_s: float
+    stop_reason: str
+    backend: str
+    device: str
+    devices: int
+    scheme: str
+    member_steps: Ints
+    settled: Bools
+
+    def __getitem__(self, name: str) -> Any:
+        return self.monitors[name]
+
+
+def run(
+    simulation: Simulation,
+    until: Steps | Settled = UNTIL_SETTLED,
+    execution: Execution = ANYWHERE,
+    progress: Callable[[Progress], None] | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> Result:
+    """Step a simulation until it is done. See docs/solver-api.md."""
+    ranks = Ranks(execution.communicator)
+    with ranks.ending_together():
+        try:
+            return _run(Solve(simulation, until, execution, ranks), progress, checkpoint)
+        except MemoryError as error:
+            remedy = "Use larger cells, a smaller domain, fewer wavelengths or more devices."
+            raise DeviceError(f"The device ran out of memory ({error}). {remedy}") from None
+
+
+def _run(solve: Solve, progress: Callable[[Progress], None] | None, checkpoint: Checkpoint | None) -> Result:
+    domain = solve.domain
+    checkpointer = Checkpointer(checkpoint, solve) if checkpoint else None
+    seconds = checkpointer.resume() if checkpointer else 0.0
+
+    def gcells_per_s() -> float:
+        return float(domain.grid.cells * domain.parts * solve.member_steps.sum() / max(seconds, 1e-9) / 1e9)
+
+    solve.warm_up()
+    with solve.execution.turn():
+        while not solve.finished:
+            started = time.perf_counter()
+            solve.advance()
+            seconds += time.perf_counter() - started
+            if checkpointer and not solve.finished:
+                checkpointer.save_if_due(seconds)
+            if progress and solve.ranks.rank == 0:
+                expected = solve.expected_steps
+                progress(
+                    Progress(solve.steps, expected, gcells_per_s(), seconds * (expected / solve.steps - 1))
+                )
+
+    monitors = solve.results()
+    if checkpointer:
+        checkpointer.clear()
+    slab = solve.slabs[0]
+    return Result(
+        monitors=monitors,
+        steps=solve.steps,
+        seconds=seconds,
+        cells=domain.grid.cells * domain.parts * domain.members,
+        gcells_per_s=gcells_per_s(),
+        stop_reason="fixed" if solve.settling is None else "step_cap" if solve.stepping.any() else "settled",
+        backend="cpu" if slab.xp is np else "cuda",
+        device=slab.device_name,
+        devices=len(solve.owners),
+        scheme=slab.scheme,
+        member_steps=solve.member_steps,
+        settled=~solve.stepping,
+    )
