@@ -88,6 +88,7 @@ class Slab(ABC):
             domain.axes[2].size,
         )
         self.layout = np.zeros(1, LAYOUT)
+        self.memory_bytes = 0
         self._referenced: list[DeviceArray] = []
         # Everything that a checkpoint holds, as [lane, flat], with where each plane starts in it.
         self.state: dict[str, tuple[DeviceArray, Ints]] = {}
@@ -104,6 +105,7 @@ class Slab(ABC):
 
     def _address(self, array: Array) -> int:
         self._referenced.append(self.upload(np.ascontiguousarray(array)))
+        self.memory_bytes += array.nbytes
         return self.pointer(self._referenced[-1])
 
     def _allocate(self, name: str, starts: Ints) -> DeviceArray:
@@ -208,10 +210,15 @@ class Slab(ABC):
     # Memory.
 
     def zeros(self, shape: int | tuple[int, ...], dtype: type) -> DeviceArray:
+        self.memory_bytes += int(np.prod(shape)) * np.dtype(dtype).itemsize
+        return self.scratch(shape, dtype)
+
+    def scratch(self, shape: int | tuple[int, ...], dtype: type) -> DeviceArray:
+        """Zeros that do not last, and so do not count in `memory_bytes`."""
         return self.xp.zeros(shape, dtype)
 
     def upload(self, array: Array) -> DeviceArray:
-        return self.xp.asarray(array)
+        return self.xp.asarray(array, order="C")
 
     @abstractmethod
     def to_host(self, array: DeviceArray) -> Array: ...

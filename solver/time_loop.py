@@ -32,6 +32,7 @@ class Result:
     device: str
     devices: int
     scheme: str
+    memory_bytes: int  # on the devices
     member_steps: Ints
     settled: Bools
 
@@ -93,6 +94,7 @@ def _run(solve: Solve, progress: Callable[[Progress], None] | None, checkpoint: 
         device=slab.device_name,
         devices=len(solve.owners),
         scheme=slab.scheme,
+        memory_bytes=sum(solve.ranks.everyones(sum(slab.memory_bytes for slab in solve.slabs))),
         member_steps=solve.member_steps,
         settled=~solve.stepping,
     )

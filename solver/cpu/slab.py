@@ -1,5 +1,6 @@
 """A slab in host memory."""
 
+import math
 from typing import Any
 
 import numba
@@ -32,7 +33,7 @@ class CpuSlab(Slab):
         if self.threads > 1:
             numba.set_num_threads(self.threads)
 
-    def zeros(self, shape: int | tuple[int, ...], dtype: type) -> Array:
+    def scratch(self, shape: int | tuple[int, ...], dtype: type) -> Array:
         """Aligned to a cache line, so that no vector straddles two."""
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         memory = np.zeros(size + 64, np.uint8)
@@ -40,7 +41,7 @@ class CpuSlab(Slab):
         return memory[start : start + size].view(dtype).reshape(shape)
 
     def upload(self, array: Array) -> Array:
-        copy = self.zeros(array.shape, array.dtype.type)
+        copy = self.scratch(array.shape, array.dtype.type)
         copy[...] = array
         return copy
 
@@ -63,13 +64,16 @@ class CpuSlab(Slab):
             transfers.inject(self.fields, self.members[:0], *arrays, self.signals[0])
         transfers.sum_of_squares(self.fields[0, :0])
 
+    def _pieces(self, planes: int) -> int:
+        """How many pieces to cut each member into so that the threads get equal shares, or 0 for no threads."""
+        cells = planes * self.size[1] * self.size[2] * self.active * self.domain.parts
+        threads = min(self.threads, cells // CELLS_FOR_A_THREAD)
+        return min(threads // math.gcd(threads, self.active), planes) if threads > 1 else 0
+
     def update(self, magnetic: range, electric: range) -> None:
         spans = magnetic.start, magnetic.stop, electric.start, electric.stop
-        cells = len(magnetic) * self.size[1] * self.size[2] * self.active * self.domain.parts
-        threads = min(self.threads, cells // CELLS_FOR_A_THREAD)
-        if threads > 1:
-            pieces = min(threads // np.gcd(threads, self.active), len(magnetic))
-            update_threaded(self.layout, self.active, *spans, int(pieces))
+        if pieces := self._pieces(len(magnetic)):
+            update_threaded(self.layout, self.active, *spans, pieces)
         else:
             update(self.layout, self.active, *spans)
 

@@ -36,12 +36,18 @@ def _line(table: int, index: int, along_y: bool) -> Any:
 
 
 @inlined
-def _convolve(value: Any, psi: int, at: int, table: int, index: int, size: int, along_y: bool) -> Any:
-    """A CPML's filter, whose gain is already in `value`."""
+def _recall(value: Any, psi: int, at: int, table: int, index: int, size: int, along_y: bool) -> Any:
+    """Return a filter's memory, and step it."""
     memory = load(psi, at)
     decay, feed = _line(table, index + DECAY * size, along_y), _line(table, index + FEED * size, along_y)
     store(psi, at, decay * memory + feed * value)
-    return value + memory
+    return memory
+
+
+@inlined
+def _convolve(value: Any, psi: int, at: int, table: int, index: int, size: int, along_y: bool) -> Any:
+    """A CPML's filter, whose gain is already in `value`."""
+    return value + _recall(value, psi, at, table, index, size, along_y)
 
 
 @inlined
@@ -49,8 +55,9 @@ def _uniaxial(
     value: Any, psi: int, at: int, table: int, index: int, size: int, along_y: bool, normal: bool
 ) -> Any:
     index += (NORMAL_DECAY - DECAY) * size * normal
-    gained = _line(table, index + GAIN * size, along_y) * value
-    return _convolve(value, psi, at, table, index, size, along_y) - value + gained
+    return _line(table, index + GAIN * size, along_y) * value + _recall(
+        value, psi, at, table, index, size, along_y
+    )
 
 
 @inlined

@@ -1,0 +1,136 @@
+// The small kernels round the update: sources, incident lines, sampling, sums and halos. slab.py gives each
+// formula. Unless said otherwise, x runs over the items and y over the members that are still stepping.
+
+typedef long long Index;
+
+__device__ Index item() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
+
+// Adds the block's values to `total`.
+__device__ void add_up(double value, double* total) {
+  __shared__ double of_warp[32];
+  for (int reach = 16; reach; reach /= 2) value += __shfl_down_sync(~0u, value, reach);
+  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < blockDim.x / 32; ++warp) value += of_warp[warp];
+    atomicAdd(total, value);
+  }
+  __syncthreads();
+}
+
+extern "C" __global__ void inject(float* fields, Index lane, const int* members, int parts, int taps,
+                                  const Index* index, const float* weights, const int* signal,
+                                  const float* signals) {
+  Index tap = item();
+  if (tap >= taps) return;
+  for (int part = 0; part < parts; ++part) {
+    Index at = (Index)members[blockIdx.y] * parts + part;
+    float change = 0;
+    for (int p = 0; p < parts; ++p) change += weights[(at * taps + tap) * parts + p] * signals[signal[tap] + p];
+    atomicAdd(fields + at * lane + index[tap], change);  // Sources may overlap.
+  }
+}
+
+// One block steps an incident line through a whole round, and leaves its fields among each step's signals.
+extern "C" __global__ void step_line(const double* gains, int cells, double* e, float* signals, int width,
+                                     int first, int steps) {
+  double* h = e + cells + 1;
+  for (int step = 0; step < steps; ++step, signals += width) {
+    for (int m = threadIdx.x; m <= cells; m += blockDim.x) {
+      signals[first + m] = e[m];
+      if (m < cells) signals[first + cells + 1 + m] = h[m] -= gains[cells + 1 + m] * (e[m + 1] - e[m]);
+    }
+    double neighbour = e[cells - 1];
+    __syncthreads();
+    for (int m = threadIdx.x; m < cells; m += blockDim.x) {
+      e[m] = m ? e[m] - gains[m] * (h[m] - h[m - 1]) : signals[1];
+      if (m == cells - 1) e[cells] = neighbour + gains[2 * cells + 1] * (e[m] - e[cells]);
+    }
+    __syncthreads();
+  }
+}
+
+extern "C" __global__ void sample(const float* fields, Index lane, const int* members, int parts, int slots,
+                                  const int* first, const Index* index, const float* weight,
+                                  const unsigned char* turn, const float2* phases, int turns, float* out) {
+  Index slot = item(), member = members[blockIdx.y];
+  if (slot >= slots) return;
+  fields += member * parts * lane;
+  float real = 0, imaginary = 0;
+  for (int tap = first[slot]; tap < first[slot + 1]; ++tap) {
+    float a = weight[tap] * fields[index[tap]];
+    if (parts == 1) {
+      real += a;
+    } else {
+      float b = weight[tap] * fields[lane + index[tap]];
+      float2 phase = phases[member * turns + turn[tap]];
+      real += phase.x * a - phase.y * b;
+      imaginary += phase.x * b + phase.y * a;
+    }
+  }
+  out[member * parts * slots + slot] = real;
+  if (parts == 2) out[(member * 2 + 1) * slots + slot] = imaginary;
+}
+
+extern "C" __global__ void accumulate(const float* __restrict__ samples, int count, Index apart,
+                                      const int* members, int parts, int slots,
+                                      const double2* __restrict__ phases, int wavelengths,
+                                      const unsigned char* magnetic, double2* __restrict__ spectra) {
+  Index slot = item(), member = members[blockIdx.y];
+  if (slot >= slots) return;
+  samples += member * parts * slots + slot;
+  phases += magnetic[slot] * count * wavelengths;
+  spectra += member * wavelengths * slots + slot;
+  for (int f = 0; f < wavelengths; ++f, spectra += slots) {
+    double2 sum = *spectra;
+    for (int s = 0; s < count; ++s) {
+      double2 phase = phases[s * wavelengths + f];
+      double a = samples[s * apart], b = parts == 2 ? samples[s * apart + slots] : 0.f;
+      sum.x += phase.x * a - phase.y * b;
+      sum.y += phase.x * b + phase.y * a;
+    }
+    *spectra = sum;
+  }
+}
+
+// y runs over the wavelengths and z over all members.
+extern "C" __global__ void products(const double2* spectra, int slots, const double* weights, int groups,
+                                    int count, int shift, double* out) {
+  Index row = (Index)blockIdx.z * gridDim.y + blockIdx.y;
+  spectra += row * slots;
+  for (int group = 0; group < groups; ++group, weights += count) {
+    double total = 0;
+    for (Index s = item(); s < count; s += (Index)gridDim.x * blockDim.x) {
+      if (weights[s] == 0) continue;
+      double2 a = spectra[s], b = spectra[s + shift];
+      total += weights[s] * (a.x * b.x + a.y * b.y);
+    }
+    add_up(total, out + row * groups + group);
+  }
+}
+
+extern "C" __global__ void sum_of_squares(const float2* values, Index pairs, double* out) {
+  double total = 0;
+  for (Index n = item(); n < pairs; n += (Index)gridDim.x * blockDim.x) {
+    float2 pair = values[n];
+    total += (double)pair.x * pair.x + (double)pair.y * pair.y;
+  }
+  add_up(total, out);
+}
+
+// Copies a halo, times the Bloch phase of `turns` periods along x. It may work in place.
+extern "C" __global__ void copy_halo(float* to, Index to_lane, const float* from, Index from_lane,
+                                     const int* members, int parts, int floats, const float2* wrap, int turns) {
+  Index n = item(), member = members[blockIdx.y];
+  if (n >= floats) return;
+  to += member * parts * to_lane + n;
+  from += member * parts * from_lane + n;
+  if (parts == 1) {
+    *to = *from;
+    return;
+  }
+  float a = from[0], b = from[from_lane];
+  float cosine = turns ? wrap[3 * member].x : 1, sine = turns * wrap[3 * member].y;
+  to[0] = cosine * a - sine * b;
+  to[to_lane] = cosine * b + sine * a;
+}

@@ -1,0 +1,86 @@
+"""CUDA, Numba and plain NumPy agree to rounding, however the grid is split."""
+
+from functools import cache
+
+import pytest
+from plain_stepper import plain_fields, product_fields
+from solver_scenes import (
+    BACKENDS,
+    FUSABLE,
+    SCENES,
+    assert_close,
+    assert_same_results,
+    monitored_led,
+    scatterer,
+)
+
+from outcouple.solver import Execution, Steps, run
+
+STEPS = 231  # two rounds that are replayed, and an odd rest
+
+
+@cache
+def reference(name):
+    return plain_fields(SCENES[name](), STEPS)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("name", SCENES)
+def test_fields_match_plain_numpy(name, backend):
+    assert_close(product_fields(SCENES[name](), STEPS, backend=backend, scheme="two-pass"), reference(name))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("devices", [1, 3])
+@pytest.mark.parametrize("name", FUSABLE)
+def test_fused_kernel_matches_plain_numpy(name, devices):
+    fields = product_fields(SCENES[name](), STEPS, backend="cuda", scheme="fused", devices=devices)
+    assert_close(fields, reference(name))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("devices", "halo", "through_host"),
+    [
+        (2, "sync", False),
+        (2, "async", True),
+        (3, "async", False),
+        (3, "sync", True),
+        (5, "async", False),
+        (5, "sync", False),
+    ],
+)
+@pytest.mark.parametrize("name", SCENES)
+def test_slabs_change_nothing(name, devices, halo, through_host, backend):
+    fields = product_fields(
+        SCENES[name](), STEPS, backend=backend, devices=devices, halo=halo, through_host=through_host
+    )
+    assert_close(fields, reference(name))
+
+
+@pytest.mark.parametrize("name", ["cpml", "bloch", "TM"])
+@pytest.mark.parametrize("devices", [1, 2])
+def test_threads_change_nothing(name, devices, monkeypatch):
+    from outcouple.solver.cpu import slab
+
+    # Five pieces, whatever the number of cores that they then run on.
+    monkeypatch.setattr(slab.CpuSlab, "_pieces", lambda self, planes: min(5, planes))
+    assert_close(product_fields(SCENES[name](), STEPS, backend="cpu", devices=devices), reference(name))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"backend": "cpu", "devices": 2},
+        {"backend": "cpu", "devices": 5, "halo": "sync"},
+        pytest.param({"backend": "cuda", "scheme": "two-pass"}, marks=pytest.mark.gpu),
+        pytest.param({"backend": "cuda", "scheme": "fused"}, marks=pytest.mark.gpu),
+        pytest.param({"backend": "cuda", "scheme": "two-pass", "devices": 2}, marks=pytest.mark.gpu),
+        pytest.param({"backend": "cuda", "scheme": "fused", "devices": 5}, marks=pytest.mark.gpu),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("problem", [monitored_led, scatterer])
+def test_monitors_agree_with_one_cpu_slab(problem, settings):
+    expected = run(problem(), Steps(700), Execution("cpu"))
+    assert_same_results(run(problem(), Steps(700), Execution(**settings)), expected)
