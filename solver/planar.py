@@ -142,7 +142,7 @@ class _Dipole:
     def work(self) -> Floats:
         """The reflected field's part is integrated; the direct one gives 1."""
         if self.clearance == np.inf:
-            return np.ones_like(self.k0)
+            return np.ones(len(self.k0))
         x, y, z = self.shares
 
         def integrand(u: Array, which: Ints) -> Array:
@@ -212,7 +212,7 @@ def _kz(eps: Complexes, u: Array) -> Complexes:
 
 
 def _integrate(integrand: Callable[[Array, Ints], Array], corners: Array, count: int) -> Floats:
-    """The real part of `count` integrals along a polyline. Each panel is halved until its halves agree with it."""
+    """The real part of `count` integrals along a polyline. A panel is split until its halves agree."""
 
     def panels(start: Array, width: Array, which: Ints) -> Floats:
         points = start[:, None] + width[:, None] * (_NODES + 1) / 2

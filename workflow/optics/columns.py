@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from outcouple.solver.arrays import Floats, Ints
 from outcouple.workflow.optics.headers import Column, find_header, stated_unit
 from outcouple.workflow.readers.table import Row, Table, is_number
 from outcouple.workflow.readers.text import DataError, read_text
@@ -21,9 +21,9 @@ class Series:
     """One column's values in the file's order, without its missing ones."""
 
     column: Column
-    wavelengths_nm: NDArray[np.float64]
-    values: NDArray[np.float64]
-    lines: NDArray[np.int64]
+    wavelengths_nm: Floats
+    values: Floats
+    lines: Ints
 
 
 @dataclass
@@ -49,7 +49,8 @@ def read_series(table: Table, unit: str | None, meanings: tuple[str, ...]) -> li
             axis = max((left for left in axes if left < index), default=axes[0])
             kept = ~np.isnan(numbers[index])
             if not kept.any():
-                continue
+                remedy = f"the column {columns[index].label[:40]!r} has no values. Fill it in, or remove it"
+                raise DataError(table.path, part.rows[0].line, remedy)
             positions = numbers[axis][kept]
             if not (positions > 0).all():
                 line = int(lines[kept][~(positions > 0)][0])
@@ -152,7 +153,7 @@ def _wanted(path: Path, line: int, columns: list[Column], meanings: tuple[str, .
     return wanted
 
 
-def _axis_unit(path: Path, axis: Column, values: NDArray[np.float64], given: str | None, stated: str) -> str:
+def _axis_unit(path: Path, axis: Column, values: Floats, given: str | None, stated: str) -> str:
     if axis.unit and axis.unit not in (*_NM_IN, "eV"):
         if given:
             return given
@@ -175,9 +176,7 @@ def _axis_unit(path: Path, axis: Column, values: NDArray[np.float64], given: str
     )
 
 
-def merge(
-    path: Path, series: list[Series], disagreement: float = np.inf
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def merge(path: Path, series: list[Series], disagreement: float = np.inf) -> tuple[Floats, Floats]:
     """Ascending wavelengths, with the mean where one is repeated.
 
     Repeats that differ by more than `disagreement` (relative, for values above 1) are two data sets.
@@ -201,11 +200,9 @@ def merge(
     return wavelengths, np.asarray(means, dtype=float)
 
 
-def read_intensity(path: Path, unit: str | None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def read_intensity(path: Path, unit: str | None) -> tuple[Floats, Floats]:
     """Ascending wavelengths in nm, and the power for each unit of wavelength."""
     series = read_series(Table(path, read_text(path)), unit, ("intensity",))
-    if not series:
-        raise DataError(path, None, "the intensity column is empty")
     label = series[0].column.label.casefold()
     if re.search(r"\bdbm?\b", label.replace("_", " ")):
         raise DataError(path, None, "the intensities are in dB. Give linear ones")

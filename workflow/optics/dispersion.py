@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from outcouple.solver.arrays import Array, Floats
 from outcouple.workflow.optics.columns import Series, merge, read_series
 from outcouple.workflow.optics.formulas import FORMULAS, evaluate_formula
 from outcouple.workflow.readers.table import Table
 from outcouple.workflow.readers.text import MAX_DATA_BYTES, DataError, read_text
 from outcouple.workflow.readers.yaml_tree import Tree, read_yaml
 
-Wavelengths: TypeAlias = NDArray[np.float64]
 _LARGEST_INDEX = 1e5
 _K_NOISE = 0.02  # an ellipsometer's fit scatters about zero by less than this
 _REPEATS_DIFFER = 0.1
@@ -25,7 +24,7 @@ _TABLES = {"tabulated nk": ("n", "k"), "tabulated n": ("n",), "tabulated k": ("k
 class Dispersion:
     """n + ik (or one part of it) against the vacuum wavelength in nm, within a range."""
 
-    index: Callable[[Wavelengths], NDArray[Any]]
+    index: Callable[[Floats], Array]
     range_nm: tuple[float, float]
     source: str
 
@@ -82,7 +81,7 @@ def _check_values(path: Path, series: Series) -> None:
             )
 
 
-def _interpolated(path: Path, wavelengths: Wavelengths, values: NDArray[np.float64]) -> Dispersion:
+def _interpolated(path: Path, wavelengths: Floats, values: Floats) -> Dispersion:
     passive = np.maximum(values, 0)
     limits = (float(wavelengths[0]), float(wavelengths[-1]))
     return Dispersion(lambda samples: np.interp(samples, wavelengths, passive), limits, path.name)
@@ -105,7 +104,7 @@ def _database_parts(path: Path, tree: Tree) -> dict[str, Dispersion]:
         elif kind in FORMULAS:
             found = {"n": _formula(path, line, kind, entry)}
         else:
-            remedy = "Use 'tabulated nk', 'tabulated n' or 'tabulated k' with 'data', or 'formula 1' to 'formula 9'"
+            remedy = "Use 'tabulated nk' (or n, or k) with 'data', or 'formula 1' to 'formula 9'"
             raise DataError(path, line, f"the type {kind[:40]!r} cannot be read. {remedy}")
         if repeated := set(found) & set(parts):
             raise DataError(path, line, f"{min(repeated)} is given a second time. Keep one entry")

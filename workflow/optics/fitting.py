@@ -89,7 +89,7 @@ def fit_constant(index: complex, band: Band, source: str) -> MaterialFit:
 
 def fit_dispersion(dispersion: Dispersion, band: Band) -> MaterialFit:
     wavelengths = band.wavelengths()
-    target = np.asarray(dispersion.index(wavelengths), dtype=complex)
+    target: Complexes = dispersion.index(wavelengths) + 0j
     if target.imag.max() <= TRANSPARENT_K:
         target = target.real + 0j
     centre = complex(target[np.searchsorted(wavelengths, band.centre_nm)])
@@ -132,8 +132,8 @@ def _misfit(fit: MaterialFit) -> float:
 def _exact_at(index: complex, wavelength_nm: float) -> Material:
     """A conductivity, or below ε = 1 the Drude pole with the least dispersion."""
     eps = index**2
-    if eps.real >= 1:
-        material = Material(eps.real, eps.imag)
+    if eps.real >= 1 - INDEX_TOLERANCE:
+        material = Material(max(eps.real, 1.0), eps.imag)
     else:
         # Just below ε = 1 the damping would grow without limit, so there eps_inf rises instead.
         eps_inf = max(1.0, eps.real + eps.imag / 2)

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+
+from outcouple.solver.arrays import Floats
 
 # The most coefficients that each takes.
 FORMULAS = {f"formula {number}": most for number, most in enumerate((17, 17, 17, 17, 11, 11, 6, 4, 6), 1)}
 
 
-def evaluate_formula(
-    kind: str, coefficients: Sequence[float], um: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def evaluate_formula(kind: str, coefficients: Sequence[float], um: Floats) -> Floats:
     """n, with NaN where the formula gives no real index. Coefficients that are left out are zero."""
     c = np.pad(np.asarray(coefficients, dtype=float), (0, 17 - len(coefficients)))
     # A term whose factor is zero is skipped, because its other numbers may give 0 / 0.

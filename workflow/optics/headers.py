@@ -14,11 +14,15 @@ _UNITS = {
     "m": r"m|met(?:er|re)s?",
 }
 _ANY_UNIT = "|".join(_UNITS.values())
-_WAVELENGTH = r"(?:vacuum )?(?:wave ?lengths?|wave|wl|wvl|lambda|lam|λ|wellenlänge|longueur d.?onde)"
+_WAVELENGTH = r"(?:vacuum )?(?:wave ?lengths?|wl|wvl|lambda|λ|wellenlänge|longueur d.?onde)"
 _ENERGY = r"(?:photon ?)?energy|energie"
+_AXIS = re.compile(
+    rf"(?:{_WAVELENGTH}|(?P<energy>{_ENERGY}))(?: λ| e)?(?: in)?"
+    rf"(?: ?(?P<unit>{_ANY_UNIT})| (?P<other>\w+(?: \w+)?))?"
+)
 _MEANINGS = {
-    "n": r"n|index|(?:refractive|real) ?index(?: n)?|index of refraction|n re(?:al)?|re(?:al)? n|brechungsindex",
-    "k": r"k|κ|kappa|extinction(?: ?coeff?(?:icient)?)?(?: k)?|n im(?:ag)?|im(?:ag)? n|extinktionskoeffizient",
+    "n": r"n|(?:refractive|real)? ?index(?: n)?|index of refraction|n re(?:al)?|re(?:al)? n|brechungsindex",
+    "k": r"k|κ|kappa|extin[ck]tions?(?: ?[ck]oef[a-z]*)?(?: k)?|n im(?:ag)?|im(?:ag)? n",
     "eps1": r"(?:e|eps|epsilon|ε) ?(?:1|re|real)|re (?:eps|ε)",
     "eps2": r"(?:e|eps|epsilon|ε) ?(?:2|im|imag)|im (?:eps|ε)",
 }
@@ -50,12 +54,9 @@ def _unit(words: str) -> str:
 
 def classify(label: str) -> Column:
     words = _words(label)
-    if axis := re.fullmatch(
-        rf"(?:{_WAVELENGTH}|(?P<energy>{_ENERGY}))(?: λ| e)?(?: in)? ?(?P<unit>.*)", words
-    ):
-        unit = _unit(axis["unit"])
-        if unit or len(axis["unit"].split()) < 3:
-            return Column(label, "energy" if axis["energy"] else "wavelength", unit or axis["unit"])
+    if axis := _AXIS.fullmatch(words):
+        unit = axis["unit"] or axis["other"] or ""
+        return Column(label, "energy" if axis["energy"] else "wavelength", _unit(unit) or unit)
     if (unit := _unit(re.sub(r"^(?:x|e|l|w|hν|hv) ", "", words))) and words not in ("a", "m"):
         return Column(label, "energy" if unit == "eV" else "wavelength", unit)
     if _INTENSITY.search(words):
@@ -76,15 +77,18 @@ def find_header(block: Block, delimiter: str) -> list[Column] | None:
         row = block.preamble[index]
         options = [labels for labels in _splits(row, delimiter) if sum(map(bool, labels)) > 1]
         for labels in sorted(options, key=lambda labels: len(labels) != width):
-            # Labels that do not line up with the numbers are reported, unless they may be prose.
-            if len(labels) != width and (row.is_comment or labels != row.cells[: row.width]):
-                continue
             columns = [classify(label) for label in _with_names(labels, block.preamble[:index], delimiter)]
-            if any(column.is_axis for column in columns) and not any(map(is_number, labels)):
-                if len(labels) == width or all(column.meaning for column in columns if column.label):
+            if not any(column.is_axis for column in columns) or any(map(is_number, labels)):
+                continue
+            is_plain = all(column.meaning for column in columns if column.label)
+            if len(labels) == width:
+                # A comment such as "wavelength changed here" is prose.
+                has_content = any(column.unit in _UNITS or column.meaning in _MEANINGS for column in columns)
+                if has_content or is_plain or not row.is_comment:
                     return columns
-                if delimiter != " " and row is block.preamble[-1]:
-                    return columns
+            # Labels that do not line up with the numbers are returned too, so that this is reported.
+            elif not row.is_comment and (is_plain or (delimiter != " " and labels == row.cells[: row.width])):
+                return columns
     return None
 
 
@@ -107,8 +111,8 @@ def _splits(row: Row, delimiter: str) -> list[list[str]]:
         else:
             words.append(word)
     others = [split(text, other) for other in "\t;,"]
-    own = [row.cells[: row.width]]
-    return [*(own if delimiter != " " else []), *others, re.split(r"\s{2,}", text), words, *own]
+    own = [row.cells[: row.width]] if delimiter != " " or '"' in text else []
+    return [*own, *others, re.split(r"\s{2,}", text), words]
 
 
 def stated_unit(preamble: list[Row]) -> str:

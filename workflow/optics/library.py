@@ -6,8 +6,9 @@ The data were read from the refractiveindex.info database (CC0; Polyanskiy, Sci.
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from outcouple.solver.arrays import Floats
 from outcouple.workflow.optics.columns import HC_EV_NM
-from outcouple.workflow.optics.dispersion import Dispersion, Wavelengths
+from outcouple.workflow.optics.dispersion import Dispersion
 
 
 def _transparent(
@@ -20,7 +21,7 @@ def _transparent(
 ) -> Dispersion:
     """n² = eps_inf + strength / (edge² − E²) − lattice / E², with the photon energy E in eV."""
 
-    def index(wavelengths_nm: Wavelengths) -> Wavelengths:
+    def index(wavelengths_nm: Floats) -> Floats:
         square = (HC_EV_NM / wavelengths_nm) ** 2
         return np.asarray(np.sqrt(eps_inf + strength / (edge_ev**2 - square) - lattice / square))
 

@@ -1,20 +1,22 @@
 """Least-squares fits of a permittivity by passive poles. Frequencies are in units of the band's centre.
 
-For given resonances and dampings, the rest is linear: eps_inf − 1, the conductivity and the strengths. Solving
-for those with non-negative least squares makes every trial passive, and leaves a small nonlinear problem.
+For given resonances and dampings, the rest is linear: eps_inf − 1, the conductivity and the strengths.
+Non-negative least squares for those makes every trial passive, and leaves a small nonlinear problem.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import least_squares, nnls
 
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.materials import Material, Pole
 
 _HIGHEST_RESONANCE = 5.0  # a higher one would shorten the time step
-_DAMPING_RANGE = (1e-4, 10.0)
+_LEAST_DAMPING, _MOST_DAMPING = 1e-4, 10.0
+# Within reach of the pulse, a sharper resonance would outlast the structure's own modes.
+_LEAST_DAMPING_IN_BAND, _PULSE_REACH = 0.02, 0.4
+_DRUDE_BELOW = 0.05  # a resonance that ends up lower is made zero
 _CLEAR_OF_BAND = 1.15  # an undamped resonance rings for ever, so the pulse must hardly reach it
 _STARTS = 4
 # Many poles can trade against eps_inf; a slight cost on strengths picks the weakest, which step fastest.
@@ -33,7 +35,7 @@ class PoleSearch:
 
     def fits(self, most_poles: int) -> Iterator[Material]:
         """The best fit found with one pole, then with two, and so on."""
-        shapes = np.empty((0, 2))
+        shapes: Floats = np.empty((0, 2))
         for _ in range(most_poles):
             trials = [np.vstack([shapes, shape]) for shape in self._first_guesses(len(shapes))]
             starts = sorted(trials, key=self._cost)[:_STARTS]
@@ -48,9 +50,10 @@ class PoleSearch:
             needs_drude = poles > 0 or self.target.min() < 0
             return [(resonance, 0.0) for resonance in (*above, *([0.0] if needs_drude else []))]
         resonances = (0.0, 0.4 * low, 0.7 * low, 0.9 * low, *np.linspace(low, high, 9), 1.06 * high, *above)
-        return [(resonance, damping) for resonance in resonances for damping in np.geomspace(1e-3, 3, 8)]
+        dampings = np.geomspace(2e-3, 3, 8)
+        return [(resonance, damping) for resonance in resonances for damping in dampings]
 
-    def _solve(self, shapes: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _solve(self, shapes: Floats) -> tuple[Floats, Floats]:
         omega = self.omega[:, None]
         poles = 1 / (shapes[:, 0] ** 2 - omega**2 - 1j * shapes[:, 1] * omega)
         basis = np.hstack([np.ones_like(omega), (0 if self.lossless else 1j) / omega, poles])
@@ -67,20 +70,28 @@ class PoleSearch:
         free = shapes > 0
         if not free.any():
             return shapes
-        low = np.broadcast_to([max(self.lowest_resonance, 1e-2), _DAMPING_RANGE[0]], shapes.shape)[free]
-        high = np.broadcast_to([self.highest_resonance, _DAMPING_RANGE[1]], shapes.shape)[free]
+        floors = [max(self.lowest_resonance, _DRUDE_BELOW / 2), _LEAST_DAMPING]
+        low = np.broadcast_to(floors, shapes.shape)[free]
+        high = np.broadcast_to([self.highest_resonance, _MOST_DAMPING], shapes.shape)[free]
 
         def placed(logarithms: Floats) -> Floats:
             trial = np.zeros_like(shapes)
             trial[free] = np.exp(logarithms)
+            if not self.lossless:
+                outside = abs(trial[:, 0] - np.clip(trial[:, 0], self.omega.min(), self.omega.max()))
+                trial[:, 1] = np.maximum(trial[:, 1], _LEAST_DAMPING_IN_BAND * (1 - outside / _PULSE_REACH))
             return trial
+
+        def residual(logarithms: Floats) -> Floats:
+            return self._solve(placed(logarithms))[1]
 
         bounds = np.log(low), np.log(high)
         start = np.clip(np.log(shapes[free]), *bounds)
-        best = least_squares(
-            lambda x: self._solve(placed(x))[1], start, bounds=bounds, ftol=1e-5, max_nfev=60
-        )
-        return placed(best.x)
+        best = least_squares(residual, start, bounds=bounds, ftol=1e-5, max_nfev=60)
+        refined = placed(best.x)
+        is_drude = free[:, 0] & (refined[:, 0] < _DRUDE_BELOW)
+        refined[is_drude, 0] = 0
+        return self._refine(refined) if is_drude.any() else refined
 
     def _material(self, shapes: Floats) -> Material:
         (excess, conductivity, *strengths), _ = self._solve(shapes)

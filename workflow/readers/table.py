@@ -17,7 +17,8 @@ MAX_LINES = 100_000
 MAX_LINE_LENGTH = 2_000
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_COMMENT = re.compile(r"\s*\"?(?:#+|%+|//|!|\*+)\s*")
+_HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # a spreadsheet's #N/A or #DIV/0! is a cell
+_COMMENT = re.compile(rf"\s*\"?(?:{_HASH}#*|%+|//|!|\*+)\s*")
 _EXPONENT = r"(?:[eEdD][-+]?[0-9]{1,3})?"
 _PLAIN = re.compile(rf"[-+]?(?:[0-9]+(?:[.,][0-9]+|\.)?|[.,][0-9]+){_EXPONENT}")
 _GROUPED = re.compile(
@@ -94,7 +95,7 @@ class Table:
         blocks = [Block()]
         for number, text in lines:
             comment = _COMMENT.match(text)
-            text = text[comment.end() :] if comment else re.split(r"#(?!N/A|[A-Z/0]+[!?])", text)[0]
+            text = text[comment.end() :] if comment else re.split(_HASH, text)[0]
             row = Row(number, text, split(text, self.delimiter), bool(comment))
             filled = [cell for cell in row.cells if cell]
             numbers = sum(map(is_number, filled))
@@ -140,7 +141,7 @@ class Table:
             if any(cell.isdecimal() and len(cell) > 1 for cell in column):
                 for row, cell in zip(rows, column, strict=True):
                     if _EITHER.fullmatch(cell) and ("," in cell or self.delimiter != ","):
-                        remedy = f"{cell!r} could have a decimal mark or a thousands separator. Save without the latter"
+                        remedy = f"{cell!r} may or may not mark thousands. Save without separators"
                         raise DataError(self.path, row.line, remedy)
         return ""
 

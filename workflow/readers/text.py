@@ -5,7 +5,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 MAX_DATA_BYTES = 8 << 20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 class DataError(ValueError):

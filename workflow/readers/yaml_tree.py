@@ -56,6 +56,10 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> DataErr
     return DataError(path, line, f"this is not valid YAML ({error.problem}). {remedy}")
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Builder:
     """Works on the parser's events, so that the limits hold before anything large is built."""
 
@@ -75,7 +79,7 @@ class _Builder:
         return Tree(data, self.lines)
 
     def fault(self, event: Any, remedy: str) -> DataError:
-        return DataError(self.path, event.start_mark.line + 1, remedy)
+        return DataError(self.path, _line(event), remedy)
 
     def count(self, event: Any, depth: int) -> None:
         self.values += 1
@@ -102,7 +106,7 @@ class _Builder:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
-                self.lines[(*path, len(value))] = item.start_mark.line + 1
+                self.lines[(*path, len(value))] = _line(item)
                 value.append(self.node(item, (*path, len(value))))
         else:
             value = self.mapping(path)
@@ -120,7 +124,7 @@ class _Builder:
                 name = ".".join(map(str, (*path, key)))[:80]
                 first = self.lines[(*path, key)]
                 raise self.fault(event, f"duplicate key {name!r}, first given on line {first}. Keep one")
-            self.lines[(*path, key)] = event.start_mark.line + 1
+            self.lines[(*path, key)] = _line(event)
             own[key] = self.node(next(self.events), (*path, key))
         merged = own.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:

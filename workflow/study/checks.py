@@ -79,7 +79,7 @@ def _check_crystal(spec: Spec, crystal: Crystal) -> None:
     if crystal.shape == "spheres":
         return
     if spec.crystal_top < 0:
-        remedy = f"{crystal.shape} are etched into the stack. Use 0 nm or more, and add a layer for any that stand on it"
+        remedy = "the crystal is etched into the stack. Use 0 nm or more, and add a layer to etch it from"
         raise SpecError("crystal.top", None, remedy)
     widening = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
     foot = crystal.radius + (widening if crystal.shape == "pillars" else -widening)

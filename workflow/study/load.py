@@ -88,7 +88,9 @@ def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
         path = variant.paths.get(key) or resolve(variant.source.data, key)
     except ValueError:
         return Parameter(None)
-    return read_parameter(spec, path, fetch(variant.source.data, path))
+    written = fetch(variant.source.data, path)
+    is_inherited_section = key not in variant.paths and isinstance(written, dict)
+    return Parameter(None) if is_inherited_section else read_parameter(spec, path, written)
 
 
 def _name_designs(variants: list[Variant], specs: list[Spec]) -> tuple[Design, ...]:
@@ -96,12 +98,14 @@ def _name_designs(variants: list[Variant], specs: list[Spec]) -> tuple[Design, .
     swept = variants[0].swept
     keys = [*dict.fromkeys(key for variant in variants for key in variant.paths if key not in swept), *swept]
     rows = [{key: _parameter(*pair, key) for key in keys} for pair in zip(variants, specs, strict=True)]
-    columns = dict(column(key, [row[key] for row in rows]) for key in keys)
+    filled = [key for key in keys if any(row[key].value is not None for row in rows)]
+    columns = dict(column(key, [row[key] for row in rows]) for key in filled)
     labels = short_labels(keys)
     designs: dict[str, Design] = {}
     for index, (variant, spec, row) in enumerate(zip(variants, specs, rows, strict=True)):
         named = swept if variant.title else variant.paths
-        name = design_name(variant.title, {labels[key]: row[key] for key in named})
+        applied = (key for key in named if variant.paths[key] in variant.source.origins)
+        name = design_name(variant.title, {labels[key]: row[key] for key in applied})
         # Folded, because some file systems ignore letter case.
         if (other := designs.get(name.casefold())) and other.spec != spec:
             name = distinguished(name, fingerprint(spec))

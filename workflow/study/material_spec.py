@@ -29,6 +29,8 @@ def _check_axis_unit(unit: str) -> str:
 def _check_library(name: str) -> str:
     if known := library_name(name):
         return known
+    if name[:1].isdigit():
+        raise ValueError(f"a number alone is no material. Write {{n: {name[:20]}}}")
     raise ValueError(f"the library has no such material. {suggest(name, LIBRARY_NAMES)}")
 
 

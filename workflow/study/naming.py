@@ -74,7 +74,7 @@ def column(key: str, parameters: list[Parameter]) -> tuple[str, list[Value]]:
 
 
 def short_labels(keys: list[str]) -> dict[str, str]:
-    """`radius` for `crystal.radius` and `film.thickness` for `stack.film.thickness`, unless two would be alike."""
+    """Keys without their section, as `radius` and `film.thickness`, unless two would be alike."""
     labels = {key: key.partition(".")[2] or key for key in keys}
     taken = list(labels.values())
     return {key: label if taken.count(label) == 1 else key for key, label in labels.items()}

@@ -1,5 +1,6 @@
 """Where each value of a design was written, and messages that point there."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from outcouple.workflow.readers.yaml_tree import KeyPath, Tree
 from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.fields import KeyFault
 from outcouple.workflow.study.paths import fetch, replaced, resolve, spell
+from outcouple.workflow.study.ranges import is_range
 
 _REMEDIES = {
     "missing": "this key is missing. Add it",
@@ -69,27 +71,29 @@ class Source:
         cause = details.get("ctx", {}).get("error")
         if isinstance(cause, KeyFault):
             path = (*path, cause.key)
-        # A single value may stand for a list or a section, and then the path is longer than the file's.
-        for length in range(1, len(path)):
-            node = fetch(self.data, path[:length])
-            is_index = isinstance(path[length], int)
-            if isinstance(node, dict) and is_index and "from" not in node:
-                path = path[:length] + path[length + 1 :]
-                break
-            if isinstance(node, str) or (isinstance(node, dict) and is_index):
-                path = path[:length]
-                break
+        path = _as_written(self.data, path)
         if details["type"] == "missing" and isinstance(path[-1], int):
             return self.error_at(path[:-1], "a coordinate is missing. Give [x, y], or [x, y, z] for a solid")
         return self.error_at(path, str(cause) if cause else _remedy(details, path))
 
 
+def _as_written(data: Any, path: KeyPath) -> KeyPath:
+    """Drops the steps that a short form saves: a value for a section, or one entry for a list."""
+    for length in range(1, len(path)):
+        node, is_index = fetch(data, path[:length]), isinstance(path[length], int)
+        if isinstance(node, str) or (is_index and is_range(node)):
+            return path[:length]
+        is_lone_point = path[:length] == ("emitter", "positions") and isinstance(fetch(node, (0,)), str)
+        if is_index and (isinstance(node, dict) or is_lone_point):
+            return path[:length] + path[length + 1 :]
+    return path
+
+
 def _remedy(details: ErrorDetails, path: KeyPath) -> str:
     kind, context = details["type"], details.get("ctx", {})
     if kind == "literal_error":
-        return (
-            f"not a choice here. {suggest(str(details['input']), context['expected'].split(chr(39))[1::2])}"
-        )
+        choices = re.findall("'(.*?)'", context["expected"])
+        return f"not a choice here. {suggest(str(details['input']), choices)}"
     if kind == "too_short" and path == ("stack",):
         return "give at least three layers, bottom to top: a half-space, the emitter's layer and a half-space"
     if kind == "too_short":

@@ -18,7 +18,9 @@ from outcouple.workflow.study.sections import Crystal, Layer, Mesa, Outputs, Sim
 class Spec(Section):
     """One design. z is 0 at the top surface and points up; a depth is measured down from there."""
 
-    materials: dict[Name, Annotated[MaterialSpec, BeforeValidator(shorthand("library"))]] = {}
+    materials: dict[Name, Annotated[MaterialSpec, BeforeValidator(shorthand("library"))]] = Field(
+        default_factory=dict
+    )
     """An entry overrides the library's material of that name."""
     stack: Annotated[tuple[Layer, ...], Field(min_length=3, max_length=limits.MAX_LAYERS)]
     """Bottom to top; the first and the last layer are half-spaces."""

@@ -25,7 +25,7 @@ class Design:
     source: Source = field(repr=False, compare=False)
 
     def error(self, key: str, value: object, remedy: str) -> StudyError:
-        """Points to the line that gave this design the key. A value of None stands for what is written there."""
+        """Points to the line that gave this design the key. With no value, it quotes that line's."""
         return self.source.error(key, value, remedy, self.name if self.parameters else None)
 
 
