@@ -1,8 +1,8 @@
 """From painted sub-cells to the fill fractions and normals in the boxes round the E components."""
 
 import numpy as np
-from numba import njit
 
+from outcouple.geometry.compiled import compiled
 from outcouple.geometry.painting import Canvas, Interfaces
 from outcouple.solver.arrays import Floats, Ints
 
@@ -49,7 +49,7 @@ def _quantised(values: Floats) -> Floats:
     return rounded
 
 
-@njit(cache=True)
+@compiled
 def _add_volumes(
     fill: Floats,
     c: int,

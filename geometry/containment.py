@@ -1,8 +1,8 @@
 """Whether points are inside a closed surface of triangles, and how near they are to it."""
 
 import numpy as np
-from numba import njit
 
+from outcouple.geometry.compiled import compiled
 from outcouple.solver.arrays import Bools, Floats, Ints
 
 # Moves a point off the edges and corners that round coordinates so often lie exactly under.
@@ -33,7 +33,7 @@ def distance_bound(triangles: Floats, points: Floats) -> Floats:
     return np.array(bounds)
 
 
-@njit(cache=True)
+@compiled
 def _odd_crossings(triangles: Floats, points: Floats, starts: Ints, stops: Ints) -> Bools:
     odd = np.zeros(points.shape[0], np.bool_)
     for t in range(triangles.shape[0]):

@@ -91,7 +91,7 @@ def _chosen_faces(model: Any, kind: str, group: str) -> list[Ints]:
         # A drawing with no groups at all is plainly one solid. A mesh often includes the air round it.
         if untagged and (kind == ".msh" or len(untagged) < len(volumes)):
             raise GeometryError(
-                f"it has untagged volumes ({', '.join(map(str, untagged[:10]))}), so what they are made of is "
+                f"it has untagged volumes ({', '.join(map(str, untagged[:10]))}), so their material is "
                 "unknown. Put every volume in a Physical Volume."
             )
         if group or not untagged:

@@ -16,7 +16,7 @@ DECIMALS = 3
 
 
 def closed_bodies(triangles: Floats) -> list[Floats]:
-    """Each body [triangle, corner, axis] with its cavities, the same for any order of triangles and corners."""
+    """Each body [triangle, corner, axis] with its cavities, whatever the order of triangles and corners."""
     points, corners, _ = unique_rows(np.round(triangles.reshape(-1, 3), DECIMALS) + 0.0)
     faces = _closed_faces(points, corners.reshape(-1, 3))
     edges = _edges(faces)

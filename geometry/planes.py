@@ -25,16 +25,18 @@ class Body:
         self.low, self.high = lows.min(axis=0), highs.max(axis=0)
         flat = highs - lows < SAME_NM / 10
         self.faces = [distinct(lows[flat[:, a], a]) for a in range(3)]
-        # A face normal to x or y has no prism under it, and `Canvas` finds its area.
-        kept = ~flat[:, :2].any(axis=1)
-        self._triangles, self._slanted = triangles[kept], ~flat[kept, 2]
-        self._starts, self._ends = lows[kept, 0], highs[kept, 0]
         normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-        facing_x = abs(normals[:, 0]) > 1e-12 * abs(normals).max(axis=1)
+        sizes = np.linalg.norm(normals, axis=1)
+        # A face normal to x or y has no prism under it, and `Canvas` finds its area.
+        kept = ~flat[:, :2].any(axis=1) & (sizes > 0)
+        self._triangles, self._slanted = triangles[kept], ~flat[kept, 2]
+        self._normals = normals[kept] / sizes[kept, None]
+        self._starts, self._ends = lows[kept, 0], highs[kept, 0]
+        facing_x = abs(normals[:, 0]) > 1e-12 * sizes
         self._changes = np.sort(lows[facing_x, 0]), np.sort(highs[facing_x, 0])
 
     def place(self, x: Floats) -> Floats:
-        """The local marks `x` [copy, mark], but one value all through a stretch where the section is constant.
+        """The local marks `x` [copy, mark], but one value for a stretch where the section is constant.
 
         The patch round a field of pillars would otherwise tell all of their planes apart.
         """
@@ -44,7 +46,7 @@ class Body:
 
     def stamp(self, x: Floats, y: Floats, z: Floats) -> Stamp:
         near = (self._starts < x[-1]) & (self._ends > x[0])
-        return Stamp.of(*clip_body(self._triangles[near], self._slanted[near], x, y, z))
+        return Stamp.of(*clip_body(self._triangles[near], self._normals[near], self._slanted[near], x, y, z))
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Solid(Frozen):
     def bounds(self) -> Floats:
         """The corners [low or high, axis] of a box round all the copies."""
         offsets = np.array(self.offsets)
-        return self.shape.bounds() + np.array([offsets.min(axis=0), offsets.max(axis=0)])
+        return np.asarray(self.shape.bounds() + np.array([offsets.min(axis=0), offsets.max(axis=0)]))
 
 
 class Scene(Frozen):

@@ -36,7 +36,7 @@ def read_surfaces(path: str | Path) -> Surfaces:
             raise KeyError("it has no layers")
     except Exception as error:  # meshio has no one type for a damaged file
         raise GeometryError(
-            f"{path} is not a whole mesh of a scene ({str(error) or 'unreadable'}). Delete it, and build it again."
+            f"{path} is not a whole mesh ({str(error) or 'unreadable'}). Delete it, and run again."
         ) from None
     solids = [
         tuple(named[name] for name in _series(named, f"solid {n} body {{}}"))

@@ -133,7 +133,10 @@ def test_the_stated_unit_applies_to_the_numbers_in_a_step_file(declared, tmp_pat
 
 
 def test_a_script_with_overlapping_volumes(tmp_path):
-    script = 'SetFactory("OpenCASCADE");\nCylinder(1) = {0,0,0.1, 0,0,0.07, 0.1};\nCylinder(2) = {0,0,0.13, 0,0,0.07, 0.1};\n'
+    script = """SetFactory("OpenCASCADE");
+        Cylinder(1) = {0, 0, 0.1, 0, 0, 0.07, 0.1};
+        Cylinder(2) = {0, 0, 0.13, 0, 0, 0.07, 0.1};
+    """
     shape = SolidFile.open(saved(tmp_path, "rod.geo", script), 1000)
     own, built = (voxels_of(painted(s), grid_over(), tmp_path) for s in (shape, frustum()))
     assert own.volumes()[OTHER] == pytest.approx(np.pi * 100**3, rel=2e-3)
