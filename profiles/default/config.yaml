@@ -13,6 +13,3 @@ keep-going: true
 
 # The default scheduler solves an integer program each time that a job ends, while the GPUs wait.
 scheduler: greedy
-
-# Snakemake cannot exit until this limit's last timespan has passed.
-max-jobs-per-timespan: 100/100ms

@@ -1,0 +1,47 @@
+"""An LED study, from parameters to enhancement tables and figures.
+
+    snakemake --cores all                       runs config/config.yaml
+    snakemake --cores all --config study=FILE   runs another study
+
+    study -> mesh -> voxelize -> solve -> powers -> tables, figures -> report
+
+Each job is named by a hash of only what it depends on, so only what changed reruns, and designs share what
+they can. Inputs are `ancient` because of that: a file's age says nothing. A job ends by writing a receipt
+with its files' checksums, and receipts are what the rules pass on. See docs/architecture.md.
+"""
+
+import sys
+
+from outcouple.workflow.session import open_session
+
+session = open_session(workflow, config)
+
+PYTHON = sys.executable
+OUT = str(session.cache.out)
+RESULTS = session.folder
+
+
+wildcard_constraints:
+    key="[0-9a-f]+",
+
+
+rule all:
+    input:
+        lambda _: session.targets(),
+
+
+include: "workflow/rules/geometry.smk"
+include: "workflow/rules/solve.smk"
+include: "workflow/rules/results.smk"
+
+
+onstart:
+    session.start()
+
+
+onsuccess:
+    session.succeed()
+
+
+onerror:
+    session.salvage()

@@ -1,0 +1,3 @@
+from outcouple.workflow.cli import main
+
+main()

@@ -1,0 +1,24 @@
+"""The jobs that build a device: its mesh, and its voxels. Each returns the files that it wrote."""
+
+from pathlib import Path
+
+from outcouple.workflow.cache import writing
+from outcouple.workflow.job import Job
+from outcouple.workflow.led.jobs import MeshJob, VoxelJob
+from outcouple.workflow.led.stages import make_mesh, make_voxels
+
+
+def mesh(job: Job) -> list[Path]:
+    path = job.cache.file("mesh", job.key, ".msh")
+    with writing(path) as partial:
+        make_mesh(MeshJob.model_validate(job.read()["work"]["job"]), partial)
+    return [path]
+
+
+def voxelize(job: Job) -> list[Path]:
+    voxels = VoxelJob.model_validate(job.read()["work"]["job"])
+    path = job.cache.file("voxelize", job.key)
+    print(f"Voxelizing {voxels.cells:,} cells.", flush=True)
+    with writing(path) as partial:
+        make_voxels(voxels, job.cache.file("mesh", voxels.mesh.key, ".msh"), partial)
+    return [path]

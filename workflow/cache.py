@@ -1,0 +1,93 @@
+"""The cache: files named by a hash of what they depend on, each vouched for by a receipt.
+
+A receipt lists the size and checksum of every file that a job wrote, and is written last. It is what
+Snakemake waits for. If one of its files is later cut short, changed or deleted, the receipt is void and
+the job runs again.
+"""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+FORMAT_VERSION = 1
+RUNS = "runs"  # each stage has a folder of its own name; this one holds the single runs of the solve jobs
+
+
+def content_key(*parts: object) -> str:
+    """A name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Give a name to write to, and rename it to `path` once it is whole. The caller holds a lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Cache:
+    """The cache that all the studies in the results folder `out` share."""
+
+    out: Path
+
+    @property
+    def root(self) -> Path:
+        return self.out / ".cache"
+
+    def file(self, kind: str, key: str, suffix: str = ".h5") -> Path:
+        return self.root / kind / f"{key}{suffix}"
+
+    def receipt(self, kind: str, key: str) -> Path:
+        return self.file(kind, key, ".receipt")
+
+    def scratch(self, kind: str, name: str = "") -> Path:
+        """A place for what is needed only while a study runs: job descriptions, locks, progress."""
+        return self.root / "scratch" / kind / name
+
+    @property
+    def folder_lock(self) -> Path:
+        return self.root / "lock"
+
+    def seal(self, kind: str, key: str, files: Iterable[Path]) -> None:
+        """Write the receipt for finished files."""
+        listing = {os.path.relpath(path, self.out): [path.stat().st_size, _checksum(path)] for path in files}
+        write_text(self.receipt(kind, key), json.dumps({"format": FORMAT_VERSION, "files": listing}))
+
+    def holds(self, kind: str, key: str, checksums: bool = True) -> bool:
+        """Whether there is a receipt, and its files are as it says. Sizes alone are quicker to check."""
+        try:
+            receipt = json.loads(self.receipt(kind, key).read_bytes())
+            return receipt["format"] == FORMAT_VERSION and all(
+                (self.out / name).stat().st_size == size
+                and (not checksums or _checksum(self.out / name) == checksum)
+                for name, (size, checksum) in receipt["files"].items()
+            )
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    def void(self, kind: str, key: str) -> None:
+        self.receipt(kind, key).unlink(missing_ok=True)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

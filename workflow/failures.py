@@ -1,0 +1,29 @@
+"""Why a job failed, and which designs it took with it."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from outcouple.workflow.job import DISK_FULL, ERROR_MARK
+from outcouple.workflow.planning import StudyPlan, Task
+
+
+def failure_cause(log: Path) -> str:
+    """The first error in a job's log. A job that was killed, or had no room to write, has left none."""
+    if log.is_file():
+        for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
+            if line.startswith(ERROR_MARK):
+                return line.removeprefix(ERROR_MARK)
+    folder = next(parent for parent in log.absolute().parents if parent.exists())
+    if shutil.disk_usage(folder).free < 1e6:
+        return DISK_FULL
+    return "it was killed, perhaps for want of memory or time. Run the same command to go on."
+
+
+def failed_designs(plan: StudyPlan, causes: Mapping[Task, str]) -> dict[str, str]:
+    """The cause for each design that needs a failed task."""
+
+    def cause(task: Task) -> str | None:
+        return causes.get(task) or next(filter(None, map(cause, task.needs)), None)
+
+    return {name: found for name, task in plan.powers.items() if (found := cause(task))}
