@@ -179,7 +179,7 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
     elif not summary["flat_error"] <= FLAT_LIMIT:
         yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell"
     if not summary["balance_error"] <= BALANCE_LIMIT:
-        yield f"the energy balance is off by {summary['balance_error']:.0%}: use a smaller cell or more margin"
+        yield f"the energy balance is off by {summary['balance_error']:.0%}: refine, or widen the margin"
     if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
         yield f"{capped} of {len(records)} runs had not settled at the step cap: raise simulation.max_time"
     if summary["enhancement_error"] > ERROR_LIMIT * summary["enhancement"]:

@@ -79,7 +79,7 @@ class DipolePlanner:
         )
         clear = material.without_loss(problem.centre)
         self.bulk[position, axis] = _bulk_run(
-            clear, steps, offsets, axis, order, problem.wavelengths, problem.centre
+            clear, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step
         )
 
 
@@ -111,6 +111,7 @@ def _bulk_run(
     order: int,
     wavelengths: tuple[float, ...],
     centre: float,
+    time_step: float,
 ) -> DipoleRun:
     # Space is isotropic, so the axes are put in one order: the dipole's own first.
     own = "xyz".index(axis)
@@ -121,4 +122,8 @@ def _bulk_run(
         domain=domain, layers=Layers(), materials=(host,), wavelengths=wavelengths, centre=centre
     )
     mirrors = "".join(name for name, offset in zip("xyz", (x, y, z), strict=True) if offset == 0)
-    return DipoleRun(problem=problem, position=(x, y, z), axis="x", order=order, mirrors=mirrors)
+    # Rounded, so that nearly equal time steps share a run.
+    time_step = float(f"{min(time_step, problem.time_step):.3g}")
+    return DipoleRun(
+        problem=problem, position=(x, y, z), axis="x", order=order, mirrors=mirrors, time_step=time_step
+    )

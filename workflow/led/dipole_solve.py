@@ -45,11 +45,8 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
         y=faces("y", domain.side_absorber, domain.side_absorber),
         z=faces("z", domain.bottom_absorber, domain.top_absorber),
     )
-    # A bulk run could take longer steps than a stack with air in it, but must share its error in time.
-    is_bulk = not problem.layers.interfaces
-    time_step = domain.time_step * min(1.0, math.sqrt(problem.materials[0].eps_inf)) if is_bulk else None
     pulse = solver.Pulse.covering(problem.wavelengths)
-    return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=time_step)
+    return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
 
 
 def dipole_stop(run: DipoleRun) -> solver.Settled:

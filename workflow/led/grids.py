@@ -80,7 +80,7 @@ def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
     """One unit cell. A flat stack gets the narrowest cell that holds a probe."""
     dx, dy = lateral_steps(spec, device, coarsening)
     crystal = spec.crystal if device.scene.solids else None
-    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (4 * dx, 4 * dy)
+    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (2 * dx, 2 * dy)
     lossy = spec.simulation.absorber == "lossy"
     bottom, top = (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS
     z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)

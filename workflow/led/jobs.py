@@ -47,11 +47,6 @@ class Domain(Frozen):
     def shape(self) -> tuple[int, int, int]:
         return self.nx, self.ny, len(self.z) - 1
 
-    @property
-    def time_step(self) -> float:
-        """Just within the stability limit of vacuum."""
-        return 0.99 / math.sqrt(self.dx**-2 + self.dy**-2 + float(np.diff(self.z).min()) ** -2)
-
     def grid(self) -> Grid:
         x, y = ((np.arange(n + 1) - n // 2) * step for n, step in ((self.nx, self.dx), (self.ny, self.dy)))
         return Grid(x, y, self.z)
@@ -101,6 +96,19 @@ class Problem(Frozen):
         return _digest(SOLVER_VERSION, RUN_VERSION, mesh, self.model_dump_json(exclude={"mesh"}))
 
     @cached_property
+    def time_step(self) -> float:
+        """Close to the one that the solver will choose."""
+        domain, z = self.domain, np.array(self.domain.z)
+        centres = (z[1:] + z[:-1]) / 2
+        eps = np.array([np.inf if m.perfect_conductor else m.eps_inf for m in self.materials])
+        least = eps[self.layers.region_at(centres)]
+        for solid in self.mesh.scene.solids if self.mesh else ():
+            low, high = solid.bounds()[:, 2]
+            within = (low < centres) & (centres < high)
+            least[within] = np.minimum(least, eps[solid.filling.region_at(centres)])[within]
+        return 0.99 * float(np.sqrt(least / (domain.dx**-2 + domain.dy**-2 + np.diff(z) ** -2)).min())
+
+    @cached_property
     def pole_share(self) -> float:
         """The mean number of poles in a cell of the layers."""
         poles = np.array([len(material.poles) for material in self.materials])
@@ -134,7 +142,7 @@ class _Run(Frozen):
     @property
     def expected_steps(self) -> int:
         time = min(self.expected_time, self.problem.max_time or math.inf)
-        return math.ceil(time / self.problem.domain.time_step)
+        return math.ceil(time / self.problem.time_step)
 
     @property
     def cell_updates(self) -> int:
@@ -158,6 +166,9 @@ class DipoleRun(_Run):
     mirrors: str = ""  # the axes whose negative half a mirror plane stands for
     pocket: float = 0.0  # the radius within which the host's loss is switched off
     measures: Measures = Measures()
+    time_step: float | None = (
+        None  # of a bulk run, which must share the error in time of the run it normalises
+    )
 
     @property
     def label(self) -> str:
@@ -206,7 +217,7 @@ class WaveRun(_Run):
 
     kind: Literal["waves"] = "waves"
     waves: tuple[Wave, ...]
-    lattice: Literal["square", "hexagonal"]
+    lattice: Literal["square", "hexagonal", "none"]
     sites: tuple[Point, ...]  # of equal weight
     hosts: tuple[int, ...]  # the region of each site
     shares: Point  # of x, y and z dipoles
@@ -225,7 +236,7 @@ class WaveRun(_Run):
 
     @property
     def expected_time(self) -> float:
-        return (200 if self.problem.mesh else 80) * self.problem.centre
+        return (200 if self.problem.mesh else 45) * self.problem.centre
 
     @property
     def memory_bytes(self) -> int:

@@ -12,15 +12,16 @@ import numpy as np
 from outcouple.solver.arrays import Complexes, Floats
 
 _NOISE = 2e-5  # singular values under this share of the largest are single precision's rounding
-_RANK_SHARE = 0.85  # of the samples, at most, so that the fit is always overdetermined
+_RANK_SHARE = 0.9  # of the samples, at most, so that the fit is always overdetermined
 _HIGHEST_Q = 1e5  # a slower decay cannot be told from none
+_CLEAR_OF_REST = 1e3  # how far a mode must stand above what the fit leaves out, for its decay to be trusted
 _NODE_SPACING = 0.15  # across a sharp line, in asinh(detuning / half-width)
 _FAINT = 1e-5  # share of the energy under which a line gets no nodes of its own
 
 
 @dataclass(frozen=True)
 class Ringing:
-    """Samples [time, channel], `interval` apart, and their continuation Σ modes[j] × factors[j]^m for m ≥ 1."""
+    """Samples [time, channel], `interval` apart. The m-th after them is Σ modes[j] × factors[j]^m."""
 
     samples: Complexes
     interval: float
@@ -47,7 +48,12 @@ class Ringing:
         modes = (basis[-1] @ shapes)[:, None] * np.linalg.solve(shapes, basis.conj().T @ free)
         # The structure is passive: a mode that seems to grow is one whose decay is lost in the noise.
         size = np.maximum(abs(factors), 1e-12)
-        passive = np.minimum(np.minimum(size, 1 / size), np.exp(-carrier * interval / (2 * _HIGHEST_Q)))
+        # Unresolved modes can mimic a long-lived one. So a mode that does not stand well clear of what the
+        # fit leaves out is given a lifetime no longer than the record.
+        left_out = np.sqrt(max(squares[-rank - 1] - floor, 0.0))
+        doubt = np.minimum(_CLEAR_OF_REST * left_out / (np.linalg.norm(modes, axis=1) + 1e-300), 1)
+        least_decay = np.maximum(doubt / len(free), carrier * interval / (2 * _HIGHEST_Q))
+        passive = np.minimum(np.minimum(size, 1 / size), np.exp(-least_decay))
         return cls(samples, interval, carrier, factors * passive / size, modes)
 
     def first(self, count: int) -> "Ringing":

@@ -33,7 +33,8 @@ class UnitCell:
     def pulse(self) -> Pulse:
         """Narrow, so that it rings few modes outside the band."""
         low, high = 1 / max(self.run.problem.wavelengths), 1 / min(self.run.problem.wavelengths)
-        return Pulse(2 / (low + high), max(0.025, (high - low) / (high + low) / 2.2))
+        least = 0.025 if self.run.problem.mesh else 0.1  # a flat stack has few modes in any band
+        return Pulse(2 / (low + high), max(least, (high - low) / (high + low) / 2.2))
 
     @property
     def sheet_z(self) -> float:
@@ -78,7 +79,7 @@ class UnitCell:
         return Ringing.fit(values.reshape(len(values), -1), float(times[1] - times[0]), carrier, first_free)
 
     def emission(self, wave: Wave, ringing: Ringing, dt: float) -> dict[str, Array]:
-        """`intensity` [operation, bin] into the images of the wave's direction, `cosine` [bin], and `sites`."""
+        """`intensity` [operation, bin] along the images of the wave, `cosine` [bin], and `sites` [site]."""
         run, (probes, images) = self.run, self._images
         omega, binning = self._binning(ringing)
         density, cosine = self._density(wave, omega, dt)
@@ -137,7 +138,7 @@ class UnitCell:
 
     @cached_property
     def _bulk_power(self) -> Floats:
-        """Of each site's dipole in its own medium, over ω². The grid's density of modes is a little higher."""
+        """Of each site's dipole in its own medium, over ω², with the grid's higher density of modes."""
         domain = self.run.problem.domain
         dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
         squares = (

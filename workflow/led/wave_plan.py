@@ -1,6 +1,7 @@
 """The plane waves that cover the light cone of an infinite crystal."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from outcouple.workflow.led.jobs import Problem, Wave, WaveRun
 from outcouple.workflow.led.well import SHARES, Well
 from outcouple.workflow.study import Spec
 
-FOLDS = {"square": 4, "hexagonal": 6}
+FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
 GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 _AZIMUTH_SPACING = 1.7  # along a ring, over the spacing of the rings
 _BINS = 80  # across the spectrum
@@ -31,11 +32,11 @@ def spectral_bins(spec: Spec, wavelengths: tuple[float, ...]) -> tuple[float, ..
 
 def wave_runs(spec: Spec, device: Device, problem: Problem, well: Well) -> tuple[WaveRun, ...]:
     patterned = spec.crystal if device.scene.solids else None
-    lattice = patterned.lattice if patterned else "square"
+    lattice: Literal["square", "hexagonal", "none"] = patterned.lattice if patterned else "none"
     wedge_deg = 180 / FOLDS[lattice]
     waves = []
     for ring, wave_number in enumerate(_rings(spec, device)):
-        intervals = max(1, round(math.radians(wedge_deg) * ring / _AZIMUTH_SPACING)) if patterned else 1
+        intervals = max(1, round(math.radians(wedge_deg) * ring / _AZIMUTH_SPACING)) if patterned else 0
         for azimuth in np.linspace(0, wedge_deg, intervals + 1 if ring else 1).round(9).tolist():
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="s"))
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="p"))

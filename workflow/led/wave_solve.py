@@ -19,7 +19,7 @@ from outcouple.workflow.led.unit_cell import UnitCell
 # Each wave is one of many, and their errors are unrelated, so it may be this much looser than the sum.
 _LOOSER = 10
 _FLOOR = 0.5  # of the typical intensity: a darker wave need not settle to a share of its own
-_WINDOW_PERIODS = 35
+_WINDOW_PERIODS, _FLAT_WINDOW_PERIODS = 35, 10
 _CAP_PERIODS = 1500
 _CELLS_A_THREAD = 100_000  # more would leave the processor's cache
 
@@ -120,7 +120,7 @@ def _solve_part(
         values = [rough(member, series, count) for member, count in enumerate(_sample_counts(series))]
         return np.array(values)[:, None] + _FLOOR * cell.typical_intensity
 
-    window = _WINDOW_PERIODS * problem.centre
+    window = (_WINDOW_PERIODS if problem.mesh else _FLAT_WINDOW_PERIODS) * problem.centre
     echo = 2 * problem.highest_index * (domain.core[1] - domain.core[0])
     rule = solver.Settled(
         tolerance=min(_LOOSER * problem.tolerance, 0.1),

@@ -1,0 +1,54 @@
+"""The devices of the reference cases, and their answers. None of these numbers comes from this package."""
+
+from typing import Any
+
+MATERIALS = {
+    "air": {"n": 1.0},
+    "GaN": {"n": 2.45},
+    "sapphire": {"n": 1.78},
+    "ITO": {"n": 2.0, "k": 0.01},
+    "epoxy": {"n": 1.5},
+    "slab": {"n": 2.4},
+    "silver": {"drude": {"eps_inf": 3.7, "plasma": "9.1 eV", "damping": "0.05 eV"}},
+    "wall": {"perfect_conductor": True},
+}
+LOSSY_GAN = {"GaN": {"n": 2.45, "k": 0.005}}
+HOLES: dict[str, Any] = {"period": "400 nm", "radius": "120 nm", "depth": "200 nm"}
+
+# Bottom to top, with the depth of the dipole.
+FLAT_STACKS: dict[str, tuple[list[tuple[str, float | None]], float]] = {
+    "half-space": ([("GaN", None), ("GaN", 300), ("air", None)], 200),
+    "film": ([("sapphire", None), ("GaN", 500), ("air", None)], 300),
+    "mirror": ([("silver", None), ("GaN", 400), ("air", None)], 280),
+    "contact": ([("sapphire", None), ("GaN", 500), ("ITO", 100), ("epoxy", None)], 300),
+}
+WAVELENGTHS = (440.0, 460.0, 480.0)
+
+# By a separate Sommerfeld integral, which agrees with image theory and transfer matrices to 1e-7.
+FLAT_POWERS = {
+    ("half-space", "in-plane"): {"purcell": (1.044, 1.036, 1.0161), "top": (0.048548, 0.048548, 0.048548)},
+    ("half-space", "z"): {"purcell": (0.99871, 1.0041, 1.0087), "top": (0.0051346, 0.0051346, 0.0051346)},
+    ("film", "in-plane"): {"purcell": (1.0378, 1.0482, 1.0252), "top": (0.056202, 0.068149, 0.06901)},
+    ("film", "z"): {"purcell": (0.99715, 1.0018, 1.0059), "top": (0.0040812, 0.0040354, 0.0042255)},
+    ("mirror", "in-plane"): {"purcell": (1.2027, 1.043, 0.87221), "top": (0.37565, 0.28071, 0.13628)},
+    ("mirror", "z"): {"purcell": (1.053, 1.0727, 1.08), "top": (0.00024777, 0.00062921, 0.0029253)},
+    ("contact", "in-plane"): {"purcell": (1.0261, 1.0234, 1.0031), "top": (0.1463, 0.14713, 0.13414)},
+    ("contact", "z"): {"purcell": (0.99931, 1.0019, 1.0038), "top": (0.025684, 0.026157, 0.027594)},
+}
+
+# By the Mie series: n = 2.45 and a radius of 150 nm, with the outer dipoles 230 nm from the centre.
+SPHERE_PURCELL = {
+    "centre": (0.77514, 1.04864, 1.41769),
+    "radial": (0.86829, 1.06021, 1.39855),
+    "tangential": (1.21052, 0.91646, 0.66741),
+}
+
+# Extrapolated to zero cell size: `window` from Meep 1.34 (±1.8%), `top` and `cone` from another FDTD code at
+# 10 and 5 nm, and `purcell` the mean of the two.
+CRYSTAL_WAVELENGTHS = (440.0, 450.0, 460.0, 470.0, 480.0)
+CRYSTAL_POWERS = {
+    "purcell": (1.253, 1.196, 1.091, 0.977, 0.917),
+    "top": (0.0493, 0.0375, 0.0345, 0.0332, 0.0308),
+    "cone": (0.0185, 0.0145, 0.0145, 0.0140, 0.0110),
+    "window": (0.0498, 0.0373, 0.0342, 0.0330, 0.0301),
+}
