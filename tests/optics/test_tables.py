@@ -102,6 +102,7 @@ def test_any_way_of_saving_gives_the_same_values(tmp_path_factory, table, encodi
         "# wavelength in microns\n.4 2.5 .2 # edge\n.5 2.4 .1\n",
         "# columns: wavelength_nm, n, k\n400 2.5 0.2\n500 2.4 0.1\n",
         "400,2.5,0.2\n500,2.4,0.1\n",
+        "n k Energy (eV)\n2.5 0.2 3.09960496083\n2.4 0.1 2.479683968664\n",
         "wavelength,n,k\n400,2.5,0.2\n500,2.4,0.1\n",
         ",nm,n,k,note\n0,400,2.5,0.2,first\n1,450,NaN,,\n2,500,2.4,0.1,run 2\nMean,450,2.45,0.15\n",
         "nm,n,k\n400,2.49,0.2\n400,2.51,0.2\nnm,n,k\n500,2.4,0.1\n",
@@ -162,7 +163,9 @@ def test_what_is_ambiguous_or_wrong_is_refused(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    "text", ["1 2\n" * 3_000_000, "1 2\n" * 200_000, "1 " * 10_000], ids=["bytes", "lines", "width"]
+    "text",
+    ["1 2\n" * 3_000_000, "1 2\n" * 200_000, "1 " * 10_000, "nm n\n1 2\n" * 1000],
+    ids=["bytes", "lines", "width", "blocks"],
 )
 def test_limits(tmp_path, text):
     with pytest.raises(DataError, match="limit"):

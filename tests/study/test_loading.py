@@ -6,7 +6,7 @@ import sys
 import jsonschema
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 from study_files import STUDY, changed, load, spec_of
@@ -113,6 +113,7 @@ def test_encodings(tmp_path, encoding, newline):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.text(st.characters(categories=["L", "N", "S"], exclude_characters="~"), min_size=1, max_size=20))
+@example("AAAÃÀaAࠑ脀")
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, word):
     text = changed("name: led", f"name: a{word}", changed("120 nm", "0.12 µm"))
     assert load(tmp_path_factory.getbasetemp(), text).name == f"a{word}"

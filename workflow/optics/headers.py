@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from outcouple.workflow.readers.table import Block, Row, is_number, split
 
+_HEADER_REACH = 10  # rows above the numbers
+_MOST_LABELS = 30
 _UNITS = {
     "nm": r"nm|nanomet(?:er|re)s?",
     "um": r"[uμ]m|microns?|micromet(?:er|re)s?",
@@ -27,8 +29,9 @@ _MEANINGS = {
     "eps2": r"(?:e|eps|epsilon|ε) ?(?:2|im|imag)|im (?:eps|ε)",
 }
 _INTENSITY = re.compile(r"intensit|counts|power|radian|emission|signal|flux|\b(?:el|pl|spd)\b")
-# In a header that is split by spaces, these stay with the word before them.
-_CONTINUATION = re.compile(rf"(?:in|/|{_ANY_UNIT}|index|coefficient|energy|length)|[(\[/].*|[^(\[]*[)\]]")
+# In a header that is split by spaces, these are one label.
+_BRACKETED = re.compile(r"[(\[/].*|[^(\[]*[)\]]")
+_PHRASE = re.compile(r"photon energy|wave length|vacuum wavelength|re[a-z]+ index|extinction coef[a-z.]*")
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,13 @@ def classify(label: str) -> Column:
 def find_header(block: Block, delimiter: str) -> list[Column] | None:
     """The nearest row above the numbers that labels a wavelength and at least one more column."""
     width = block.rows[0].width
-    for index in reversed(range(max(len(block.preamble) - 20, 0), len(block.preamble))):
+    for index in reversed(range(max(len(block.preamble) - _HEADER_REACH, 0), len(block.preamble))):
         row = block.preamble[index]
-        options = [labels for labels in _splits(row, delimiter) if sum(map(bool, labels)) > 1]
+        options = [labels for labels in _splits(row, delimiter) if 1 < sum(map(bool, labels)) <= _MOST_LABELS]
         for labels in sorted(options, key=lambda labels: len(labels) != width):
-            columns = [classify(label) for label in _with_names(labels, block.preamble[:index], delimiter)]
+            columns = [
+                classify(label) for label in _with_names(labels, block.preamble[index - 1 : index], delimiter)
+            ]
             if not any(column.is_axis for column in columns) or any(map(is_number, labels)):
                 continue
             is_plain = all(column.meaning for column in columns if column.label)
@@ -87,7 +92,9 @@ def find_header(block: Block, delimiter: str) -> list[Column] | None:
                 if has_content or is_plain or not row.is_comment:
                     return columns
             # Labels that do not line up with the numbers are returned too, so that this is reported.
-            elif not row.is_comment and (is_plain or (delimiter != " " and labels == row.cells[: row.width])):
+            elif is_plain and not all(column.is_axis for column in columns):
+                return columns
+            if not row.is_comment and delimiter != " " and labels == row.cells[: row.width]:
                 return columns
     return None
 
@@ -105,8 +112,8 @@ def _splits(row: Row, delimiter: str) -> list[list[str]]:
     """A header need not be delimited as the numbers are, above all in a comment."""
     text = re.sub(r"^(?:columns?|fields)\s*[:=]\s*", "", row.text.strip(), flags=re.IGNORECASE)
     words: list[str] = []
-    for word in text.split():
-        if words and _CONTINUATION.fullmatch(word.casefold()) and classify(words[-1]).unit not in _UNITS:
+    for word in text.split(maxsplit=_MOST_LABELS):
+        if words and _continues(words[-1], word.casefold()):
             words[-1] += f" {word}"
         else:
             words.append(word)
@@ -115,10 +122,17 @@ def _splits(row: Row, delimiter: str) -> list[list[str]]:
     return [*own, *others, re.split(r"\s{2,}", text), words]
 
 
+def _continues(label: str, word: str) -> bool:
+    column = classify(label)
+    awaits_unit = column.is_axis and column.unit not in _UNITS
+    is_unit = awaits_unit and (word == "in" or _unit(_words(word)))
+    return bool(is_unit or _BRACKETED.fullmatch(word) or _PHRASE.fullmatch(f"{label.casefold()} {word}"))
+
+
 def stated_unit(preamble: list[Row]) -> str:
     """The unit from a line such as `Wavelength in nm`, `Units: nm` or `eV`; but not from `72 nm ITO`."""
     lead = rf"(?:(?:.* )?(?:{_WAVELENGTH}|{_ENERGY}|units?)(?: units?)?(?: is| are)?(?: in)? )"
-    for row in reversed(preamble[-20:]):
+    for row in reversed(preamble[-_HEADER_REACH:]):
         words = _words(row.text)
         match = re.match(rf"{lead}({_ANY_UNIT})\b", words) or re.fullmatch(f"({_ANY_UNIT})", words)
         if match and match[1] != "a":

@@ -15,6 +15,7 @@ from outcouple.workflow.readers.text import DataError
 
 MAX_LINES = 100_000
 MAX_LINE_LENGTH = 2_000
+MAX_BLOCKS = 500
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
 _HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # a spreadsheet's #N/A or #DIV/0! is a cell
@@ -105,6 +106,9 @@ class Table:
             elif filled:
                 if blocks[-1].rows:
                     blocks.append(Block())
+                if len(blocks) > MAX_BLOCKS:
+                    remedy = f"text interrupts the numbers more often than the limit of {MAX_BLOCKS} times"
+                    raise DataError(self.path, number, remedy)
                 blocks[-1].preamble.append(row)
         return [block for block in blocks if block.rows]
 

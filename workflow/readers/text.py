@@ -27,7 +27,9 @@ def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
         raise DataError(path, None, f"the file cannot be read: {error.strerror}. Check its path") from None
     if len(data) > most_bytes:
         raise DataError(path, None, f"the file is larger than the limit of {most_bytes >> 20} MiB")
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    # Bytes that are valid UTF-8 are UTF-8, however odd the text looks.
+    text = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise DataError(path, None, "this is not a text file. Save it as UTF-8 text")
     return str(text)

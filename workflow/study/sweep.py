@@ -8,7 +8,7 @@ from typing import Any
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.errors import StudyError, suggest
-from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_SWEPT_KEYS
+from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_SWEPT_KEYS, MAX_VALUES_IN_ALL_DESIGNS
 from outcouple.workflow.study.paths import fetch, resolve
 from outcouple.workflow.study.ranges import expand_range, is_range
 from outcouple.workflow.study.source import Source
@@ -43,11 +43,21 @@ def expand(base: Source) -> Iterator[Variant]:
         remedy = f"there are {total:,} designs, more than the limit of {MAX_DESIGNS:,}. Use fewer values"
         raise _fault(base, ("sweep" if axes else "designs",), remedy)
     swept = tuple(axis[0].key for axis in axes)
+    values = 0
     for title, overrides in listed:
         design, fixed = _apply(base, overrides, {})
         for combination in product(*axes):
             source, paths = _apply(design, list(combination), fixed)
+            values += sum(_size(source.data.get(section)) for section in Spec.model_fields)
+            if values > MAX_VALUES_IN_ALL_DESIGNS:
+                remedy = f"together the designs pass the limit of {MAX_VALUES_IN_ALL_DESIGNS:,} values"
+                raise _fault(base, ("sweep" if axes else "designs",), f"{remedy}. Split the study")
             yield Variant(source, title, paths, swept)
+
+
+def _size(node: Any) -> int:
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    return 1 + sum(map(_size, children))
 
 
 def _fault(source: Source, origin: KeyPath, remedy: str, value: object = None) -> StudyError:
