@@ -16,6 +16,7 @@ from outcouple.solver.monitors.maps import FieldMap, Fields, Snapshots
 from outcouple.solver.monitors.probes import DipolePower, Probe, TimeProbe, TimeSeries
 from outcouple.solver.partition import memory_needed
 from outcouple.solver.plane_wave import PlaneWave
+from outcouple.solver.ports import MicrostripPort, SParameters, s_parameters
 from outcouple.solver.progress import Progress, ProgressBar
 from outcouple.solver.time_loop import Result, run
 from outcouple.solver.simulation import Simulation
@@ -47,6 +48,7 @@ __all__ = [
     "Grid",
     "Material",
     "Medium",
+    "MicrostripPort",
     "PERFECT_CONDUCTOR",
     "PlaneWave",
     "Pole",
@@ -57,6 +59,7 @@ __all__ = [
     "Radiation",
     "Result",
     "SOLVER_VERSION",
+    "SParameters",
     "Settled",
     "SetupError",
     "Simulation",
@@ -70,4 +73,5 @@ __all__ = [
     "memory_needed",
     "resolve_backend",
     "run",
+    "s_parameters",
 ]

@@ -66,13 +66,17 @@ def benchmark(
     mirror: bool = False,
     through_host: bool = False,
     communicator: Any = None,
+    precision: Literal["single", "half"] = "single",
+    gpus: Sequence[int] | None = None,
 ) -> dict[str, Any]:
     """The rate of the product's own time loop. The first round, which captures the CUDA graph, is left out."""
     simulation = led_scene(shape, mirror)
     cells = simulation.grid.cells
     work = 4e10 if resolve_backend(backend) == "cuda" else 1e9
     steps = steps or ROUND_STEPS * int(np.clip(work / cells / ROUND_STEPS, 2, 100))
-    execution = Execution(backend, devices, halo, scheme, threads, None, communicator, through_host)
+    execution = Execution(
+        backend, devices, halo, scheme, threads, gpus, communicator, through_host, precision=precision
+    )
     seen: list[Progress] = []
     result = run(simulation, Steps(steps), execution, seen.append)
     rate = result.gcells_per_s

@@ -187,6 +187,6 @@ class Checkpointer:
                     share.spectra[...] = slab.upload(values)
 
     def clear(self) -> None:
-        if self.solve.ranks.rank == 0:
+        if self.solve.ranks.rank == 0 and self.folder.is_dir():
             for file in (self.folder / MANIFEST, *self.folder.glob("[0-9]*-*-*.h5")):
                 file.unlink(missing_ok=True)

@@ -13,7 +13,8 @@ from outcouple.solver.taps import Taps
 
 
 class Excitation:
-    def __init__(self, domain: Domain, sources: Sequence[Source]) -> None:
+    def __init__(self, domain: Domain, sources: Sequence[Source], level: float = 1.0) -> None:
+        """`level` is the most that a step of the sources may change the stored fields by."""
         self.domain = domain
         self.lines: list[tuple[int, IncidentLine]] = []  # with the number of each line's first signal
         self.signal_count = SHARED_SIGNALS
@@ -36,8 +37,8 @@ class Excitation:
             raise SetupError(
                 "A complex amplitude needs complex fields: give the simulation a `bloch` vector."
             )
-        # The fields are kept near 1 whatever the length unit, well inside float32's range.
-        self.scale = float(np.abs(changes).max())
+        # The fields are scaled, so that they suit their type's range whatever the length unit.
+        self.scale = float(np.abs(changes).max()) / level
         self.changes: Complexes = changes / self.scale + 0j  # [member, tap], for a unit signal in vacuum
         duration = domain.waveform.duration
         self.steps = np.inf if self.lines else np.ceil(duration / domain.dt)  # after which nothing is driven

@@ -23,7 +23,7 @@ USABLE_SHARE = 0.92
 
 @dataclass(frozen=True)
 class Execution:
-    """See docs/solver-api.md. None of it changes the result beyond rounding."""
+    """See docs/solver-api.md. But for `precision`, none of it changes the result beyond rounding."""
 
     backend: str = "auto"
     devices: int = 1
@@ -34,12 +34,15 @@ class Execution:
     communicator: Any = None
     through_host: bool = False
     turn: Callable[[], AbstractContextManager[object]] = nullcontext
+    precision: Literal["single", "half"] = "single"
 
     def __post_init__(self) -> None:
         if self.halo not in ("async", "sync"):
             raise SetupError(f"There is no halo scheme {self.halo!r}: use async or sync.")
         if self.scheme not in ("auto", "two-pass", "fused"):
             raise SetupError(f"There is no scheme {self.scheme!r}: use auto, two-pass or fused.")
+        if self.precision not in ("single", "half"):
+            raise SetupError(f"There is no precision {self.precision!r}: use single or half.")
         if self.devices < 1 or (self.threads is not None and self.threads < 1):
             raise SetupError("`devices` and `threads` must be 1 or more.")
 
@@ -54,6 +57,8 @@ def make_slabs(
 ) -> tuple[dict[int, Slab], list[int]]:
     """This rank's slabs by their number, and the rank of every slab. `monitor_bytes` is for each plane."""
     fields, memories = plane_bytes(domain)
+    half = execution.precision == "half"
+    fields = fields / 2 if half else fields
     cost, least = fields + memories, fields + memories + monitor_bytes
     place, neighbours = ranks.place_on_host()
     count = max(execution.devices, ranks.size)
@@ -87,6 +92,8 @@ def make_slabs(
                 raise SetupError(
                     "The fused scheme steps real 3-D fields without a UPML or periodic y or z: use auto."
                 )
+        elif half:
+            raise SetupError("Half precision needs the cuda backend: use single precision on the CPU.")
         else:
             threads = execution.threads or max(1, usable_cores() // neighbours)
             speeds = [threads / count] * count
@@ -107,7 +114,7 @@ def make_slabs(
                 execution.scheme == "auto" and fits and fused_is_faster(domain)
             )
             for number, gpu in zip(mine, chosen, strict=True):
-                slabs[number] = CudaSlab(domain, spans[number], excitation, round_steps, gpu, fused)
+                slabs[number] = CudaSlab(domain, spans[number], excitation, round_steps, gpu, fused, half)
         else:
             from outcouple.solver.cpu.slab import CpuSlab
 

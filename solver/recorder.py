@@ -38,7 +38,8 @@ class Recorder:
         wavelengths = recording.wavelengths
         self.spectra: DeviceArray = None
         if wavelengths is not None:
-            self.spectra = slab.zeros((domain.members, wavelengths.size, first.size), np.complex128)
+            if not recording.beside_a_source:
+                self.spectra = slab.zeros((domain.members, wavelengths.size, first.size), np.complex128)
             self._normalisation = (
                 slab.excitation.scale * stride * domain.dt / slab.excitation.spectrum(wavelengths)
             )
@@ -59,16 +60,28 @@ class Recorder:
     def after_round(self, round_start: int, steps_done: int, stepped: Ints) -> None:
         """`stepped` are the members that were stepped in it."""
         steps = self.stride * np.arange(round_start // self.stride + 1, steps_done // self.stride + 1)
-        samples, wavelengths = self.samples[: steps.size], self.recording.wavelengths
-        if wavelengths is None:
+        samples = self.samples[: steps.size]
+        if self.spectra is None:
             parts = self.to_host(samples).astype(float) * self.slab.excitation.scale
             parts[:, np.setdiff1d(np.arange(parts.shape[1]), stepped)] = 0
             values = parts[:, :, 0] + 1j * parts[:, :, 1] if parts.shape[2] == 2 else parts[:, :, 0]
             self.series.append(values.swapaxes(0, 1))
         elif steps.size and self.slots.size:
-            times = (steps - np.array([[0], [0.5]])) * self.slab.domain.dt  # of E, and of H
-            phases = np.exp(2j * np.pi * times[..., None] / wavelengths) * self._normalisation
-            self.slab.accumulate(samples, phases, self.magnetic, self.spectra)
+            self.slab.accumulate(samples, self._phases(steps), self.magnetic, self.spectra)
+
+    def _phases(self, steps: Ints) -> Array:
+        """What the samples after these steps are multiplied by, as [E or H, sample, wavelength]."""
+        times = (steps - np.array([[0], [0.5]])) * self.slab.domain.dt
+        return np.asarray(
+            np.exp(2j * np.pi * times[..., None] / self.recording.wavelengths) * self._normalisation
+        )
+
+    def _spectra_without_static(self, series: Array) -> Array:
+        """Rounding leaves a little charge at a source. Its field is huge there and never decays, so a sum that
+        just stops would ripple. Holding the last sample for ever, in closed form, takes it out."""
+        phases = self._phases(self.stride * np.arange(series.shape[1] + 2))[0]
+        changes = np.diff(series, axis=1, prepend=0) / self.slab.excitation.scale
+        return np.asarray(phases[1:-1].T @ changes / (1 - phases[1] / phases[0])[:, None])
 
     def values(self) -> Array:
         """The spectra or the samples, on the host, as [member, wavelength or sample, own slot]."""
@@ -81,6 +94,8 @@ class Recorder:
 
     def scattered(self) -> Array:
         values = self.values()
+        if self.recording.beside_a_source:
+            values = self._spectra_without_static(values)
         if self.slots.size == self.recording.slot_count:
             return values.copy() if self.slab.xp is np else values
         whole = np.zeros((*values.shape[:2], self.recording.slot_count), values.dtype)

@@ -2,7 +2,7 @@
 
 Fields are [lane, plane, component, z, y], where a lane is the real or imaginary part of one member of a batch.
 Planes 0 and -1 are ghosts. Their E comes from the neighbours, once a step. The low ghost's H is stepped here
-too, so H is never sent. E comes first among the components, so a halo is one contiguous block.
+too, so H need not be sent. E comes first among the components, so a halo is one contiguous block.
 """
 
 from abc import ABC, abstractmethod
@@ -74,6 +74,7 @@ class Sampling:
 class Slab(ABC):
     xp: Any
     vector: int  # rows are padded to a multiple of this
+    stored: type = np.float32  # the fields' type
     scheme: str
     device_name: str
 
@@ -108,14 +109,16 @@ class Slab(ABC):
         self.memory_bytes += array.nbytes
         return self.pointer(self._referenced[-1])
 
-    def _allocate(self, name: str, starts: Ints) -> DeviceArray:
-        self.state[name] = self.zeros((self.lanes, int(starts[-1])), np.float32), starts
+    def _allocate(self, name: str, starts: Ints, dtype: type = np.float32) -> DeviceArray:
+        self.state[name] = self.zeros((self.lanes, int(starts[-1])), dtype), starts
         return self.state[name][0]
 
     def _lay_out_fields(self) -> None:
         domain, layout = self.domain, self.layout
         planes, row, nz = self.size
-        self.fields = self._allocate("fields", np.arange(planes + 1) * len(domain.components) * nz * row)
+        self.fields = self._allocate(
+            "fields", np.arange(planes + 1) * len(domain.components) * nz * row, self.stored
+        )
         layout["fields"], layout["field_lane"] = self.pointer(self.fields), self.fields.shape[1]
         layout["size"], layout["ny"], layout["parts"] = self.size, domain.axes[1].size, domain.parts
         layout["slot"] = [domain.components.index(c) if c in domain.components else -1 for c in range(6)]
@@ -201,7 +204,10 @@ class Slab(ABC):
 
     @property
     def halo_floats(self) -> int:
-        return self.electric_count * self.size[1] * self.size[2]
+        """A Bloch phase makes the ghost's H round differently from the original, and the difference would act
+        as a steady current. So complex fields send H too."""
+        components = self.electric_count if self.domain.parts == 1 else len(self.domain.components)
+        return components * self.size[1] * self.size[2]
 
     def drive(self, which: str, step: int) -> None:
         if (injection := self.injections[which]) is not None:

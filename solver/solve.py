@@ -18,6 +18,8 @@ from outcouple.solver.stopping import GrowthCheck, Settled, SettlingCheck, Steps
 
 # A round is the steps that a device takes without the host: at least this many, and this many samples.
 ROUND_STEPS, ROUND_SAMPLES = 100, 8
+# Half precision spans 6e-5 to 65504. A dipole's own field is tens of steps' worth, and a resonance adds to it.
+SOURCE_LEVELS = {"single": 1.0, "half": 256.0}
 
 
 class Solve:
@@ -27,7 +29,7 @@ class Solve:
         domain = self.domain = simulation._domain
         self.ranks, self.until, self.execution = ranks, until, execution
         with ranks.together():
-            self.excitation = Excitation(domain, simulation.sources)
+            self.excitation = Excitation(domain, simulation.sources, SOURCE_LEVELS[execution.precision])
             self.recordings = {
                 name: monitor.recording(domain, simulation.sources)
                 for name, monitor in simulation.monitors.items()

@@ -7,11 +7,9 @@
 //   UPML        bit a is set if axis a has a UPML
 //   LOSS, POLES whether any material has them
 
-typedef long long Index;
-
 struct Layout {  // slab.LAYOUT
-  float* fields;
-  const float* previous;
+  Stored* fields;
+  const Stored* previous;
   float* psi[2][3];
   const float* previous_psi[3];
   const float* table[3];
@@ -26,7 +24,6 @@ struct Layout {  // slab.LAYOUT
   int size[3], low[3], high[3], filters[3], slot[6], ny, parts;
 };
 
-#define DEVICE __device__ __forceinline__
 #define EACH _Pragma("unroll") for (int v = 0; v < V; ++v)
 
 enum Field { E, H };
@@ -57,7 +54,27 @@ DEVICE Vec read(const float* p) {
   return {{q.x, q.y}};
 #endif
 }
-DEVICE void touch(const float* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); }
+DEVICE float read_one(const Stored* p) { return widen(__ldg(p)); }
+
+#if HALF
+struct alignas(2 * V) Halves {
+  Stored at[V];
+};
+DEVICE Vec widen(Halves halves) { Vec r; EACH r.at[v] = widen(halves.at[v]); return r; }
+DEVICE Vec load(const Stored* p) { return widen(*(const Halves*)p); }
+DEVICE Vec read(const Stored* p) {
+#if V == 4
+  uint2 q = __ldg((const uint2*)p);
+  return widen(Halves{{Stored(q.x), Stored(q.x >> 16), Stored(q.y), Stored(q.y >> 16)}});
+#else
+  unsigned q = __ldg((const unsigned*)p);
+  return widen(Halves{{Stored(q), Stored(q >> 16)}});
+#endif
+}
+DEVICE void store(Stored* p, Vec value) { Halves r; EACH r.at[v] = narrow(value.at[v]); *(Halves*)p = r; }
+#endif
+
+DEVICE void touch(const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); }
 
 // The row moved by one cell: forwards for H, backwards for E. `beyond` is the cell that comes in.
 template <Field F> DEVICE Vec shifted(Vec row, float beyond) {

@@ -5,6 +5,17 @@
 // the column behind the tile and of the plane behind the march. The block computes those again for itself, with
 // spare threads and one more plane, so that no block waits for another.
 
+#if AHEAD & 4 && !HALF
+DEVICE void put(float* p, Vec a) {
+#if V == 4
+  __stcs((float4*)p, make_float4(a.at[0], a.at[1], a.at[2], a.at[3]));
+#else
+  __stcs((float2*)p, make_float2(a.at[0], a.at[1]));
+#endif
+}
+#else
+#define put store
+#endif
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int wide, int tall) {
   __shared__ Vec below[2][2][THREADS];     // Hx and Hy, for the next row; two planes, to need one barrier
@@ -28,7 +39,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
 
   for (int i = start - 1; i < end; ++i, n += plane) {
     const Cell cell = {0, {i, j, k}};
-    const float* old = t.previous + n;
+    const Stored* old = t.previous + n;
     const bool steps_e = owner && i >= start;
     const bool keeps_h = owner && (i >= start || i == 0);  // Plane 0 is the ghost, whose H is kept too.
     Triple h = {{fill(0), fill(0), fill(0)}};
@@ -43,23 +54,30 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
       Differences d;
       d.along[2][0] = (has_above ? read(old + length) : fill(0)) - e.of[0];
       d.along[2][1] = (has_above ? read(old + area + length) : fill(0)) - e.of[1];
-      d.along[1][0] = shifted<H>(e.of[2], row_goes_on ? __ldg(old + 2 * area + V) : 0.f) - e.of[2];
-      d.along[1][1] = shifted<H>(e.of[0], row_goes_on ? __ldg(old + V) : 0.f) - e.of[0];
+      d.along[1][0] = shifted<H>(e.of[2], row_goes_on ? read_one(old + 2 * area + V) : 0.f) - e.of[2];
+      d.along[1][1] = shifted<H>(e.of[0], row_goes_on ? read_one(old + V) : 0.f) - e.of[0];
       d.along[0][0] = ey_ahead - e.of[1];
       d.along[0][1] = ez_ahead - e.of[2];
-#if AHEAD
+#if AHEAD & 1
       if (owner && i + 1 < end) {
         touch(old + plane), touch(old + 2 * plane + area), touch(old + 2 * plane + 2 * area);
         touch(old + plane + 3 * area), touch(old + plane + 4 * area), touch(old + plane + 5 * area);
       }
 #endif
+#if AHEAD & 2
+      if (owner && i + 1 < end) {
+        prefetch(t, {0, {i + 1, j, k}}, t.previous_psi);
+        prefetch(t, {0, {i + 1, j, k}}, t.psi[E]);
+      }
+#else
       prefetch(t, cell, t.previous_psi);
       if (steps_e) prefetch(t, cell, t.psi[E]);
+#endif
       Triple change = curl<H>(t, cell, d, t.previous_psi, keeps_h);
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
         h.of[c] = h.of[c] - change.of[c];
-        if (keeps_h) store(t.fields + n + (3 + c) * area, h.of[c]);
+        if (keeps_h) put(t.fields + n + (3 + c) * area, h.of[c]);
       }
     }
     Triple gain;
@@ -81,7 +99,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
       d.along[2][1] = below[i & 1][1][from_below] - h.of[1];
       Triple next = respond(t, cell, row, gain, e, curl<E>(t, cell, d, t.psi[E], true));
 #pragma unroll
-      for (int c = 0; c < 3; ++c) store(t.fields + n + c * area, next.of[c]);
+      for (int c = 0; c < 3; ++c) put(t.fields + n + c * area, next.of[c]);
     }
     e.of[1] = ey_ahead, e.of[2] = ez_ahead;
     hy_behind = h.of[1], hz_behind = h.of[2];

@@ -28,26 +28,32 @@ class Tuning:
 
     cells: int = 2  # for each thread
     threads: int = 256  # the rest are for the fused kernel
-    blocks: int = 4
-    march: int = 8
+    blocks: int = 3
+    march: int = 6
     widest: int = 32
-    ahead: int = 0
+    ahead: int = 1
 
 
-TRANSFERS = Program(("transfers.cu",))
 TWO_PASS, FUSED = Tuning(cells=4), Tuning()
 
 
-def update_program(domain: Domain, fused: bool, tuning: Tuning, loss: bool, poles: bool) -> Program:
+def transfers_program(half: bool) -> Program:
+    return Program(("storage.cu", "transfers.cu"), (("HALF", int(half)),))
+
+
+def update_program(
+    domain: Domain, fused: bool, tuning: Tuning, loss: bool, poles: bool, half: bool
+) -> Program:
     defines = {
         "V": tuning.cells,
         "COMPONENTS": sum(1 << c for c in domain.components),
         "PARTS": domain.parts,
         "WRAPS": int(any(axis.periodic for axis in domain.axes[1 : domain.grid.dimensions])),
         "UPML": sum(is_uniaxial(axis) << a for a, axis in enumerate(domain.axes)),
+        "HALF": int(half),
         "LOSS": int(loss),
         "POLES": int(poles),
     }
     if fused:
         defines |= {"THREADS": tuning.threads, "BLOCKS": tuning.blocks, "AHEAD": tuning.ahead}
-    return Program(("cell.cu", "fused.cu" if fused else "two_pass.cu"), tuple(defines.items()))
+    return Program(("storage.cu", "cell.cu", "fused.cu" if fused else "two_pass.cu"), tuple(defines.items()))

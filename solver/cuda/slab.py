@@ -16,7 +16,8 @@ from outcouple.solver.slab import Injection, Sampling, Slab
 
 THREADS = 128
 MOST_BLOCKS = 65535  # along y and z of a launch
-FUSED_FROM_CELLS = 1_000_000  # below this the fields stay in the L2 cache, and one copy of them is better
+# Below this, much of one copy of the fields stays in the L2 cache, and marching blocks are too few to fill the GPU.
+FUSED_FROM_CELLS = 3_000_000
 
 
 def fused_can_step(domain: Domain) -> bool:
@@ -42,8 +43,16 @@ class CudaSlab(Slab):
     )
 
     def __init__(
-        self, domain: Domain, span: range, excitation: Excitation, round_steps: int, gpu: int, fused: bool
+        self,
+        domain: Domain,
+        span: range,
+        excitation: Excitation,
+        round_steps: int,
+        gpu: int,
+        fused: bool,
+        half: bool,
     ) -> None:
+        self.stored = np.float16 if half else np.float32
         self.gpu, self.device, self.fused = gpu, cupy.cuda.Device(gpu), fused
         self.scheme, self.device_name = "fused" if fused else "two-pass", runtime.device_name(gpu)
         self.device.use()
@@ -56,15 +65,20 @@ class CudaSlab(Slab):
             self._other: dict[str, DeviceArray] = {}
             if fused:
                 for name in ("fields", "psi_h0", "psi_h1", "psi_h2"):
-                    self._other[name] = self.zeros(self.state[name][0].shape, np.float32)
+                    self._other[name] = self.zeros(self.state[name][0].shape, self.state[name][0].dtype)
                 self.layout["previous"] = self.pointer(self._other["fields"])
                 self.layout["previous_psi"] = [self.pointer(self._other[f"psi_h{a}"]) for a in range(3)]
         self.tune(programs.FUSED if fused else programs.TWO_PASS)
 
     def tune(self, tuning: programs.Tuning) -> None:
-        self.tuning = tuning
-        program = programs.update_program(self.domain, self.fused, tuning, self.has_loss, self.has_poles)
-        update, transfers = runtime.module(program, self.gpu), runtime.module(programs.TRANSFERS, self.gpu)
+        self.tuning, half = tuning, self.stored is np.float16
+        program = programs.update_program(
+            self.domain, self.fused, tuning, self.has_loss, self.has_poles, half
+        )
+        update, transfers = (
+            runtime.module(program, self.gpu),
+            runtime.module(programs.transfers_program(half), self.gpu),
+        )
         names = ("inject", "step_line", "sample", "accumulate", "products", "sum_of_squares", "copy_halo")
         self._kernels = {name: transfers.get_function(name) for name in names}
         self._kernels |= {
@@ -92,8 +106,8 @@ class CudaSlab(Slab):
 
     def halo_buffer(self) -> Array:
         count = self.lanes * self.halo_floats
-        memory = cupy.cuda.PinnedMemory(4 * count, cupy.cuda.runtime.hostAllocPortable)
-        return np.frombuffer(cupy.cuda.PinnedMemoryPointer(memory, 0), np.float32, count).reshape(
+        memory = cupy.cuda.PinnedMemory(self.fields.itemsize * count, cupy.cuda.runtime.hostAllocPortable)
+        return np.frombuffer(cupy.cuda.PinnedMemoryPointer(memory, 0), self.stored, count).reshape(
             self.lanes, -1
         )
 
@@ -190,12 +204,12 @@ class CudaSlab(Slab):
         self._sum.data.memset_async(0, 8, self.stream)
         blocks = 16 * runtime.multiprocessors(self.gpu)
         self._launch(
-            "sum_of_squares", (blocks,), self.fields, np.int64(self.fields.size // 2), self._sum, threads=512
+            "sum_of_squares", (blocks,), self.fields, np.int64(self.fields.size // 4), self._sum, threads=512
         )
         return float(self.to_host(self._sum)[0])
 
     def _halo(self, side: int, ghost: bool) -> int:
-        return self.pointer(self.fields) + 4 * self.halo_start(side, ghost)
+        return self.pointer(self.fields) + int(self.fields.itemsize) * self.halo_start(side, ghost)
 
     def _halo_stream(self, side: int, after: list[Any]) -> Any:
         """A slab that is its own neighbour has nothing to wait for, and keeps to one stream."""
@@ -208,20 +222,15 @@ class CudaSlab(Slab):
 
     def _copy(self, to: int, to_lane: int, source: int, source_lane: int, stream: Any) -> None:
         """Between the device and the host, on a copy engine."""
-        cuda, size = cupy.cuda.runtime, 4 * self.halo_floats
-        if self.lanes == 1 or 4 * max(to_lane, source_lane) >= 2**31:
+        cuda = cupy.cuda.runtime
+        size, to_pitch, pitch = (self.fields.itemsize * n for n in (self.halo_floats, to_lane, source_lane))
+        if self.lanes == 1 or max(to_pitch, pitch) >= 2**31:
             for lane in range(self.lanes):
                 cuda.memcpyAsync(
-                    to + 4 * lane * to_lane,
-                    source + 4 * lane * source_lane,
-                    size,
-                    cuda.memcpyDefault,
-                    stream.ptr,
+                    to + lane * to_pitch, source + lane * pitch, size, cuda.memcpyDefault, stream.ptr
                 )
         else:
-            cuda.memcpy2DAsync(
-                to, 4 * to_lane, source, 4 * source_lane, size, self.lanes, cuda.memcpyDefault, stream.ptr
-            )
+            cuda.memcpy2DAsync(to, to_pitch, source, pitch, size, self.lanes, cuda.memcpyDefault, stream.ptr)
 
     def send(self, side: int, buffer: Array, after: list[Any]) -> Any:
         stream = self._halo_stream(side, after)

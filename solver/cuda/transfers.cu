@@ -1,8 +1,6 @@
 // The small kernels round the update: sources, incident lines, sampling, sums and halos. slab.py gives each
 // formula. Unless said otherwise, x runs over the items and y over the members that are still stepping.
 
-typedef long long Index;
-
 __device__ Index item() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
 
 // Adds the block's values to `total`.
@@ -18,7 +16,7 @@ __device__ void add_up(double value, double* total) {
   __syncthreads();
 }
 
-extern "C" __global__ void inject(float* fields, Index lane, const int* members, int parts, int taps,
+extern "C" __global__ void inject(Stored* fields, Index lane, const int* members, int parts, int taps,
                                   const Index* index, const float* weights, const int* signal,
                                   const float* signals) {
   Index tap = item();
@@ -27,7 +25,7 @@ extern "C" __global__ void inject(float* fields, Index lane, const int* members,
     Index at = (Index)members[blockIdx.y] * parts + part;
     float change = 0;
     for (int p = 0; p < parts; ++p) change += weights[(at * taps + tap) * parts + p] * signals[signal[tap] + p];
-    atomicAdd(fields + at * lane + index[tap], change);  // Sources may overlap.
+    add_atomically(fields + at * lane + index[tap], change);  // Sources may overlap.
   }
 }
 
@@ -50,7 +48,7 @@ extern "C" __global__ void step_line(const double* gains, int cells, double* e, 
   }
 }
 
-extern "C" __global__ void sample(const float* fields, Index lane, const int* members, int parts, int slots,
+extern "C" __global__ void sample(const Stored* fields, Index lane, const int* members, int parts, int slots,
                                   const int* first, const Index* index, const float* weight,
                                   const unsigned char* turn, const float2* phases, int turns, float* out) {
   Index slot = item(), member = members[blockIdx.y];
@@ -58,11 +56,11 @@ extern "C" __global__ void sample(const float* fields, Index lane, const int* me
   fields += member * parts * lane;
   float real = 0, imaginary = 0;
   for (int tap = first[slot]; tap < first[slot + 1]; ++tap) {
-    float a = weight[tap] * fields[index[tap]];
+    float a = weight[tap] * widen(fields[index[tap]]);
     if (parts == 1) {
       real += a;
     } else {
-      float b = weight[tap] * fields[lane + index[tap]];
+      float b = weight[tap] * widen(fields[lane + index[tap]]);
       float2 phase = phases[member * turns + turn[tap]];
       real += phase.x * a - phase.y * b;
       imaginary += phase.x * b + phase.y * a;
@@ -109,17 +107,23 @@ extern "C" __global__ void products(const double2* spectra, int slots, const dou
   }
 }
 
-extern "C" __global__ void sum_of_squares(const float2* values, Index pairs, double* out) {
+struct alignas(4 * sizeof(Stored)) Four {
+  Stored at[4];
+};
+
+extern "C" __global__ void sum_of_squares(const Four* values, Index count, double* out) {
   double total = 0;
-  for (Index n = item(); n < pairs; n += (Index)gridDim.x * blockDim.x) {
-    float2 pair = values[n];
-    total += (double)pair.x * pair.x + (double)pair.y * pair.y;
+  for (Index n = item(); n < count; n += (Index)gridDim.x * blockDim.x) {
+    Four four = values[n];
+    float sum = 0;
+    for (Stored value : four.at) sum += widen(value) * widen(value);
+    total += sum;
   }
   add_up(total, out);
 }
 
 // Copies a halo, times the Bloch phase of `turns` periods along x. It may work in place.
-extern "C" __global__ void copy_halo(float* to, Index to_lane, const float* from, Index from_lane,
+extern "C" __global__ void copy_halo(Stored* to, Index to_lane, const Stored* from, Index from_lane,
                                      const int* members, int parts, int floats, const float2* wrap, int turns) {
   Index n = item(), member = members[blockIdx.y];
   if (n >= floats) return;
@@ -129,8 +133,8 @@ extern "C" __global__ void copy_halo(float* to, Index to_lane, const float* from
     *to = *from;
     return;
   }
-  float a = from[0], b = from[from_lane];
+  float a = widen(from[0]), b = widen(from[from_lane]);
   float cosine = turns ? wrap[3 * member].x : 1, sine = turns * wrap[3 * member].y;
-  to[0] = cosine * a - sine * b;
-  to[to_lane] = cosine * b + sine * a;
+  to[0] = narrow(cosine * a - sine * b);
+  to[to_lane] = narrow(cosine * b + sine * a);
 }

@@ -14,7 +14,7 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
   const int member = PARTS == 1 ? 0 : __ldg(t.members + z / PARTS), part = z % PARTS;
   const int k = FLAT ? 0 : (unsigned)n / (unsigned)length, j = n - k * length;
   const Cell cell = {member * PARTS + part, {plane, j, k}};
-  float* here = t.fields + (cell.lane * t.field_lane + (Index)(plane * slot(6)) * area + n);
+  Stored* here = t.fields + (cell.lane * t.field_lane + (Index)(plane * slot(6)) * area + n);
   const Index twin = part ? -t.field_lane : t.field_lane;
 
   int4 row;
@@ -28,9 +28,9 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
   prefetch(t, cell, t.psi[F]);
 
   // A sample one period away: the stored one times the Bloch phase.
-  auto wrapped = [&](const float* p, int axis) {
+  auto wrapped = [&](const Stored* p, int axis) {
     float2 phase = __ldg(t.wrap + 3 * member + axis);
-    return phase.x * __ldg(p) + (PARTS == 2 ? (part ? WAY : -WAY) * phase.y * __ldg(p + twin) : 0.f);
+    return phase.x * read_one(p) + (PARTS == 2 ? (part ? WAY : -WAY) * phase.y * read_one(p + twin) : 0.f);
   };
   const int last_j = F == H ? t.ny - 1 : 0, last_k = F == H ? t.size[2] - 1 : 0;
   const bool row_ends = F == H ? j + V > last_j : j == 0;
@@ -40,7 +40,7 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
 #pragma unroll
     for (int m = 0; m < 2; ++m) {
       const int c = (a + 1 + m) % 3;
-      const float* p = here + slot(OTHER + c) * area;
+      const Stored* p = here + slot(OTHER + c) * area;
       Vec next = fill(0);
       if (!has(OTHER + c) || (FLAT && a == 2)) {
         d.along[a][m] = next;
@@ -49,7 +49,7 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
       if (a == 0) {
         next = read(p + WAY * slot(6) * area);
       } else if (a == 1) {
-        next = shifted<F>(other.of[c], row_ends ? 0.f : __ldg(p + (F == H ? V : -1)));
+        next = shifted<F>(other.of[c], row_ends ? 0.f : read_one(p + (F == H ? V : -1)));
         if (WRAPS && row_ends) {
           float beyond = wrapped(p - j + (t.ny - 1 - last_j), 1);
           EACH if (j + v == last_j) next.at[v] = beyond;

@@ -18,6 +18,7 @@ from outcouple.solver.taps import Taps, points_of
 # A spectrum in every lossy cell would take forty times the memory of the fields. Past this many samples of
 # a component, they are thinned.
 MOST_SAMPLES = 50_000
+NEAR_CELLS = 8  # the near field is within this of a dipole, and is thinned last
 GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -66,7 +67,7 @@ class Absorption(Monitor):
         strides, spread = np.ones(i.size), 1 / np.max(distance, initial=1)
         while np.sum(along_y.size / strides) > MOST_SAMPLES:
             spread *= 1.2
-            strides = np.maximum(spread * distance, 1)
+            strides = np.maximum(np.floor(spread * distance * np.minimum(distance / NEAR_CELLS, 1) ** 2), 1)
         offsets = (i * GOLDEN + k * np.sqrt(2)) % 1
         counts = np.ceil(along_y.size / strides - offsets).astype(int)
         row = np.repeat(np.arange(i.size), counts)

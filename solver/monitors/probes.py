@@ -47,6 +47,8 @@ class DipolePower(Monitor):
 
 
 class _Work(Recording):
+    beside_a_source = True
+
     def finish(self, total: Array, xp: Any) -> Array:
         return self.for_user(-0.5 * total[..., 0].real)
 

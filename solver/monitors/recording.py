@@ -44,6 +44,7 @@ class Recording(ABC):
     slot_count: int
     wavelengths: Floats | None  # None records the samples themselves
 
+    beside_a_source = False  # if so, its spectrum is taken with the static field there left out
     holds_the_run = True  # whether the stop rule waits for it even when there are other monitors
 
     def stride(self, resolving: int) -> int:

@@ -1,0 +1,139 @@
+"""Reproduces the figures of docs/performance.md: `python benchmarks/run.py [GROUP...]`.
+
+It prints a line of JSON for each measurement. A group that needs a GPU or a peer that is not there is skipped.
+Set MEEP_PYTHON to the Python that has pymeep.
+"""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import studies
+
+from outcouple.solver import find_gpus
+from outcouple.solver.bench import benchmark
+from outcouple.solver.devices import usable_cores
+
+Rows = Iterator[dict[str, object]]
+GRIDS = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
+CPU_GRID, SPLIT_GRID = (200, 200, 96), (1024, 512, 256)
+
+
+def measured(shape: tuple[int, ...], backend: str, **settings: object) -> dict[str, object]:
+    found = benchmark(shape, backend, **settings)
+    return settings | {
+        key: found[key] for key in ("grid", "scheme", "gcells_per_s", "bytes_per_cell", "device")
+    }
+
+
+def last_json(*command: object) -> dict[str, object]:
+    output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+    return json.loads([line for line in output.splitlines() if line.startswith("{")][-1])
+
+
+def gpu() -> Rows:
+    from outcouple.solver.cuda.runtime import copy_bandwidth
+
+    yield {"copy_tb_per_s": copy_bandwidth(0) / 1e12}
+    for shape in GRIDS:
+        for settings in (
+            {"scheme": "two-pass"},
+            {"scheme": "fused"},
+            {"precision": "half"},
+            {"mirror": True},
+        ):
+            yield measured(shape, "cuda", **settings)
+
+
+def sizes() -> Rows:
+    for shape in ((200, 200, 100), (632, 632, 100), (2000, 2000, 100), (2048, 2048, 256)):
+        yield measured(shape, "cuda")
+
+
+def slabs() -> Rows:
+    yield measured(SPLIT_GRID, "cuda")
+    for through_host in (False, True):
+        for halo in ("async", "sync"):
+            yield measured(SPLIT_GRID, "cuda", devices=4, halo=halo, through_host=through_host)
+
+
+def scaling() -> Rows:
+    import scaling_model
+
+    yield from scaling_model.predict()
+
+
+def two_dimensions() -> Rows:
+    import memory_schemes_2d
+
+    yield from memory_schemes_2d.measure()
+
+
+def two_steps() -> Rows:
+    from two_steps import measure
+
+    yield from map(measure, GRIDS)
+
+
+def torchfdtd() -> Rows:
+    if importlib.util.find_spec("torchfdtd"):
+        from peer_torchfdtd import gcells_per_s
+
+        for shape in GRIDS:
+            theirs, ours = gcells_per_s(shape), benchmark(shape, "cuda")["gcells_per_s"]
+            yield {"grid": shape, "torchfdtd": theirs, "outcouple": ours, "ratio": ours / theirs}
+
+
+def cpu() -> Rows:
+    for threads in (n for n in (1, 2, 4, 8, 16) if n <= usable_cores()):
+        yield measured(CPU_GRID, "cpu", threads=threads)
+    if importlib.util.find_spec("mpi4py"):
+        from shutil import which
+
+        mpiexec = which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        bench = f"bench --grid {'x'.join(map(str, CPU_GRID))} --backend cpu --threads 1 --mpi --json".split()
+        for ranks in (1, 2):
+            found = last_json(mpiexec, "-n", ranks, Path(sys.executable).with_name("outcouple"), *bench)
+            yield {"ranks": ranks, "gcells_per_s": found["gcells_per_s"]}
+
+
+def meep() -> Rows:
+    if python := os.environ.get("MEEP_PYTHON"):
+        script = Path(__file__).with_name("peer_meep.py")
+        theirs, ours = (
+            last_json(python, script, "rate"),
+            benchmark(CPU_GRID, "cpu", threads=1)["gcells_per_s"],
+        )
+        yield {"meep": theirs, "outcouple": ours, "ratio": ours / theirs["gcells_per_s"]}
+        for cell in (20, 12.5):
+            found = last_json(python, script, "crystal", cell)
+            yield {
+                "meep_cell_nm": cell,
+                "seconds": found["seconds"],
+                **studies.errors(found["window"], "window"),
+            }
+
+
+NEED_A_GPU: list[Callable[[], Rows]] = [gpu, sizes, slabs, scaling, two_dimensions, two_steps, torchfdtd]
+NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
+GROUPS = {
+    group.__name__: group for group in (*NEED_A_GPU, cpu, meep, studies.time_to_answer, studies.planning)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(GROUPS):
+        sys.exit(f"There is no group {unknown.pop()!r}. The groups are {', '.join(GROUPS)}.")
+    for name in sys.argv[1:] or GROUPS:
+        if GROUPS[name] in NEED_A_GPU and not find_gpus():
+            print(f"{name}: skipped, as there is no GPU", file=sys.stderr)
+            continue
+        for row in GROUPS[name]():
+            row = {
+                key: float(f"{value:.4g}") if isinstance(value, float) else value
+                for key, value in row.items()
+            }
+            print(json.dumps({"group": name} | row), flush=True)

@@ -1,0 +1,142 @@
+"""Timings of whole studies and of their solves."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from outcouple.solver import Execution
+from outcouple.solver.bench import benchmark
+from outcouple.workflow.led import reference_values as known
+from outcouple.workflow.led.direct import design_of, solve_design
+from outcouple.workflow.led.plan import plan_design
+from outcouple.workflow.led.references import reference_study
+from outcouple.workflow.study import load_study
+
+Rows = Iterator[dict[str, object]]
+PUBLICATION = Path(__file__).parents[1] / "config" / "publication.yaml"
+
+
+def errors(values: list[float], power: str) -> dict[str, float]:
+    """Against the finite reference crystal."""
+    relative = np.array(values) / known.CRYSTAL_POWERS[power] - 1
+    return {
+        f"worst_{power}_error": float(np.abs(relative).max()),
+        f"mean_{power}_error": float(relative.mean()),
+    }
+
+
+def reference_crystal(
+    cell: float, position: str = "0 nm", count: int | str = 5, **simulation: object
+) -> dict:
+    return reference_study(
+        *known.FLAT_STACKS["film"],
+        cell,
+        crystal=known.HOLES | {"count": count},
+        emitter={"fwhm": "25 nm", "orientation": "x", "positions": [[position, position]]},
+        simulation={"error_estimate": False, **simulation},
+    )
+
+
+def solved(study: dict, execution: Execution) -> tuple[object, float]:
+    with TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        result = solve_design(design_of(study), Path(folder), execution)
+        return result, time.perf_counter() - started
+
+
+def crystal_run(result: object) -> pd.Series:
+    return pd.DataFrame(result.runs).query("structure == 'crystal'").iloc[0]
+
+
+def time_to_answer() -> Rows:
+    """The finite reference crystal on one core: mesh, voxels, and the bulk, flat and crystal runs."""
+    wavelengths = [f"{wavelength} nm" for wavelength in known.CRYSTAL_WAVELENGTHS]
+    solved(reference_crystal(40, count=1), Execution("cpu", threads=1))  # loads the kernels
+    for cell, cell_z in ((20, 20), (20, 10), (12.5, 12.5), (10, 10)):
+        study = reference_crystal(cell, wavelengths=wavelengths, cell_z=f"{cell_z} nm")
+        result, seconds = solved(study, Execution("cpu", threads=1))
+        top = result.crystal.powers["top"][np.searchsorted(result.wavelengths, known.CRYSTAL_WAVELENGTHS)]
+        yield {"cell_nm": cell, "cell_z_nm": cell_z, "seconds": seconds, **errors(top, "top")}
+
+
+def mirror_planes() -> Rows:
+    for count in (5, 9):
+        quarter, whole = (
+            crystal_run(solved(reference_crystal(10, position, count), Execution("cuda"))[0])
+            for position in ("0 nm", "1 nm")
+        )
+        yield {
+            "count": count,
+            "quarter_s": quarter.seconds,
+            "whole_s": whole.seconds,
+            "ratio": whole.seconds / quarter.seconds,
+        }
+
+
+def half_precision() -> Rows:
+    infinite = reference_crystal(10, count="infinite", angles=6) | {"materials": known.LOSSY_GAN}
+    mirror = reference_crystal(10) | {"stack": reference_study(*known.FLAT_STACKS["mirror"], 10)["stack"]}
+    cases = {
+        "finite": reference_crystal(10),
+        "between holes": reference_crystal(10, "200 nm"),
+        "on silver": mirror,
+    }
+    for name, study in (cases | {"infinite": infinite}).items():
+        single, half = (solved(study, Execution("cuda", precision=p))[0] for p in ("single", "half"))
+        columns = ("enhancement", "cone_enhancement", "normal_enhancement", "purcell")
+        moves = {column: float(half.summary[column] / single.summary[column] - 1) for column in columns}
+        seconds = [sum(pd.DataFrame(result.runs).seconds) for result in (single, half)]
+        yield {"case": name, **moves, "single_s": seconds[0], "half_s": seconds[1]}
+
+
+def command_seconds(*arguments: object) -> float:
+    started = time.perf_counter()
+    command = [Path(sys.executable).with_name("outcouple"), *arguments]
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def solve_rates(study: Path, runs: pd.DataFrame) -> Rows:
+    """The largest solves of a finished study, beside the benchmark on the same grid."""
+    planned = [run for job in plan_design(load_study(study).designs[0]).solves for run in job.runs]
+    largest = max(planned, key=lambda run: run.cells)
+    alike = runs[runs.cells == largest.cells]
+    rate = float((alike.cells * alike.steps).sum() / alike.seconds.sum() / 1e9)
+    bench = benchmark(largest.shape, "cuda")["gcells_per_s"]
+    yield {
+        "grid": largest.shape,
+        "solves": len(alike),
+        "gcells_per_s": rate,
+        "bench": bench,
+        "share": rate / bench,
+    }
+
+
+def publication() -> Rows:
+    with TemporaryDirectory() as folder:
+        cold, again = (command_seconds("run", PUBLICATION, "--out", folder) for _ in range(2))
+        runs = pd.read_csv(next(Path(folder).glob("*/runs.csv")))
+    stepping = float(runs.seconds.sum())
+    yield {"cold_s": cold, "stepping_s": stepping, "allowed_s": 1.3 * stepping + 20, "unchanged_s": again}
+    yield from solve_rates(PUBLICATION, runs)
+
+
+def planning() -> Rows:
+    sweep = {
+        "crystal.radius": {"from": "80 nm", "to": "158 nm", "step": "2 nm"},
+        "crystal.depth": {"from": "100 nm", "to": "220 nm", "step": "5 nm"},
+    }
+    study = reference_study(*known.FLAT_STACKS["film"], 10, crystal=known.HOLES | {"count": 5})
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "thousand.yaml"
+        path.write_text(json.dumps(study | {"sweep": sweep}))
+        check = command_seconds("check", path, "--out", folder)
+        dry_run = command_seconds("run", path, "--out", folder, "--", "--dry-run")
+    yield {"designs": 1000, "check_s": check, "dry_run_s": dry_run}

@@ -1,0 +1,39 @@
+"""Every CUDA kernel compiles, with or without a GPU."""
+
+import pytest
+from nvrtc import compile_cuda
+from solver_scenes import FUSABLE, SCENES
+
+from outcouple.solver.cuda import programs
+from outcouple.solver.slab import LAYOUT
+
+
+@pytest.mark.parametrize("half", [False, True])
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+def test_transfers_compile(architecture, half):
+    program = programs.transfers_program(half)
+    assert compile_cuda(program.text, program.options, architecture) == ""
+
+
+@pytest.mark.parametrize(("name", "fused"), [(n, False) for n in SCENES] + [(n, True) for n in FUSABLE[:4]])
+def test_updates_compile(name, fused):
+    odd = list(SCENES).index(name) % 2
+    tuning = programs.FUSED if fused else programs.TWO_PASS
+    program = programs.update_program(SCENES[name]()._domain, fused, tuning, odd, odd, half=name == "walls")
+    assert compile_cuda(program.text, program.options, "sm_75" if odd else "sm_90") == ""
+
+
+def test_the_kernels_layout_is_numpys():
+    program = programs.update_program(SCENES["cpml"]()._domain, False, programs.TWO_PASS, False, False, False)
+    places = [f"(Index)&((Layout*)0)->{name} == {offset}" for name, (_, offset) in LAYOUT.fields.items()]
+
+    def check(size):
+        """A wrong claim leaves a call to a function that does not exist."""
+        claims = " && ".join([*places, f"sizeof(Layout) == {size}"])
+        kernel = (
+            f'extern "C" __device__ void wrong(); __global__ void check() {{ if (!({claims})) wrong(); }}'
+        )
+        return compile_cuda(program.text + kernel, program.options)
+
+    assert check(LAYOUT.itemsize) == ""
+    assert check(LAYOUT.itemsize + 8) != ""

@@ -1,0 +1,125 @@
+"""The far-field projection against the exact planar solution, and its invariants."""
+
+import numpy as np
+import pytest
+from solver_scenes import BACKENDS, GAN, SAPPHIRE, SILVER, WAVELENGTHS
+
+from outcouple.solver import (
+    PERFECT_CONDUCTOR,
+    VACUUM,
+    Absorber,
+    Boundaries,
+    Box,
+    Dipole,
+    DipolePower,
+    Execution,
+    FarField,
+    Grid,
+    Material,
+    Medium,
+    Pulse,
+    Settled,
+    SetupError,
+    Simulation,
+    run,
+)
+from outcouple.solver.planar import FlatStack, dipole_powers
+
+PULSE = Pulse.covering(WAVELENGTHS)
+
+
+def flat(below, film, thickness, depth, step, direction="x", backend="cpu"):
+    """The work and the radiation of a dipole in a film under air, on a quarter domain."""
+    lateral = np.arange(round(200 / step) + 13) * step
+    grid = Grid(lateral, lateral, np.arange(-round(thickness / step) - 14, 15) * step)
+    boxes = [(Box(z=(-9999, 0)), film), (Box(z=(-9999, -thickness)), below)]
+    dipole = Dipole((0, 0, -depth), direction)
+    box = Box((0, 200), (0, 200), (-thickness - 2 * step, 2 * step))
+    monitors = {"work": DipolePower(dipole, WAVELENGTHS), "far": FarField(box, WAVELENGTHS)}
+    walls = Boundaries(*[("pec" if name == direction else "pmc", Absorber()) for name in "xy"])
+    simulation = Simulation(grid, Medium.from_boxes(grid, boxes, 460), PULSE, [dipole], monitors, walls)
+    result = run(simulation, Settled(1e-4), Execution(backend))
+    return result["work"], result["far"]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(("direction", "orientation"), [("x", "in-plane"), ("z", "z")])
+@pytest.mark.parametrize(
+    "below", [SAPPHIRE, SILVER, PERFECT_CONDUCTOR], ids=["sapphire", "silver", "conductor"]
+)
+def test_extraction_extrapolates_to_the_exact_value(below, direction, orientation, backend):
+    """Richardson's rule for second order lands on it, so the order is right too, at a metal as well."""
+    exact = dipole_powers(FlatStack([below, GAN, VACUUM], [200.0]), 100.0, WAVELENGTHS, orientation)
+    shares = []
+    for step in (10.0, 100 / 15):
+        work, far = flat(below, GAN, 200, 100, step, direction, backend)
+        shares.append(np.array([far.top, far.cone(30), far.bottom]) / work)
+    extrapolated = shares[1] + (shares[1] - shares[0]) / (1.5**2 - 1)
+    expected = np.array([exact.top, exact.cone, exact.bottom]) / exact.purcell
+    np.testing.assert_allclose(extrapolated, expected, rtol=0.005, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("below", "film", "tolerance"),
+    [
+        (SAPPHIRE, GAN, 1e-3),
+        (PERFECT_CONDUCTOR, GAN, 1e-3),
+        (GAN, GAN, 1e-3),
+        (SILVER, GAN, 0.01),
+        (SAPPHIRE, Material(6.0, 3e-4), 0.015),
+    ],
+)
+def test_the_channels_add_up_to_the_flux(below, film, tolerance):
+    """Without loss this is exact. With it, a mode's power at the box is defined to first order in the loss."""
+    _, far = flat(below, film, 400, 280, 20.0)
+    np.testing.assert_allclose(
+        far.top + far.bottom + far.guided + far.absorbed.sum(axis=1), far.flux, rtol=tolerance
+    )
+    assert np.all(far.guided > 0.3 * far.flux) == (below is not GAN)
+
+
+def test_the_box_does_not_matter():
+    """Off centre, round a scatterer, and with guided light crossing it."""
+    grid = Grid.uniform((52, 50, 44), 20.0)
+    boxes = [
+        (Box(z=(-999, 100)), GAN),
+        (Box(z=(-999, -100)), SAPPHIRE),
+        (Box((0, 100), (-60, 40), (20, 100)), VACUUM),
+    ]
+    monitors = {
+        "tight": FarField(Box((-80, 120), (-80, 80), (-80, 120)), WAVELENGTHS),
+        "wide": FarField(Box((-300, 260), (-200, 280), (-200, 200)), WAVELENGTHS),
+    }
+    simulation = Simulation(
+        grid, Medium.from_boxes(grid, boxes, 460), PULSE, [Dipole((-7, 3, -20), (2, 1, 1))], monitors
+    )
+    result = run(simulation, Settled(1e-4))
+    for name in ("top", "bottom", "guided", "intensity"):
+        tight, wide = (getattr(result[box], name) for box in monitors)
+        np.testing.assert_allclose(tight, wide, atol=2e-3 * wide.max())
+
+
+def test_a_free_dipole_has_the_doughnut_pattern():
+    grid, direction = Grid.uniform((36, 36, 36), 10.0), np.array([2, 1, 2]) / 3
+    monitor = FarField(Box(*[(-50, 60)] * 3), WAVELENGTHS)
+    far = run(
+        Simulation(grid, Medium.uniform(grid), PULSE, [Dipole((0, 0, 0), direction)], {"far": monitor})
+    )["far"]
+    theta, phi = np.meshgrid(np.radians(far.theta_deg), np.radians(far.phi_deg), indexing="ij")
+    towards = np.stack([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)], axis=-1)
+    exact = 3 / (8 * np.pi) * (1 - (towards @ direction) ** 2)
+    np.testing.assert_allclose(far.intensity[1] / far.flux[1], exact, atol=0.005 * exact.max())
+
+
+@pytest.mark.parametrize(
+    ("box", "message"),
+    [
+        (Box(*[(-200, 200)] * 3), "clear of the absorbers"),
+        (Box((40, 100), (-60, 60), (-60, 60)), "not well inside"),
+    ],
+)
+def test_a_wrong_box_is_refused(box, message):
+    grid = Grid.uniform((36, 36, 36), 20.0)
+    monitors = {"far": FarField(box, WAVELENGTHS)}
+    with pytest.raises(SetupError, match=message):
+        run(Simulation(grid, Medium.uniform(grid), PULSE, [Dipole((0, 0, 0), "x")], monitors))
