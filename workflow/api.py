@@ -34,8 +34,9 @@ def run_study(
 ) -> Results:
     """Run a study as `outcouple run` does, and load its results. Bad input raises StudyError."""
     from outcouple.workflow.cache import Cache
-    from outcouple.workflow.hardware import Machine, usable_cores
+    from outcouple.workflow.hardware import Machine
     from outcouple.workflow.planning import pending_tasks, plan_study
+    from outcouple.workflow.speed import usable_cores
 
     plan = plan_study(Path(path))
     Machine(cores or usable_cores()).refuse_unfit(plan.study, pending_tasks(plan, Cache(Path(out))))

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 FORMAT_VERSION = 1
@@ -46,12 +47,12 @@ class Cache:
 
     out: Path
 
-    @property
+    @cached_property
     def root(self) -> Path:
         return self.out / ".cache"
 
     def file(self, kind: str, key: str, suffix: str = ".h5") -> Path:
-        return self.root / kind / f"{key}{suffix}"
+        return self.root.joinpath(kind, key + suffix)
 
     def receipt(self, kind: str, key: str) -> Path:
         return self.file(kind, key, ".receipt")
@@ -83,6 +84,11 @@ class Cache:
 
     def void(self, kind: str, key: str) -> None:
         self.receipt(kind, key).unlink(missing_ok=True)
+
+    def void_if_broken(self, kind: str, key: str) -> None:
+        """Safe beside a running job, which may write a good receipt at any moment."""
+        if self.receipt(kind, key).exists() and not self.holds(kind, key):
+            self.void(kind, key)
 
 
 def _checksum(path: Path) -> int:

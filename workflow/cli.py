@@ -111,6 +111,21 @@ def run(
 
 
 @app.command()
+def validate(
+    cases: Annotated[list[str] | None, typer.Argument(metavar="[CASE...]", help="By default, all.")] = None,
+    out: Out = RESULTS,
+    cores: Cores = "all",
+    quick: Annotated[bool, typer.Option("--quick", help="Coarser grids, with tolerances to match.")] = False,
+) -> None:
+    """Check the solver against known answers, and write DIR/validation.csv and figures."""
+    from outcouple.workflow.validation import command
+
+    with one_message():
+        passed = command.validate(cases or (), out, core_count(cores), quick)
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
 def schema() -> None:
     """Print the JSON Schema of the study file, for editors."""
     from outcouple.workflow.study import study_schema

@@ -2,7 +2,6 @@
 
 import importlib.util
 import math
-import os
 import shutil
 import subprocess
 import sysconfig
@@ -73,7 +72,7 @@ class Machine:
     def demand(self, task: Task, share_of_work: float) -> Demand:
         """What a job asks for, given its share of the cell updates that are still to be done."""
         if not (task.solve and task.design):
-            threads = min(self.cores, 8) if task.stage == "figures" else 1
+            threads = min(self.cores, task.threads)
             memory = threads * PROCESS_BYTES + HOST_BYTES_PER_CELL * task.cells + 2e6 * len(task.needs)
             runtime = 15 + task.cells // 10**7 + len(task.needs) // 10
             return Demand(threads, math.ceil(memory / 1e6), runtime, self._memory_share(memory))
@@ -101,7 +100,7 @@ class Machine:
                 min(16, 1 + job.cells // 10**6) if self.cluster else max(ranks, round(self.cores * share))
             )
             rate = TYPICAL_GCELLS_PER_S[backend] * math.sqrt(threads)
-        runtime = 15 + math.ceil(4 * job.cell_updates / (rate * 1e9) / 60)
+        runtime = 15 + math.ceil(4 * task.cell_updates / (rate * 1e9) / 60)
         mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)
         return Demand(
             threads, math.ceil(memory / 1e6), runtime, self._memory_share(memory), gpu_share, gpu, *mpi
@@ -143,10 +142,6 @@ class Machine:
 
     def _memory_share(self, memory: float) -> int:
         return 0 if self.cluster else min(WHOLE, int(WHOLE * memory / (0.9 * self.memory_bytes)))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def find_mpiexec() -> str | None:

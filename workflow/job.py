@@ -22,6 +22,7 @@ from outcouple.workflow.locks import lock
 ERROR_MARK = "Error: "
 DISK_FULL = "the disk is full. Free some space, and run the same command to go on."
 _MODULES = {"mesh": "building", "voxelize": "building", "solve": "solving"}
+_MODULES |= dict.fromkeys(("verify", "illustrate"), "validation.stages")
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,34 @@
 """A study as a graph of tasks: one for each Snakemake job."""
 
 import functools
-from collections.abc import Mapping
+import gc
+import multiprocessing
+import sys
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
 from outcouple.workflow.cache import RUNS, Cache, content_key
-from outcouple.workflow.led.jobs import SolveJob
-from outcouple.workflow.led.plan import DesignPlan, plan_design
-from outcouple.workflow.study import Design, Study, fingerprint, load_study
+from outcouple.workflow.led.jobs import DesignPlan, SolveJob
+from outcouple.workflow.led.plan import plan_design
+from outcouple.workflow.speed import usable_cores
+from outcouple.workflow.study import (
+    Design,
+    Spec,
+    SpecError,
+    Study,
+    fingerprint,
+    load_study,
+    resolve_materials,
+)
 
-STAGES = ("mesh", "voxelize", "solve", "powers", "tables", "figures", "report")
+STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "figures", "report")
 PUBLISHING = STAGES[-3:]
+_DESIGNS_A_WORKER = 50
+_MOST_FITS_DRAWN = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +42,12 @@ class Task:
     """The first design that needs it."""
     cells: int = 0
     solve: SolveJob | None = None
+    threads: int = 1
+    """The most that it can use, unless it is a solve."""
+
+    @functools.cached_property
+    def cell_updates(self) -> int:
+        return self.solve.cell_updates if self.solve else 0
 
 
 @dataclass
@@ -46,17 +68,25 @@ class StudyPlan:
         return {**{stage: list(tasks) for stage, tasks in self.tasks.items()}, RUNS: sorted(runs)}
 
 
-@functools.cache  # `outcouple run` checks the study, and then the Snakefile reads it in the same process
+@functools.cache
 def plan_once(path: Path) -> StudyPlan:
-    return plan_study(path)
+    """For a process that serves one study. `outcouple run` checks it, and then the Snakefile reads it."""
+    # The plan is millions of objects that live to the end, which the collector would visit again and again.
+    gc.disable()
+    try:
+        return plan_study(path)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def plan_study(path: Path) -> StudyPlan:
     """Raises StudyError if any design cannot be solved as stated."""
     plan = StudyPlan(load_study(path))
-    for design in plan.study.designs:
-        with plan.study.blame(design):
-            _add_design(plan, design, plan_design(design))
+    with closing(_plan_designs(plan.study.designs)) as planned:
+        for design in plan.study.designs:
+            with plan.study.blame(design):
+                _add_design(plan, design, next(planned))
     for task in publishing_tasks(plan, failed={}):
         plan.add(task)
     return plan
@@ -76,12 +106,15 @@ def publishing_tasks(plan: StudyPlan, failed: Mapping[str, str]) -> list[Task]:
         "failed": failed,
     }
     needs = tuple(powers.values())
-    key = content_key(study.name, list(keys.items()), failed, version("outcouple"), _source("answer.py"))
+    wording = [_source(name) for name in ("answer.py", "labels.py", "latex.py")]
+    key = content_key(study.name, list(keys.items()), failed, version("outcouple"), wording)
     tables = Task("tables", key, work, needs)
-    key = content_key(key, fingerprint(study.figures), _source("figures"))
-    figures = Task("figures", key, work, needs)
-    report = Task("report", content_key(key, study.text, _source("report")), work, (tables, figures, *needs))
-    return [tables, figures, report]
+    drawings = _drawings(plan, powers, work, key)
+    drawn = [task.key for task in drawings]
+    figures = Task("figures", content_key(drawn), {"name": study.name, "drawings": drawn}, tuple(drawings))
+    key = content_key(drawn, study.text, _source("report"))
+    report = Task("report", key, {**work, "drawings": drawn}, (tables, *drawings, *needs))
+    return [tables, *drawings, figures, report]
 
 
 def pending_tasks(plan: StudyPlan, cache: Cache) -> set[Task]:
@@ -95,6 +128,54 @@ def pending_tasks(plan: StudyPlan, cache: Cache) -> set[Task]:
                 pending.add(task)
                 read.update(task.needs)
     return pending
+
+
+def _drawings(
+    plan: StudyPlan, powers: Mapping[str, Task], work: Mapping[str, object], study_key: str
+) -> list[Task]:
+    """The sweep's comes first. A design is drawn once it is solved, unless only the best are drawn."""
+    study, options = plan.study, plan.study.figures
+    look = fingerprint(options), _source("figures"), _source("labels.py")
+    draws_all = len(study.designs) <= options.designs
+    threads = 1 if draws_all else min(16, max(1, options.designs))
+    tasks = [Task("draw", content_key(study_key, look), work, tuple(powers.values()), threads=threads)]
+    if draws_all:
+        for task in powers.values():
+            own = {"figures": options, "design": task.work["design"], "powers": task.key}
+            tasks.append(Task("draw", content_key(task.key, look), own, (task,), task.design))
+    fits: dict[str, tuple[str, Spec]] = {}
+    for design in study.designs:
+        for name, fit in resolve_materials(design.spec).items():
+            if fit.is_fitted and len(fits) < _MOST_FITS_DRAWN:
+                key = content_key(name, fit.source, repr(fit.material), fit.target.tobytes().hex())
+                fits.setdefault(key, (name, design.spec))
+    if fits:
+        own = {"figures": options, "materials": list(fits.values())}
+        tasks.append(Task("draw", content_key(list(fits), look), own))
+    return tasks
+
+
+def _plan_designs(designs: Sequence[Design]) -> Generator[DesignPlan, None, None]:
+    """In order. A large sweep is spread over the cores, once the first design has loaded and fitted all."""
+    yield plan_design(designs[0])
+    specs = [design.spec for design in designs[1:]]
+    workers = min(usable_cores(), 8, len(specs) // _DESIGNS_A_WORKER)
+    if workers < 2 or sys.platform != "linux" or threading.active_count() > 1:  # where a fork is unsafe
+        yield from map(plan_design, specs)
+        return
+    with multiprocessing.get_context("fork").Pool(workers) as pool:
+        for planned in pool.imap(_plan_or_fault, specs, chunksize=10):
+            if isinstance(planned, SpecError):
+                raise planned
+            yield planned
+
+
+def _plan_or_fault(spec: Spec) -> DesignPlan | SpecError:
+    """A raised fault would be blamed on the first design of its chunk."""
+    try:
+        return plan_design(spec)
+    except SpecError as fault:
+        return fault
 
 
 def _add_design(plan: StudyPlan, design: Design, jobs: DesignPlan) -> None:

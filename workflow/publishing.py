@@ -5,16 +5,19 @@ from pathlib import Path
 
 from outcouple.workflow.answer import short_answer
 from outcouple.workflow.cache import RUNS, write_text, writing
+from outcouple.workflow.figures.sheets import collect
 from outcouple.workflow.job import Job
+from outcouple.workflow.latex import latex_table
 from outcouple.workflow.outcome import Outcome, design_from_json
+from outcouple.workflow.powers_file import read_result, read_sections, write_powers
 from outcouple.workflow.spreadsheet import write_csv
+from outcouple.workflow.study import Figures, Spec, resolve_materials
 
 
 def powers(job: Job) -> list[Path]:
     from outcouple.workflow.led.analysis import analyse
     from outcouple.workflow.led.jobs import DesignPlan
     from outcouple.workflow.led.sections import cross_sections
-    from outcouple.workflow.powers_file import write_powers
 
     work = job.read()["work"]
     plan = DesignPlan.model_validate(work["plan"])
@@ -35,26 +38,58 @@ def tables(job: Job) -> list[Path]:
     for name, table in outcome.tables.items():
         write_csv(table, folder / f"{name}.csv")
     write_text(folder / "summary.txt", "\n".join(short_answer(outcome)) + "\n")
-    return [folder / "summary.txt", *(folder / f"{name}.csv" for name in outcome.tables)]
+    rows = outcome.tables["enhancement"].to_dict("records")
+    write_text(folder / "enhancement.tex", latex_table(rows, outcome.columns))
+    return [
+        folder / "summary.txt",
+        folder / "enhancement.tex",
+        *(folder / f"{name}.csv" for name in outcome.tables),
+    ]
+
+
+def draw(job: Job) -> list[Path]:
+    from outcouple.workflow.figures.drawing import draw_design, draw_materials, draw_sweep
+
+    work, folder = job.read()["work"], _drawing(job, job.key)
+    options = Figures.model_validate(work["figures"])
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    if "design" in work:
+        path = job.cache.file("powers", work["powers"])
+        draw_design(read_result(path, design_from_json(work["design"])), read_sections(path), options, folder)
+    elif "materials" in work:
+        fits = [
+            (name, resolve_materials(Spec.model_validate(spec))[name]) for name, spec in work["materials"]
+        ]
+        draw_materials(fits, options, folder)
+    else:
+        draw_sweep(Outcome.from_json(work, job.cache), folder, job.threads)
+    return _files_in(folder)
 
 
 def figures(job: Job) -> list[Path]:
-    from outcouple.workflow.figures import draw_figures
-
-    outcome, folder = _outcome(job)
-    folder /= "figures"
+    work = job.read()["work"]
+    folder = job.cache.out / work["name"] / "figures"
     shutil.rmtree(folder, ignore_errors=True)  # it may hold figures of designs that are gone
-    folder.mkdir(parents=True, exist_ok=True)
-    draw_figures(outcome, folder, job.threads)
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    collect([_drawing(job, key) for key in work["drawings"]], folder)
+    return _files_in(folder)
 
 
 def report(job: Job) -> list[Path]:
     from outcouple.workflow.report import render_report
 
     outcome, folder = _outcome(job)
-    write_text(folder / "report.html", render_report(outcome, folder / "figures"))
+    drawings = [_drawing(job, key) for key in job.read()["work"]["drawings"]]
+    write_text(folder / "report.html", render_report(outcome, drawings))
     return [folder / "report.html"]
+
+
+def _drawing(job: Job, key: str) -> Path:
+    return job.cache.file("draw", key, suffix="")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def _outcome(job: Job) -> tuple[Outcome, Path]:

@@ -1,13 +1,12 @@
-"""One run of the Snakefile: it tells the rules what to make, and sees the run to its end."""
+"""One run of the Snakefile: it plans the study, holds the results folder, and sees the run to its end."""
 
 import atexit
-import json
 import shutil
 import subprocess
 import sys
-from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,81 +15,53 @@ from pydantic_core import to_json
 
 from outcouple.geometry import GeometryError, check_gmsh
 from outcouple.solver import SolverError
-from outcouple.workflow.cache import RUNS, Cache, write_text
+from outcouple.workflow.cache import FORMAT_VERSION, RUNS, Cache, write_text
 from outcouple.workflow.failures import failed_designs, failure_cause
-from outcouple.workflow.hardware import WHOLE, Demand, Machine, usable_cores
+from outcouple.workflow.hardware import WHOLE, Demand, Machine
 from outcouple.workflow.job import Job
 from outcouple.workflow.launch import PACKAGE, claim_folder, pass_on_interrupts, refuse
 from outcouple.workflow.planning import PUBLISHING, Task, pending_tasks, plan_once, publishing_tasks
 from outcouple.workflow.pruning import record_use
+from outcouple.workflow.speed import usable_cores
 from outcouple.workflow.study import StudyError
-from outcouple.workflow.terminal import ProgressDisplay, Status, hush_snakemake
+from outcouple.workflow.sweep_status import sweep_status
+from outcouple.workflow.terminal import ProgressDisplay, hush_snakemake
+from outcouple.workflow.wiring import Wiring
 
 SETTINGS = ("study", "out", "checkpoint_s", "brief")
+_MOST_FAILURES_SHOWN = 5
 
 
-def open_session(workflow: Any, config: Mapping[str, Any]) -> "Wiring":
+def open_session(workflow: Any, config: Mapping[str, Any]) -> Wiring:
     """The Snakefile's view of the study. Bad input ends the process here, with one message."""
     cache = Cache(Path(str(config.get("out", "results"))))
     if not workflow.is_main_process:
-        return Wiring(cache, **json.loads(cache.scratch("jobs", "study.json").read_bytes()))
+        return Wiring.load(cache)
     if unknown := [key for key in config if key not in SETTINGS]:
         refuse(f"the workflow has no setting '{unknown[0]}'. Name a study with: --config study=FILE")
-    try:
+    with _refusing(cache):
         return Session(workflow, cache, config)
+
+
+@contextmanager
+def _refusing(cache: Cache) -> Iterator[None]:
+    try:
+        yield
     except (StudyError, SolverError, GeometryError) as error:
         refuse(error)
-
-
-class Wiring:
-    """What the rules ask. On a cluster's node the answers come from the job's description."""
-
-    def __init__(self, cache: Cache, name: str, keys: dict[str, str]) -> None:
-        self.cache, self.name, self.keys = cache, name, keys
-        self.folder = cache.out / name
-
-    def log(self, stage: str, key: str = "{key}") -> Path:
-        return self.folder / "logs" / (f"{stage}.log" if stage in PUBLISHING else f"{stage}/{key}.log")
-
-    def receipt(self, stage: str) -> Path:
-        return self.cache.receipt(stage, self.keys.get(stage, "{key}"))
-
-    def targets(self) -> list[str]:
-        return []
-
-    def inputs(self, stage: str) -> Callable[[Any], list[str]]:
-        return lambda wildcards: self._inputs(stage, self.keys.get(stage) or wildcards.key)
-
-    def demand(self, stage: str, name: str) -> Callable[[Any], object]:
-        return lambda wildcards: getattr(self._demand(stage, self.keys.get(stage) or wildcards.key), name)
-
-    def resources(self, stage: str) -> dict[str, Callable[[Any], object]]:
-        names = [field.name for field in fields(Demand)][1 : None if stage == "solve" else 4]
-        return {name: self.demand(stage, name) for name in names}
-
-    def command(self, stage: str) -> str:
-        """The rule's shell command. `exec` makes Snakemake the job's parent, which the job watches."""
-        key = self.keys.get(stage, "{wildcards.key}")
-        runner = "exec {PYTHON:q} -P -m outcouple.workflow.job {OUT:q}"
-        return f"{runner} {stage} {key} {{threads}} > {{log:q}} 2>&1"
-
-    def _inputs(self, stage: str, key: str) -> list[str]:
-        return list(Job(self.cache, stage, key, 1).read()["inputs"])
-
-    def _demand(self, stage: str, key: str) -> Demand:
-        return Demand(**Job(self.cache, stage, key, 1).read()["demand"])
+    except OSError as error:
+        refuse(f"cannot write to {cache.out.resolve()}: {error.strerror}.")
 
 
 class Session(Wiring):
-    """The main process, which plans the study, holds the folder and watches the jobs."""
-
     def __init__(self, workflow: Any, cache: Cache, config: Mapping[str, Any]) -> None:
         self.workflow = workflow
-        self.checkpoint_s = config.get("checkpoint_s", 300)
         try:
-            self.checkpoint_s = float(self.checkpoint_s)
+            self.checkpoint_s = float(config.get("checkpoint_s", 300))
         except (TypeError, ValueError):
-            refuse(f"checkpoint_s = {self.checkpoint_s}: give the seconds between checkpoints as a number.")
+            refuse(
+                f"checkpoint_s = {config['checkpoint_s']}: give the seconds between checkpoints, as in 300."
+            )
         if config.get("brief"):
             hush_snakemake()
         self.plan = plan_once(Path(str(config.get("study", PACKAGE / "config/config.yaml"))))
@@ -101,23 +72,27 @@ class Session(Wiring):
         self.claim = None if dry_run else claim_folder(cache)
         self.pending = pending_tasks(self.plan, cache)
         for task in self.pending:
-            cache.void(task.stage, task.key)
-        self.work = sum(task.solve.cell_updates for task in self.pending if task.solve)
-        self.machine.refuse_unfit(self.plan.study, self.pending if workflow.nodes is None else ())
-        del self.machine  # until the executor is known, it cannot tell a cluster from this machine
+            cache.void_if_broken(task.stage, task.key)
+        self.cell_updates = sum(task.cell_updates for task in self.pending)
+        if workflow.nodes is None:  # without --jobs there is no cluster, so a dry run can be refused too
+            Machine(1).refuse_unfit(self.plan.study, self.pending)
         for name in ("memory_share", "gpu_share"):
             if name not in workflow.global_resources:
                 workflow.register_resource(name, WHOLE)
+
+        self.jobs: dict[Any, Task] = {}
         self.display: ProgressDisplay | None = None
+        self.has_answer = not any(task.stage == "tables" for task in self.pending)
         self.farewell = ""
         if not dry_run:
             atexit.register(self._close, self.folder.resolve())
 
     @cached_property
     def machine(self) -> Machine:
+        """Snakemake names its executor only after it has read the Snakefile."""
         workflow = self.workflow
-        cluster = workflow.nodes is not None and bool(workflow.executor_plugin and workflow.non_local_exec)
-        return Machine(min(workflow.resource_settings.cores or sys.maxsize, 4 * usable_cores()), cluster)
+        cluster = bool(workflow.executor_plugin and workflow.non_local_exec)
+        return Machine(workflow.resource_settings.cores or usable_cores(), cluster)
 
     def targets(self) -> list[str]:
         stages = ("solve", "powers", *PUBLISHING)
@@ -125,39 +100,34 @@ class Session(Wiring):
 
     def _inputs(self, stage: str, key: str) -> list[str]:
         # A missing input would rerun a finished job, so it is named only if the job will read it.
-        task = self.plan.tasks[stage][key]
+        task, settings = self.plan.tasks[stage][key], self.workflow.dag_settings
         receipts = [self.cache.receipt(need.stage, need.key) for need in task.needs]
-        reads = task in self.pending or self.workflow.dag_settings.forceall
+        reads = task in self.pending or settings.forceall or settings.forcerun
         return [str(path) for path in receipts if reads or path.exists()]
 
     def _demand(self, stage: str, key: str) -> Demand:
         task = self.plan.tasks[stage][key]
-        updates = task.solve.cell_updates if task.solve else 0
-        return self.machine.demand(task, updates / max(1, updates, self.work))
+        return self.machine.demand(task, task.cell_updates / max(1, task.cell_updates, self.cell_updates))
 
     def start(self) -> None:
         """Snakemake has chosen its jobs: describe each for its process, and show their progress."""
         dag, settings = self.workflow.dag, self.workflow.output_settings
-        self.jobs = {job: task for job in dag.needrun_jobs() if (task := self._task_of(job))}
-        try:
+        for job in dag.needrun_jobs():
+            if tasks := self.plan.tasks.get(job.rule.name):
+                self.jobs[job] = tasks[self.keys.get(job.rule.name) or job.wildcards.key]
+        with _refusing(self.cache):
             self.machine.refuse_unfit(self.plan.study, self.jobs.values())
             if any(task.stage == "mesh" for task in self.jobs.values()) and not self.machine.cluster:
                 check_gmsh()
             record_use(self.cache, self.name, self.plan.entries())
             shutil.rmtree(self.cache.scratch("progress"), ignore_errors=True)
-            write_text(
-                self.cache.scratch("jobs", "study.json"), json.dumps({"name": self.name, "keys": self.keys})
-            )
+            self.save()
             for job, task in self.jobs.items():
                 self._describe(
                     task, inputs=list(job.input), demand=asdict(self._demand(task.stage, task.key))
                 )
                 for run in task.solve.runs if task.solve and dag.reason(job).forced else ():
                     self.cache.void(RUNS, run.key)
-        except (StudyError, SolverError, GeometryError) as error:
-            refuse(error)
-        except OSError as error:
-            refuse(f"cannot write to {self.cache.out.resolve()}: {error.strerror}.")
         for warning in self.plan.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
         if sys.stderr.isatty() and not (settings.verbose or settings.printshellcmds):
@@ -166,52 +136,51 @@ class Session(Wiring):
             # The limit on submissions wakes the scheduler ever more often, and delays the exit.
             self.workflow.scheduler.job_rate_limiter = None
         pass_on_interrupts()
-        self.farewell = "Stopped. Run the same command to go on; what was finished is kept."
-        self.display = ProgressDisplay(self.name, self._status)
+        self.has_answer = False
+        self.farewell = "Stopped. What was finished is kept; run the same command to go on."
+        self.display = ProgressDisplay(self.name, lambda: sweep_status(self.workflow, self.jobs, self.cache))
 
     def succeed(self) -> None:
-        self.farewell = ""
+        self.has_answer, self.farewell = self.cache.holds("tables", self.keys["tables"]), ""
+        shutil.rmtree(self.cache.scratch("locks"), ignore_errors=True)
+        for task in self.jobs.values():
+            if task.stage not in PUBLISHING:  # there are thousands of these in a large sweep
+                Job(self.cache, task.stage, task.key, 1).description.unlink(missing_ok=True)
 
     def salvage(self) -> None:
         """After some jobs have failed, publish the designs that did not need them."""
         scheduler = self.workflow.scheduler
         if scheduler.running or scheduler.open_jobs or not scheduler.failed:
-            return  # interrupted
-        logs = {
-            task: self.log(task.stage, task.key) for job in scheduler.failed if (task := self.jobs.get(job))
-        }
-        causes = {task: failure_cause(log) for task, log in logs.items()}
-        lines = {
-            f"The {task.stage} job failed: {causes[task]}\n  Log: {log.resolve()}"
-            for task, log in logs.items()
-        }
-        self.farewell = "\n".join(sorted(lines)[:5])
+            return  # it was interrupted
+        tasks = [task for job, task in self.jobs.items() if job in scheduler.failed]
+        causes = {task: failure_cause(self.log(task.stage, task.key)) for task in tasks}
+        self.farewell = "\n".join(map(self._failure, tasks[:_MOST_FAILURES_SHOWN]))
+        self.has_answer = self.cache.holds("tables", self.keys["tables"])
         if failed := failed_designs(self.plan, causes):
-            self.farewell += f"\nError: {len(failed)} of {len(self.plan.powers)} designs failed."
             for task in publishing_tasks(self.plan, failed):
+                if task.stage == "draw" and self.cache.holds(task.stage, task.key):
+                    continue
                 if not self._run_here(task):
+                    self.farewell += f"\n{self._failure(task)}"
                     break
-                self.salvaged = True
+                self.has_answer = True
+            self.farewell += f"\nError: {len(failed)} of {len(self.plan.powers)} designs failed."
 
-    salvaged = False
+    def _failure(self, task: Task) -> str:
+        log = self.log(task.stage, task.key)
+        return f"A {task.stage} job failed: {failure_cause(log)}\n  Its log: {log.resolve()}"
 
     def _run_here(self, task: Task) -> bool:
-        log = self.log(task.stage)
-        try:
+        log, job = (
+            self.log(task.stage, task.key),
+            Job(self.cache, task.stage, task.key, min(8, usable_cores(), self.machine.cores)),
+        )
+        with suppress(OSError):
             self._describe(task)
             log.parent.mkdir(parents=True, exist_ok=True)
             with log.open("wb") as file:
-                command = Job(self.cache, task.stage, task.key, 1).command()
-                if subprocess.run(command, stdout=file, stderr=file).returncode == 0:
-                    return True
-        except OSError:
-            pass
-        self.farewell += f"\nThe {task.stage} job failed too: {failure_cause(log)}"
+                return subprocess.run(job.command(), stdout=file, stderr=file).returncode == 0
         return False
-
-    def _task_of(self, job: Any) -> Task | None:
-        stage = job.rule.name
-        return self.plan.tasks[stage][self.keys.get(stage) or job.wildcards.key] if stage != "all" else None
 
     def _describe(self, task: Task, **more: object) -> None:
         if task.solve and task.design:
@@ -224,41 +193,16 @@ class Session(Wiring):
                 "gpu_memory": machine.gpu_memory if backend == "cuda" and not machine.cluster else [],
                 "checkpoint_s": self.checkpoint_s,
             }
-        path = Job(self.cache, task.stage, task.key, 1).description
-        write_text(path, to_json({"work": task.work, **more}, inf_nan_mode="constants").decode())
-
-    def _status(self) -> Status:
-        scheduler, dag = self.workflow.scheduler, self.workflow.dag
-        running, failed = set(scheduler.running), set(scheduler.failed)
-        done = total = rate = 0.0
-        for job, task in self.jobs.items():
-            if task.solve:
-                share = float(job in failed or dag.finished(job))
-                if job in running and (seen := self._progress_of(task)):
-                    share, rate = seen[0], rate + seen[1]
-                done, total = done + share * task.solve.cell_updates, total + task.solve.cell_updates
-        finished = min(scheduler.finished_jobs, len(self.jobs))
-        stages = Counter(job.rule.name for job in running)
-        parts = [f"{finished}/{len(self.jobs)} jobs ({', '.join(sorted(stages)) or 'waiting'})"]
-        parts += [f"{len(failed)} failed"] * bool(failed) + [f"{rate:.3g} Gcells/s"] * bool(rate)
-        return Status(done / total if total else finished / max(1, len(self.jobs)), ", ".join(parts))
-
-    def _progress_of(self, task: Task) -> list[float]:
-        try:
-            return [float(word) for word in self.cache.scratch("progress", task.key).read_text().split()]
-        except OSError:
-            return []
+        description = to_json({"format": FORMAT_VERSION, "work": task.work, **more}, inf_nan_mode="constants")
+        write_text(Job(self.cache, task.stage, task.key, 1).description, description.decode())
 
     def _close(self, folder: Path) -> None:
-        """Have the last word. Snakemake calls no handler when there was nothing to do."""
+        """Have the last word, at exit: Snakemake calls no handler when there was nothing to do."""
         if self.display:
             self.display.stop()
-        if self.workflow.scheduler is None:  # it only drew the graph, or wrote its report
-            return
-        current = Cache(folder.parent).holds("tables", self.keys["tables"])
-        if self.salvaged or (current and not self.farewell):
-            print(f"\n{(folder / 'summary.txt').read_text(encoding='utf-8')}\nResults: {folder}", flush=True)
-            if (folder / "report.html").exists():
-                print(f"Report:  {folder / 'report.html'}", flush=True)
+        if self.has_answer and self.workflow.scheduler:  # there is none if it only drew the graph
+            answer = (folder / "summary.txt").read_text(encoding="utf-8")
+            report = f"\nReport:  {folder / 'report.html'}" if (folder / "report.html").exists() else ""
+            print(f"\n{answer}\nResults: {folder}{report}", flush=True)
         if self.farewell:
             print(f"\n{self.farewell}", file=sys.stderr)

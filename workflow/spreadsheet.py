@@ -1,7 +1,11 @@
 """CSV files in which a user's text stays text."""
 
+import csv
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from outcouple.workflow.cache import writing
 
@@ -18,6 +22,24 @@ def write_csv(table: "pd.DataFrame", path: Path) -> None:
         guarded[column] = table[column].map(_guard)
     with writing(path) as partial:
         guarded.to_csv(partial, index=False, float_format="%.8g", encoding="utf-8")
+
+
+def write_columns(columns: Mapping[str, Any], path: Path) -> None:
+    """The same for lists and arrays, without the wait for pandas to load."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_guard, columns))
+        writer.writerows(zip(*map(_fields, columns.values()), strict=True))
+
+
+def _fields(column: Any) -> list[object]:
+    if isinstance(column, np.ndarray):  # a grid repeats its coordinates, so each is formatted once
+        distinct, places = np.unique(column, return_inverse=True)
+        return list(np.array(_fields(distinct.tolist()), dtype=object)[places])
+    return [
+        ("" if value != value else f"{value:.8g}") if isinstance(value, float) else _guard(value)
+        for value in column
+    ]
 
 
 def unguard(value: object) -> object:

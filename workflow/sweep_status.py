@@ -1,0 +1,37 @@
+"""How far the whole sweep has come, from Snakemake's scheduler and the solve jobs' own reports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from outcouple.workflow.cache import Cache
+from outcouple.workflow.planning import STAGES, Task
+from outcouple.workflow.terminal import Status
+
+
+def sweep_status(workflow: Any, jobs: Mapping[Any, Task], cache: Cache) -> Status:
+    scheduler = workflow.scheduler
+    running, failed = set(scheduler.running), set(scheduler.failed)
+    done = total = rate = 0.0
+    for job, task in jobs.items():
+        if task.solve:
+            share = float(job in failed or workflow.dag.finished(job))
+            if job in running:
+                share, own_rate = _reported(cache, task)
+                rate += own_rate
+            done, total = done + share * task.cell_updates, total + task.cell_updates
+    finished = min(scheduler.finished_jobs, len(jobs))
+    stages = [stage for stage in STAGES if any(job.rule.name == stage for job in running)]
+    text = f"{finished}/{len(jobs)} jobs" + (f" ({', '.join(stages)})" if stages else "")
+    if failed:
+        text += f", {len(failed)} failed"
+    if rate:
+        text += f", {rate:.1f} Gcells/s" if rate >= 1 else f", {1e3 * rate:.0f} Mcells/s"
+    return Status(done / total if total else finished / max(1, len(jobs)), text)
+
+
+def _reported(cache: Cache, task: Task) -> tuple[float, float]:
+    try:
+        share, gcells_per_s = cache.scratch("progress", task.key).read_text().split()
+        return float(share), float(gcells_per_s)
+    except (OSError, ValueError):  # it has not begun to step
+        return 0.0, 0.0
