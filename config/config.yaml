@@ -1,4 +1,4 @@
-# The default study: how the radius and the depth of the holes change the light that leaves a blue LED.
+# The default study: how the radius of the holes changes the light that leaves a blue LED.
 # It is sized for a laptop. config/publication.yaml is a finer study, for a GPU.
 name: gan_square
 

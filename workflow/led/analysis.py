@@ -72,7 +72,7 @@ def analyse(design: Design, plan: DesignPlan, files: Files) -> DesignResult:
         flat=flat,
         crystal=crystal,
         exact=exact,
-        well=crystal and _well_map(plan, flat, crystal, shifted, second_top),
+        well=_well_map(plan, flat, crystal, shifted, second_top) if crystal else None,
         runs=tuple(runs.values()),
     )
 
@@ -87,11 +87,9 @@ def _emissions(
         wavelengths = wavelengths[np.array(plan.weights) > 0]
 
     def emission(ensemble: Ensemble | None, wave_keys: tuple[str, ...] = ()) -> Emission | None:
-        dipoles = ensemble and sum_dipoles(
-            ensemble, records, weights, plan.regions, spec.outputs.cone, azimuth_deg
-        )
-        if dipoles:
-            assert ensemble
+        dipoles = None
+        if ensemble:
+            dipoles = sum_dipoles(ensemble, records, weights, plan.regions, spec.outputs.cone, azimuth_deg)
             tolerance = plan.runs[ensemble.terms[0].run].problem.tolerance
             dipoles = replace(dipoles, stop_error=2 * tolerance * dipoles.means["top"])
         if not wave_keys:

@@ -9,9 +9,10 @@ import numpy as np
 from outcouple import solver
 from outcouple.solver import Box, Result, Simulation
 from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.boundaries import Face
 from outcouple.workflow.led.grids import CLEAR_CELLS
 from outcouple.workflow.led.jobs import DipoleRun, Domain
-from outcouple.workflow.led.media import absorber, crop, effort_of, load_medium
+from outcouple.workflow.led.media import crop, effort_of, face, load_medium, z_faces
 from outcouple.workflow.led.records import Record
 
 _PICTURE_PIXELS = 600  # a side, at most, in a stored field map
@@ -35,15 +36,13 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
         monitors["field_xz"] = solver.FieldMap(Box(y=run.position[1]), [problem.centre])
         monitors["field_xy"] = solver.FieldMap(Box(z=run.position[2]), [problem.centre])
 
-    def faces(axis: str, low: int, high: int) -> Any:
-        if axis in run.mirrors:
-            return "pec" if axis == run.axis else "pmc", absorber(problem, high)
-        return absorber(problem, low) if low else "pec", absorber(problem, high)
+    def faces(axis: str, low: Face, high: Face) -> tuple[Face, Face]:
+        mirror: Face = "pec" if axis == run.axis else "pmc"
+        return mirror if axis in run.mirrors else low, high
 
+    side = face(problem, domain.side_absorber)
     boundaries = solver.Boundaries(
-        x=faces("x", domain.side_absorber, domain.side_absorber),
-        y=faces("y", domain.side_absorber, domain.side_absorber),
-        z=faces("z", domain.bottom_absorber, domain.top_absorber),
+        faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
     )
     pulse = solver.Pulse.covering(problem.wavelengths)
     return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
@@ -69,7 +68,9 @@ def dipole_record(run: DipoleRun, simulation: Simulation, result: Result) -> Rec
             # The materials after the regions are those of the pocket, and absorb nothing.
             powers["absorbed"] = (radiation.absorbed + inside)[:, :regions]
     if windows := _windows(run):
-        powers["window"] = sum(share * result[f"window_{n}"] for n, (_, share) in enumerate(windows))
+        powers["window"] = np.sum(
+            [share * result[f"window_{n}"] for n, (_, share) in enumerate(windows)], axis=0
+        )
     arrays.update({name: values / images for name, values in powers.items()})
     if run.measures.fields:
         for plane in ("xz", "xy"):

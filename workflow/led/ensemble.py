@@ -40,10 +40,11 @@ def sum_dipoles(
 
     powers = {name: total(name) for name in POWERS}
     if "cumulative" in first.arrays:
-        powers["cone"] = sum(
-            factor * _within(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
-            for key, factor in factors.items()
-        )
+        cones = [
+            f * _within(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
+            for key, f in factors.items()
+        ]
+        powers["cone"] = np.sum(cones, axis=0)
     absorbed: dict[str, Floats] = {}
     if "absorbed" in first.arrays:
         absorbed = {name: row for name, row in zip(regions, powers["absorbed"].T, strict=False) if row.any()}

@@ -8,6 +8,7 @@ import numpy as np
 from outcouple.geometry import Voxels
 from outcouple.solver import Absorber, Box, Grid, Medium, Result
 from outcouple.solver.arrays import Floats, Ints
+from outcouple.solver.boundaries import Face
 from outcouple.solver.medium import RowTable
 from outcouple.workflow.led.jobs import Problem
 from outcouple.workflow.led.records import Effort
@@ -48,8 +49,12 @@ class _RowEnds:
         return np.ascontiguousarray(self.table[rows][..., self.first :])
 
 
-def absorber(problem: Problem, cells: int) -> Absorber:
-    return Absorber(kind=problem.absorber, cells=cells)
+def face(problem: Problem, absorber_cells: int) -> Face:
+    return Absorber(kind=problem.absorber, cells=absorber_cells) if absorber_cells else "pec"
+
+
+def z_faces(problem: Problem) -> tuple[Face, Face]:
+    return face(problem, problem.domain.bottom_absorber), face(problem, problem.domain.top_absorber)
 
 
 def effort_of(result: Result) -> Effort:

@@ -56,16 +56,18 @@ def plan_design(design: Design) -> DesignPlan:
         "flat", device.flat, everything, spread if window and not infinite else on_axis(spec)
     )
     main = Level(flat=flat)
-    if device.scene.solids:
-        (crystal,) = first.dipoles("crystal", finite, Measures(fields=True) if infinite else everything, well)
-        main = Level(flat=flat, crystal=crystal, **(first.waves(device) if infinite else {}))
+    if infinite:
+        (crystal,) = first.dipoles("crystal", finite, Measures(fields=True), well)
+        main = first.waves(device, flat, crystal)
+    elif device.scene.solids:
+        main = Level(flat=flat, crystal=first.dipoles("crystal", device, everything, well)[0])
     solves = first.jobs()
 
     second, step_ratio = None, 1.0
     if device.scene.solids and spec.simulation.error_estimate:
         weighted = tuple(w for w, weight in zip(wavelengths, weights, strict=True) if weight)
         other = _GridPlanner(spec, _coarsening(cells_a_wavelength), weighted)
-        second = Level(**other.waves(device)) if infinite else _second_level(other, device, well)
+        second = other.waves(device) if infinite else _second_level(other, device, well)
         step_ratio = _step_ratio(device, first.domains[-1], other.domains[-1], spec.emitter.wavelength)
         solves += other.jobs()
 
@@ -111,8 +113,8 @@ class _GridPlanner:
         self._bulk += planner.bulk.values()
         return ensembles
 
-    def waves(self, device: Device) -> dict[str, tuple[str, ...]]:
-        spec, keys = self.spec, {}
+    def waves(self, device: Device, flat: Ensemble | None = None, crystal: Ensemble | None = None) -> Level:
+        spec, keys = self.spec, []
         assert spec.crystal
         cases: tuple[tuple[Structure, Device, Well], ...] = (
             ("flat", device.flat, on_axis(spec)),
@@ -124,8 +126,8 @@ class _GridPlanner:
                 spec, own, self._problem(own, domain, spectral_bins(spec, self.wavelengths)), well
             )
             self._solves.append(_job(structure, runs))
-            keys[f"{structure}_waves"] = tuple(run.key for run in runs)
-        return keys
+            keys.append(tuple(run.key for run in runs))
+        return Level(flat=flat, crystal=crystal, flat_waves=keys[0], crystal_waves=keys[1])
 
     def jobs(self) -> list[SolveJob]:
         return [*([_job("bulk", self._bulk)] if self._bulk else []), *self._solves]

@@ -28,7 +28,7 @@ class _Ring:
     mean: Floats  # [bin]: the intensity, averaged round the ring
     around: Floats  # [bin, φ]
     sites: Floats  # [site]: the power for a unit area of wave vectors, weighted by the spectrum
-    drift: float  # of the spectrum-weighted `mean` at the end of its runs
+    drifts: Floats  # each wave's share of the change in the weighted `mean` as its run ended
 
 
 def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, cone_deg: float) -> Emission:
@@ -61,9 +61,9 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
     signed = np.r_[-_THETA_DEG[:0:-1], _THETA_DEG]
     areas = np.array([max(n, 0.125) for n in range(len(rings))])
     sites = areas @ np.array([ring.sites for ring in rings])
-    drift = (
-        areas @ [ring.drift for ring in rings] / max(areas @ [weights @ ring.mean for ring in rings], 1e-30)
-    )
+    # The waves' drifts have a common part, which adds up, and a part that is each one's own.
+    drifts = np.concatenate([area * ring.drifts for area, ring in zip(areas, rings, strict=True)])
+    drift = np.hypot(drifts.sum(), np.linalg.norm(drifts)) / (areas @ [weights @ ring.mean for ring in rings])
     return Emission(
         powers={name: blur @ values for name, values in binned.items()},
         means=means,
@@ -99,9 +99,7 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         spread = np.array([np.interp(_PHI_DEG, images, unit, period=360) for unit in np.eye(images.size)])
         around = np.tensordot(adding, intensity, 1).reshape(images.size, -1).T @ spread
         mean = share @ intensity.mean(axis=1)
-        rings.append(
-            _Ring(wave_number, cosine.mean(axis=0), mean, around, share @ sites, float(share @ drift))
-        )
+        rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, around, share @ sites, share * drift))
     return rings
 
 

@@ -209,7 +209,9 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     result = solve(study)
     assert result.crystal
     for name in ("top", "cone"):
-        yield _relative(name, result.crystal.means[name], result.weights @ result.exact[name], 0.03 * loose)
+        yield _relative(
+            name, result.crystal.means[name], float(result.weights @ result.exact[name]), 0.03 * loose
+        )
     yield _relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
 
 

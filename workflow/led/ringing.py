@@ -14,7 +14,7 @@ from outcouple.solver.arrays import Complexes, Floats
 _NOISE = 2e-5  # singular values under this share of the largest are single precision's rounding
 _RANK_SHARE = 0.9  # of the samples, at most, so that the fit is always overdetermined
 _HIGHEST_Q = 1e5  # a slower decay cannot be told from none
-_CLEAR_OF_REST = 1e3  # how far a mode must stand above what the fit leaves out, for its decay to be trusted
+_CLEAR_OF_REST = 500  # how far a mode must stand above what the fit leaves out, for its decay to be trusted
 _NODE_SPACING = 0.15  # across a sharp line, in asinh(detuning / half-width)
 _FAINT = 1e-5  # share of the energy under which a line gets no nodes of its own
 
@@ -43,14 +43,16 @@ class Ringing:
         if rank == 0:
             return none
         basis = vectors[:, -rank:]
-        step = np.linalg.lstsq(basis[:-1], basis[1:], rcond=1e-10)[0]
+        # Least squares for basis[:-1] @ step = basis[1:]. The columns are orthonormal but for their last row.
+        step, last = basis[:-1].conj().T @ basis[1:], basis[-1]
+        step += np.outer(last.conj(), last @ step) / max(1 - float(np.vdot(last, last).real), 1e-12)
         factors, shapes = np.linalg.eig(step)
-        modes = (basis[-1] @ shapes)[:, None] * np.linalg.solve(shapes, basis.conj().T @ free)
+        modes = (last @ shapes)[:, None] * np.linalg.solve(shapes, basis.conj().T @ free)
         # The structure is passive: a mode that seems to grow is one whose decay is lost in the noise.
         size = np.maximum(abs(factors), 1e-12)
         # Unresolved modes can mimic a long-lived one. So a mode that does not stand well clear of what the
         # fit leaves out is given a lifetime no longer than the record.
-        left_out = np.sqrt(max(squares[-rank - 1] - floor, 0.0))
+        left_out = np.sqrt(max(squares[-rank - 1], 0.0))
         doubt = np.minimum(_CLEAR_OF_REST * left_out / (np.linalg.norm(modes, axis=1) + 1e-300), 1)
         least_decay = np.maximum(doubt / len(free), carrier * interval / (2 * _HIGHEST_Q))
         passive = np.minimum(np.minimum(size, 1 / size), np.exp(-least_decay))

@@ -6,6 +6,7 @@ Y |u·E / J|² / 8π² for a unit area of wave vectors, Y being the admittance o
 reciprocal too, so this is exact on it if Y and the angle come from its own dispersion relation.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,12 +66,12 @@ class UnitCell:
 
     def bloch_vector(self, wave: Wave) -> Floats:
         azimuth = np.radians(wave.azimuth_deg)
-        return -wave.wave_number * np.array([np.cos(azimuth), np.sin(azimuth), 0.0])
+        return np.asarray(-wave.wave_number * np.array([np.cos(azimuth), np.sin(azimuth), 0.0]))
 
     def current(self, wave: Wave) -> Floats:
         """Along the grid's own lateral wave vector for p, and across it for s."""
         x, y = self._on_grid(wave) if wave.wave_number else (1.0, 0.0)
-        return np.array([x, y] if wave.polarization == "p" else [-y, x]) / np.hypot(x, y)
+        return np.array([x, y] if wave.polarization == "p" else [-y, x]) / math.hypot(x, y)
 
     def ringing(self, times: Floats, values: Complexes) -> Ringing:
         """From the samples [time, probe, component] of one wave."""

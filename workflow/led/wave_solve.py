@@ -1,7 +1,9 @@
 """A batch of plane waves on one unit cell."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,9 @@ from outcouple.solver import Checkpoint, Execution, Medium, Progress
 from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.devices import usable_cores
 from outcouple.workflow.led.jobs import Wave, WaveRun
-from outcouple.workflow.led.media import absorber, effort_of, load_medium
+from outcouple.workflow.led.media import effort_of, load_medium, z_faces
 from outcouple.workflow.led.records import Record
+from outcouple.workflow.led.ringing import Ringing
 from outcouple.workflow.led.unit_cell import UnitCell
 
 # Each wave is one of many, and their errors are unrelated, so it may be this much looser than the sum.
@@ -21,6 +24,7 @@ _LOOSER = 10
 _FLOOR = 0.5  # of the typical intensity: a darker wave need not settle to a share of its own
 _WINDOW_PERIODS, _FLAT_WINDOW_PERIODS = 35, 10
 _CAP_PERIODS = 1500
+_FITTING_THREADS = 8
 _CELLS_A_THREAD = 100_000  # more would leave the processor's cache
 
 
@@ -97,53 +101,60 @@ def _solve_part(
     checkpoint: Checkpoint | None,
 ) -> Record | None:
     problem, domain = cell.run.problem, cell.run.problem.domain
-    bottom = absorber(problem, domain.bottom_absorber) if domain.bottom_absorber else "pec"
     simulation = solver.Simulation(
         domain.grid(),
         medium,
         cell.pulse,
         [solver.CurrentSheet(cell.sheet_z, [cell.current(wave) for wave in waves])],
         {"probes": solver.TimeProbe(cell.probes, order=cell.run.order)},
-        solver.Boundaries("periodic", "periodic", (bottom, absorber(problem, domain.top_absorber))),
+        solver.Boundaries("periodic", "periodic", z_faces(problem)),
         bloch=[cell.bloch_vector(wave) for wave in waves],
     )
-    known: dict[tuple[int, int], float] = {}
-
-    def rough(member: int, series: solver.TimeSeries, count: int) -> float:
-        if (member, count) not in known:
-            ringing = cell.ringing(series.times[:, 0], series.values[member, :count])
-            known[member, count] = cell.rough_intensity(waves[member], ringing, simulation.dt)
-        return known[member, count]
-
-    def watch(results: Mapping[str, Any]) -> Floats:
-        series = results["probes"]
-        values = [rough(member, series, count) for member, count in enumerate(_sample_counts(series))]
-        return np.array(values)[:, None] + _FLOOR * cell.typical_intensity
-
-    window = (_WINDOW_PERIODS if problem.mesh else _FLAT_WINDOW_PERIODS) * problem.centre
     echo = 2 * problem.highest_index * (domain.core[1] - domain.core[0])
-    rule = solver.Settled(
-        tolerance=min(_LOOSER * problem.tolerance, 0.1),
-        window=max(window, echo),
-        min_time=cell.pulse.duration + 2 * max(window, echo),
-        max_time=problem.max_time or _CAP_PERIODS * problem.centre,
-        watch=watch,
-    )
-    result = solver.run(simulation, rule, execution, progress, checkpoint)
-    if execution.communicator is not None and execution.communicator.rank:
-        return None
-    series = result["probes"]
-    if len(series.times) < 2:
-        raise solver.SetupError("simulation.max_time ends the run before its pulse has begun: raise it.")
-    back = int(np.ceil(window / (series.times[1, 0] - series.times[0, 0])))
-    rows: list[dict[str, Array]] = []
-    for member, count in enumerate(_sample_counts(series)):
-        row = cell.emission(
-            waves[member], cell.ringing(series.times[:, 0], series.values[member, :count]), simulation.dt
+    window = max((_WINDOW_PERIODS if problem.mesh else _FLAT_WINDOW_PERIODS) * problem.centre, echo)
+    history: list[dict[int, float]] = [{} for _ in waves]  # each member's rough intensity, by sample count
+
+    def ringing(series: solver.TimeSeries, member: int, count: int) -> Ringing:
+        return cell.ringing(series.times[:, 0], series.values[member, :count])
+
+    def rough(series: solver.TimeSeries, member: int, count: int) -> float:
+        if count not in history[member]:
+            history[member][count] = cell.rough_intensity(
+                waves[member], ringing(series, member, count), simulation.dt
+            )
+        return history[member][count]
+
+    def row(series: solver.TimeSeries, member: int, count: int) -> dict[str, Array]:
+        back = round(window / 2 / (series.times[1, 0] - series.times[0, 0]))
+        drift = rough(series, member, count) - rough(series, member, max(count - back, 1))
+        return cell.emission(waves[member], ringing(series, member, count), simulation.dt) | {
+            "drift": np.array(drift)
+        }
+
+    # A GPU waits while the host fits the ringing, so that is spread over a few cores.
+    on_gpu = solver.resolve_backend(execution.backend) == "cuda"
+    with ThreadPoolExecutor(min(_FITTING_THREADS, usable_cores()) if on_gpu else 1) as pool:
+
+        def watch(results: Mapping[str, Any]) -> Floats:
+            series = results["probes"]
+            values = pool.map(partial(rough, series), range(len(waves)), _sample_counts(series))
+            return np.array([[value + _FLOOR * cell.typical_intensity] for value in values])
+
+        rule = solver.Settled(
+            tolerance=min(_LOOSER * problem.tolerance, 0.1),
+            window=window,
+            min_time=cell.pulse.duration + 2 * window,
+            max_time=max(problem.max_time or _CAP_PERIODS * problem.centre, cell.pulse.duration),
+            watch=watch,
         )
-        drift = rough(member, series, count) - rough(member, series, max(count - back, 1))
-        rows.append({**row, "drift": np.array(abs(drift)), "steps": result.member_steps[member]})
-    return Record(effort_of(result), {name: np.array([row[name] for row in rows]) for name in rows[0]})
+        result = solver.run(simulation, rule, execution, progress, checkpoint)
+        if execution.communicator is not None and execution.communicator.rank:
+            return None
+        rows = list(
+            pool.map(partial(row, result["probes"]), range(len(waves)), _sample_counts(result["probes"]))
+        )
+    arrays = {name: np.array([own[name] for own in rows]) for name in rows[0]}
+    return Record(effort_of(result), arrays | {"steps": result.member_steps})
 
 
 def _sample_counts(series: solver.TimeSeries) -> list[int]:

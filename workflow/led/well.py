@@ -121,7 +121,8 @@ def _central_cell(spec: Spec, crystal: Crystal, device: Device, shifted: bool) -
     areas = np.outer(np.diff(edges), np.diff(edges)).ravel()
     sites, weights = [], []
     for depth in spec.emitter.depth:
-        lateral, weight = patches, areas
+        lateral: Floats = patches
+        weight: Floats = areas
         if any(low[2] < -depth < high[2] for low, high in (solid.bounds() for solid in device.scene.solids)):
             lateral, weight = _etched_patches(spec, device, depth, edges, sides, patches, areas)
         sites.append(np.column_stack([lateral, np.full(len(lateral), -depth)]))
