@@ -174,9 +174,12 @@ def test_the_template_is_a_sweep():
     assert [design.name for design in load_study(TEMPLATE).designs] == ["radius-100nm", "radius-140nm"]
 
 
-def test_loading_imports_nothing_heavy():
+def test_a_transparent_study_imports_nothing_heavy(tmp_path):
     script = (
-        "import sys; from outcouple.workflow.study import TEMPLATE, load_study; load_study(TEMPLATE); "
-        "print(*{'pandas', 'numba', 'gmsh', 'matplotlib', 'snakemake'} & set(sys.modules))"
+        "import sys; from outcouple.workflow.study import load_study, resolve_materials; "
+        "resolve_materials(load_study(sys.argv[1]).designs[0].spec); "
+        "print(*{'pandas', 'numba', 'gmsh', 'matplotlib', 'snakemake', 'scipy'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, load(tmp_path).path], text=True).strip() == ""
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.materials import Material, Pole
 from outcouple.workflow.optics.dispersion import Dispersion
+from outcouple.workflow.optics.pole_search import PoleSearch
 
 INDEX_TOLERANCE = 2e-3  # of |n + ik|
 LOSS_TOLERANCE = 0.05  # of Im ε
@@ -102,9 +103,6 @@ def fit_dispersion(dispersion: Dispersion, band: Band) -> MaterialFit:
 
 
 def _search(simplest: MaterialFit, band: Band, centre_weight: float) -> MaterialFit:
-    # SciPy's optimisers take longer to import than most studies take to plan.
-    from outcouple.workflow.optics.pole_search import PoleSearch
-
     wavelengths, eps = simplest.wavelengths_nm, simplest.target**2
     allowed = 2 * INDEX_TOLERANCE * abs(eps)
     weights = 1 / allowed + 1j / np.minimum(allowed, _allowed_loss_error(simplest.target))

@@ -2,12 +2,13 @@
 
 For given resonances and dampings, the rest is linear: eps_inf − 1, the conductivity and the strengths.
 Non-negative least squares for those makes every trial passive, and leaves a small nonlinear problem.
+
+SciPy's optimisers take longer to import than most studies take to plan, so they are loaded only where needed.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import least_squares, nnls
 
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.materials import Material, Pole
@@ -34,13 +35,30 @@ class PoleSearch:
         self.highest_resonance = max(_HIGHEST_RESONANCE, 2 * omega.max())
 
     def fits(self, most_poles: int) -> Iterator[Material]:
-        """The best fit found with one pole, then with two, and so on."""
+        """Fits in order of cost: the best found with one pole, then with two, and so on."""
         shapes: Floats = np.empty((0, 2))
+        if self.lossless and (sellmeier := self._sellmeier()):
+            yield sellmeier
         for _ in range(most_poles):
             trials = [np.vstack([shapes, shape]) for shape in self._first_guesses(len(shapes))]
             starts = sorted(trials, key=self._cost)[:_STARTS]
             shapes = min(map(self._refine, starts), key=self._cost)
             yield self._material(shapes)
+
+    def _sellmeier(self) -> Material | None:
+        """One undamped pole, by a scan of its resonance. It is enough for most transparent materials."""
+        count = len(self.omega)
+        weights, target = self.weights[:count], self.target[:count]
+        resonances = np.geomspace(self.lowest_resonance, self.highest_resonance, 200)
+        poles = 1 / (resonances[:, None] ** 2 - self.omega**2)
+        basis = np.stack([np.ones_like(poles), poles], axis=-1) * weights[:, None]
+        amounts = np.linalg.pinv(basis) @ target
+        costs = np.sum((np.einsum("rwa,ra->rw", basis, amounts) - target) ** 2, axis=1)
+        costs = np.where((amounts > 0).all(axis=1), costs + (_STRENGTH_COST * amounts[:, 1]) ** 2, np.inf)
+        best = int(np.argmin(costs))
+        if costs[best] == np.inf:
+            return None
+        return Material(1 + amounts[best, 0], poles=(Pole(amounts[best, 1], resonances[best]),))
 
     def _first_guesses(self, poles: int) -> list[tuple[float, float]]:
         """(resonance, damping) pairs. A resonance of zero is a Drude pole, and stays one."""
@@ -54,6 +72,8 @@ class PoleSearch:
         return [(resonance, damping) for resonance in resonances for damping in dampings]
 
     def _solve(self, shapes: Floats) -> tuple[Floats, Floats]:
+        from scipy.optimize import nnls
+
         omega = self.omega[:, None]
         poles = 1 / (shapes[:, 0] ** 2 - omega**2 - 1j * shapes[:, 1] * omega)
         basis = np.hstack([np.ones_like(omega), (0 if self.lossless else 1j) / omega, poles])
@@ -67,6 +87,8 @@ class PoleSearch:
         return float(np.sum(self._solve(shapes)[1] ** 2))
 
     def _refine(self, shapes: Floats) -> Floats:
+        from scipy.optimize import least_squares
+
         free = shapes > 0
         if not free.any():
             return shapes
