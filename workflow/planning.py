@@ -158,22 +158,25 @@ def _drawings(
 def _plan_designs(designs: Sequence[Design]) -> Generator[DesignPlan, None, None]:
     """In order. A large sweep is spread over the cores, once the first design has loaded and fitted all."""
     yield plan_design(designs[0])
-    specs = [design.spec for design in designs[1:]]
-    workers = min(usable_cores(), 8, len(specs) // _DESIGNS_A_WORKER)
-    if workers < 2 or sys.platform != "linux" or threading.active_count() > 1:  # where a fork is unsafe
-        yield from map(plan_design, specs)
+    if (workers := _worker_count(len(designs))) < 2:
+        yield from map(plan_design, designs[1:])
         return
     with multiprocessing.get_context("fork").Pool(workers) as pool:
-        for planned in pool.imap(_plan_or_fault, specs, chunksize=10):
+        for planned in pool.imap(_plan_or_fault, designs[1:], chunksize=10):
             if isinstance(planned, SpecError):
                 raise planned
             yield planned
 
 
-def _plan_or_fault(spec: Spec) -> DesignPlan | SpecError:
+def _worker_count(designs: int) -> int:
+    fork_is_safe = sys.platform == "linux" and threading.active_count() == 1
+    return min(usable_cores(), 8, designs // _DESIGNS_A_WORKER) if fork_is_safe else 1
+
+
+def _plan_or_fault(design: Design) -> DesignPlan | SpecError:
     """A raised fault would be blamed on the first design of its chunk."""
     try:
-        return plan_design(spec)
+        return plan_design(design)
     except SpecError as fault:
         return fault
 
