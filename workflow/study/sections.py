@@ -213,3 +213,7 @@ class Figures(Section):
     """In points."""
     font: Annotated[Literal["sans-serif", "serif"], ANY_CASE] = "sans-serif"
     colormap: Annotated[Literal["viridis", "cividis", "magma", "inferno", "plasma"], ANY_CASE] = "viridis"
+    designs: Annotated[int, within(0, limits.MAX_DESIGNS)] = 25
+    """How many designs get figures of their own, the best first."""
+    notes: bool = True
+    """Whether a figure names its design and its failed checks at its foot."""
