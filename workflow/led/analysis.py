@@ -37,7 +37,9 @@ def analyse(design: Design, plan: DesignPlan, files: Files) -> DesignResult:
         second_flat, second_crystal, shifted = _emissions(spec, plan, plan.second, records, fewer)
         assert second_crystal
         second = Comparison(second_flat, second_crystal, fewer)
-        estimate = estimate_error(Comparison(flat, crystal, weights), second, plan.step_ratio, shifted)
+        estimate = estimate_error(
+            Comparison(flat, crystal, weights), second, plan.step_ratio, shifted, plan.order
+        )
         second_top = second_crystal.means["top"]
 
     assert plan.main.flat

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Device:
         return self.materials[self.stack.regions[-1]]
 
 
+@lru_cache(maxsize=1024)
 def refractive_index(material: Material, wavelength: float) -> complex:
     return complex(np.sqrt(material.permittivity(wavelength)))
 

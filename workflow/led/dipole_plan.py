@@ -1,9 +1,8 @@
 """The fewest dipole runs that give an ensemble, and the bulk runs that normalise them."""
 
+import math
 from bisect import bisect_right
 from functools import lru_cache
-
-import numpy as np
 
 from outcouple.geometry import Layers, clearance
 from outcouple.solver.materials import Material
@@ -24,39 +23,38 @@ class DipolePlanner:
         self.bulk: dict[tuple[Point, str], DipoleRun] = {}
         self._device, self._problem, self._measures = device, problem, measures
         self._orientation = orientation
-        domain = problem.domain
-        self._mirrors = set(device.scene.symmetries())
-        if (domain.dx, domain.nx) != (domain.dy, domain.ny):
-            self._mirrors.discard("xy")
-        self._group = mirror_group(self._mirrors)
+        self._mirrors = self._symmetries()
+        self._group = mirror_group(frozenset(self._mirrors))
+
+    def _symmetries(self) -> set[str]:
+        """Those that the scene and the grid share."""
+        domain = self._problem.domain
+        is_square = (domain.dx, domain.nx) == (domain.dy, domain.ny)
+        return {name for name in self._device.scene.symmetries() if name != "xy" or is_square}
 
     def ensemble(self, well: Well) -> Ensemble:
         shares = SHARES[self._orientation]
         if well.is_round:
             # Round a ring an x dipole is radial as often as it is tangential.
             shares = ((shares[0] + shares[1]) / 2,) * 2 + (shares[2],)
-        turns = dihedral_group(ROUND_FOLDS) if well.is_round else (Operation(),)
-        gaps = clearance(self._device.scene, well.sites)
+        gaps = clearance(self._device.scene, well.sites, stencil_reach(self._problem.domain, well)).tolist()
+        hosts = well.hosts.tolist()
         terms = []
         for site, (x, y, z) in enumerate(well.sites.tolist()):
-            # The sum over two crossed dipoles is the same for any such pair, so a rotation needs no new run.
-            turn = max(turns, key=lambda operation: operation.apply(x, y))
-            turned = turn.apply(x, y)
-            images = [(operation.apply(*turned), operation) for operation in self._group]
             for axis, share in zip("xyz", shares, strict=True):
                 if not share:
                     continue
-                lateral, operation = max(images, key=lambda image: _rank(image[0], image[1].turn_axis(axis)))
-                dipole = ((*lateral, z), operation.turn_axis(axis))
+                lateral, solved_axis, operation = _representative(x, y, axis, self._group, well.is_round)
+                dipole = ((*lateral, z), solved_axis)
                 if dipole not in self.runs:
-                    self._add(*dipole, int(well.hosts[site]), float(gaps[site]))
+                    self._add(*dipole, hosts[site], gaps[site])
                 terms.append(
                     Term(
                         site=site,
                         share=share,
                         run=self.runs[dipole].key,
                         bulk=self.bulk[dipole].key,
-                        operation=operation.after(turn).inverse,
+                        operation=operation,
                     )
                 )
         return Ensemble(sites=well.sites.tolist(), weights=well.weights.tolist(), terms=tuple(terms))
@@ -77,24 +75,35 @@ class DipolePlanner:
             pocket=POCKET_RADIUS if material.is_lossy else 0.0,
             measures=self._measures,
         )
-        clear = material.without_loss(problem.centre)
         self.bulk[position, axis] = _bulk_run(
-            clear, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step
+            material, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step
         )
 
 
-def _rank(lateral: tuple[float, float], axis: str) -> tuple[bool, tuple[float, float]]:
-    """Of equivalent dipoles, the one that ranks highest is solved."""
-    return axis == "x", lateral
+@lru_cache(maxsize=65536)
+def _representative(
+    x: float, y: float, axis: str, group: tuple[Operation, ...], is_round: bool
+) -> tuple[tuple[float, float], str, Operation]:
+    """The dipole that is solved in the place of this one, and the operation that brings it back here."""
+    # The sum over two crossed dipoles is the same for any such pair, so on a ring one pair stands for all.
+    turn = max(dihedral_group(ROUND_FOLDS) if is_round else (Operation(),), key=lambda op: op.apply(x, y))
+    turned = turn.apply(x, y)
+    mirror = max(group, key=lambda op: (op.turn_axis(axis) == "x", op.apply(*turned)))
+    return mirror.apply(*turned), mirror.turn_axis(axis), mirror.after(turn).inverse
 
 
 def place_in_cell(domain: Domain, position: Point) -> tuple[Point, Point]:
     """The steps at a position, and its distances from the nearest node planes."""
     k = bisect_right(domain.z, position[2]) - 1
     steps = (domain.dx, domain.dy, round(domain.z[k + 1] - domain.z[k], 6))
-    local = np.array([position[0], position[1], position[2] - domain.z[k]])
-    x, y, z = abs(local - np.rint(local / steps) * steps).round(4).tolist()
+    local = (position[0], position[1], position[2] - domain.z[k])
+    x, y, z = (round(abs(math.remainder(at, step)), 4) for at, step in zip(local, steps, strict=True))
     return steps, (x, y, z)
+
+
+def stencil_reach(domain: Domain, well: Well) -> float:
+    """How far from a site an interface can matter."""
+    return 2 * max(max(place_in_cell(domain, (0, 0, z))[0]) for z in set(well.sites[:, 2].tolist()))
 
 
 def stencil_order(steps: Point, gap: float) -> int:
@@ -118,6 +127,7 @@ def _bulk_run(
     others = sorted((steps[a], offsets[a]) for a in range(3) if a != own)
     sorted_steps, (x, y, z) = zip((steps[own], offsets[own]), *others, strict=True)
     domain = bulk_domain(sorted_steps, centre / refractive_index(host, centre).real)
+    host = host.without_loss(centre)
     problem = Problem(
         domain=domain, layers=Layers(), materials=(host,), wavelengths=wavelengths, centre=centre
     )

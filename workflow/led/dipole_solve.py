@@ -33,8 +33,9 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
     for index, (square, _) in enumerate(_windows(run)):
         monitors[f"window_{index}"] = solver.Flux(square, problem.wavelengths)
     if run.measures.fields:
-        monitors["field_xz"] = solver.FieldMap(Box(y=run.position[1]), [problem.centre])
-        monitors["field_xy"] = solver.FieldMap(Box(z=run.position[2]), [problem.centre])
+        y, z = run.section_planes
+        monitors["field_xz"] = solver.FieldMap(Box(y=y), [problem.centre])
+        monitors["field_xy"] = solver.FieldMap(Box(z=z), [problem.centre])
 
     def faces(axis: str, low: Face, high: Face) -> tuple[Face, Face]:
         mirror: Face = "pec" if axis == run.axis else "pmc"
@@ -106,7 +107,7 @@ def _windows(run: DipoleRun) -> list[tuple[Box, float]]:
 
 
 def _field_picture(run: DipoleRun, plane: str, fields: solver.Fields) -> dict[str, Array]:
-    """|E|² on a plane through the dipole, unfolded across the mirror planes."""
+    """|E|² on a plane, unfolded across the mirror planes."""
     values = (abs(fields.values[0]) ** 2).sum(axis=0).squeeze(axis=1 if plane == "xz" else 2)
     picture: dict[str, Array] = {}
     for index, axis in enumerate(plane):

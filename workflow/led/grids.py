@@ -6,6 +6,7 @@ multiplies the steps that the study asks for.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +19,7 @@ from outcouple.workflow.study import Spec, SpecError
 
 ABSORBER_CELLS = 10
 # A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
-_GRAZING_ABSORBER_CELLS = (12, 20)
+_GRAZING_ABSORBER_CELLS = (14, 20)
 _LOSSY_ABSORBER_CELLS = 40
 _GROWTH = 0.15  # of a step along z over the one before, in a half-space
 _LARGEST_STEP = 2.0  # in a half-space, over the step in the film
@@ -77,10 +78,10 @@ def open_domain(
 
 
 def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
-    """One unit cell. A flat stack gets the narrowest cell that holds a probe."""
+    """One unit cell. That of a flat stack is a single column."""
     dx, dy = lateral_steps(spec, device, coarsening)
     crystal = spec.crystal if device.scene.solids else None
-    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (2 * dx, 2 * dy)
+    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (dx, dy)
     lossy = spec.simulation.absorber == "lossy"
     bottom, top = (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS
     z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)
@@ -184,22 +185,27 @@ def _z_axis(
     return tuple(round(z, 9) + 0.0 for z in nodes), core, wall is not None
 
 
+@lru_cache(maxsize=256)
 def _guided_index(material: Material, wavelength: float) -> float:
     return 1.0 if material.is_metal(wavelength) else refractive_index(material, wavelength).real
+
+
+@lru_cache(maxsize=256)
+def _opaque_depth(material: Material, wavelengths: tuple[float, ...]) -> float:
+    decay = np.sqrt(material.permittivity(wavelengths)).imag * 2 * np.pi / np.array(wavelengths)
+    return math.log(1 / _ECHO) / max(2 * float(decay.min()), 1e-30)
 
 
 def _wall(spec: Spec, device: Device, lowest: float) -> float | None:
     """The highest level, under everything that is not flat, from which no light comes back."""
     layers = device.scene.layers
-    band = [*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ())]
+    band = (*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ()))
     floors = (-math.inf, *layers.interfaces)
     for floor, ceiling, region in reversed(
         list(zip(floors, layers.interfaces, layers.regions, strict=False))
     ):
-        material, depth = device.materials[region], 0.0
-        if not material.perfect_conductor:
-            decay = float((np.sqrt(material.permittivity(band)).imag * 2 * np.pi / np.array(band)).min())
-            depth = math.log(1 / _ECHO) / max(2 * decay, 1e-30)
+        material = device.materials[region]
+        depth = 0.0 if material.perfect_conductor else _opaque_depth(material, band)
         wall = min(ceiling, lowest) - depth
         spare = 0.0 if material.perfect_conductor else spec.simulation.cell_z or spec.simulation.cell
         if depth < spec.emitter.wavelength and wall - spare > floor:

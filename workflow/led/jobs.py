@@ -15,7 +15,7 @@ from outcouple.solver.materials import Material
 from outcouple.workflow.led.symmetry import Operation
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 1
+RUN_VERSION = 2
 TOLERANCE = 1e-3  # of the stop rule
 
 Structure: TypeAlias = Literal["bulk", "flat", "crystal"]
@@ -126,7 +126,7 @@ class _Run(Frozen):
     def key(self) -> str:
         return _digest(self.problem.key, self.model_dump_json(exclude={"problem"}))
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int, int]:
         return self.problem.domain.shape
 
@@ -139,7 +139,7 @@ class _Run(Frozen):
         """A rough guess, for the user and the scheduler. The stop rule decides."""
         raise NotImplementedError
 
-    @property
+    @cached_property
     def expected_steps(self) -> int:
         time = min(self.expected_time, self.problem.max_time or math.inf)
         return math.ceil(time / self.problem.time_step)
@@ -175,6 +175,20 @@ class DipoleRun(_Run):
         return f"{self.axis} dipole at ({', '.join(f'{value:.5g}' for value in self.position)}) nm"
 
     @property
+    def section_planes(self) -> tuple[float, float]:
+        """The y and z of the field maps: through the dipole, unless they would miss the structure."""
+        _, y, z = self.position
+        if self.problem.mesh is None:
+            return y, z
+        solid = self.problem.mesh.scene.solids[-1]
+        low, high = solid.shape.bounds()
+        centres = np.array(solid.offsets) + (low + high) / 2
+        nearest = centres[np.argmin(abs(centres[:, 1] - y) - 1e-6 * centres[:, 1])]
+        misses = abs(nearest - self.position) >= (high - low) / (2, 3, 2)
+        _, y, z = np.where(misses, nearest, self.position).tolist()
+        return y, z
+
+    @property
     def first_cells(self) -> tuple[int, int, int]:
         """Where the solved part starts in the whole domain."""
         i, j, k = (
@@ -182,7 +196,7 @@ class DipoleRun(_Run):
         )
         return i, j, k
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int, int]:
         nx, ny, nz = (n - first for n, first in zip(self.problem.domain.shape, self.first_cells, strict=True))
         return nx, ny, nz
@@ -306,6 +320,7 @@ class DesignPlan(Frozen):
     main: Level
     second: Level | None  # the grid of the error estimate
     step_ratio: float  # its steps over those of the main grid
+    order: int  # at which the grid's error can be relied on to fall
     wavelengths: tuple[float, ...]
     weights: tuple[float, ...]  # in the spectrum; zero where a wavelength is only there for spectra.csv
     regions: tuple[str, ...]

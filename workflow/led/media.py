@@ -54,7 +54,16 @@ def face(problem: Problem, absorber_cells: int) -> Face:
 
 
 def z_faces(problem: Problem) -> tuple[Face, Face]:
-    return face(problem, problem.domain.bottom_absorber), face(problem, problem.domain.top_absorber)
+    domain = problem.domain
+
+    def end_face(end: int, cells: int) -> Face:
+        if domain.side_absorber or not cells or problem.absorber != "cpml":
+            return face(problem, cells)
+        eps = problem.materials[problem.layers.regions[end]].permittivity(problem.centre)
+        step = float(np.diff(domain.z)[end])
+        return Absorber.for_periodic(problem.centre / float(np.sqrt(abs(eps))) / step, cells)
+
+    return end_face(0, domain.bottom_absorber), end_face(-1, domain.top_absorber)
 
 
 def effort_of(result: Result) -> Effort:

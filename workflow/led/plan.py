@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outcouple.geometry import clearance
+from outcouple.geometry import Layers, clearance
 from outcouple.workflow.led import grids
 from outcouple.workflow.led.device import Device, build_device, refractive_index
 from outcouple.workflow.led.dipole_plan import POCKET_RADIUS, DipolePlanner, place_in_cell
@@ -36,7 +36,7 @@ _NM_PER_FS = 299.792458
 
 
 def plan_design(design: Design) -> DesignPlan:
-    """Raises `SpecError`, which `Design.blame` turns into the user's message."""
+    """Raises `SpecError`, which `Study.blame` turns into the user's message."""
     spec = design.spec
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
     device = build_device(spec)
@@ -76,6 +76,7 @@ def plan_design(design: Design) -> DesignPlan:
         main=main,
         second=second,
         step_ratio=step_ratio,
+        order=_order(device, spec.emitter.wavelength),
         wavelengths=wavelengths,
         weights=weights,
         regions=device.names,
@@ -225,14 +226,32 @@ def _step_ratio(device: Device, first: Domain, second: Domain, wavelength: float
     return math.sqrt(phase_error(second) / phase_error(first))
 
 
+def _order(device: Device, wavelength: float) -> int:
+    """Smoothing keeps upright dielectric walls at second order, but not tilted ones or those of a metal."""
+    for solid in device.scene.solids:
+        shape = solid.shape
+        upright = shape.kind == "block" or (
+            shape.kind == "frustum" and shape.radius_top == shape.radius_bottom
+        )
+        low, high = solid.bounds()[:, 2]
+        heights = np.linspace(low, high, 18)[1:-1]
+        beside = {
+            *solid.filling.region_at(heights).tolist(),
+            *device.scene.layers.region_at(heights).tolist(),
+        }
+        if not upright or any(device.materials[region].is_metal(wavelength) for region in beside):
+            return 1
+    return 2
+
+
 def _warnings(spec: Spec, device: Device, well: Well, domain: Domain) -> Iterable[str]:
     least = np.array([min(place_in_cell(domain, site)[0]) for site in well.sites.tolist()])
     in_plane = spec.emitter.orientation in ("x", "y", "in-plane")
     # A dipole along a flat interface drives only fields that are continuous across it.
     scene = device.scene
     if in_plane:
-        scene = scene.model_copy(update={"layers": type(scene.layers)()})
-    if well.weights[clearance(scene, well.sites) < 0.49 * least].sum() > 0.5:
+        scene = scene.model_copy(update={"layers": Layers()})
+    if well.weights[clearance(scene, well.sites, least.max()) < 0.49 * least].sum() > 0.5:
         yield "the dipoles are within half a cell of an interface: use smaller cells"
 
 
@@ -252,6 +271,8 @@ def _notes(spec: Spec, device: Device, well: Well) -> Iterable[str]:
     for name, fit in resolve_materials(spec).items():
         if not fit.within_tolerance:
             yield f"the fit of {name} is {fit.error:.1%} from its data"
+    if device.scene.solids and not spec.simulation.error_estimate:
+        yield "there is no error bar, as error_estimate is off: flat_error shows how far off this grid can be"
     if well.lost_area:
         yield f"the etch removes {well.lost_area:.1%} of the well: powers are for each dipole that is left"
     if any(device.materials[host].is_lossy for host in set(well.hosts.tolist())):

@@ -59,7 +59,8 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
         np.einsum("btr,rb->bt", shares, around[..., _PHI_DEG.searchsorted(phi)]) for phi in (0, wedge_deg)
     )
     signed = np.r_[-_THETA_DEG[:0:-1], _THETA_DEG]
-    areas = np.array([max(n, 0.125) for n in range(len(rings))])
+    radii = np.array([ring.wave_number for ring in rings])
+    areas = np.diff(np.r_[0, (radii[1:] + radii[:-1]) / 2, radii[-1]] ** 2) if len(rings) > 1 else np.ones(1)
     sites = areas @ np.array([ring.sites for ring in rings])
     # The waves' drifts have a common part, which adds up, and a part that is each one's own.
     drifts = np.concatenate([area * ring.drifts for area, ring in zip(areas, rings, strict=True)])

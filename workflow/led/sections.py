@@ -22,11 +22,11 @@ class Section:
     v: Floats
     index: Floats  # [u, v]: the real refractive index; NaN in a metal
     field: Floats | None  # [u, v]: |E|² at the central wavelength
-    dipole: tuple[float, float] | None
+    dipole: tuple[float, float] | None  # projected onto the plane
 
 
 def cross_sections(plan: DesignPlan, files: Files) -> list[Section]:
-    """The vertical and the horizontal plane through the dipole that is nearest to the plane y = 0."""
+    """A vertical and a horizontal plane through the structure, lit by the dipole nearest to y = 0."""
     ensemble = plan.main.crystal or plan.main.flat
     assert ensemble
     runs = [run for term in ensemble.terms if isinstance(run := plan.runs[term.run], DipoleRun)]
@@ -39,9 +39,7 @@ def cross_sections(plan: DesignPlan, files: Files) -> list[Section]:
     side = (domain.side_absorber,) * 2
     absorbers = {"x": side, "y": side, "z": (domain.bottom_absorber, domain.top_absorber)}
     x, y, z = run.position
-    # From above, the pattern is more telling than the well below it.
-    bounds = problem.mesh.scene.bounds() if problem.mesh else None
-    height = z if bounds is None or bounds[0, 2] < z < bounds[1, 2] else float(bounds[:, 2].mean())
+    row, height = run.section_planes
     sections = []
     planes: tuple[Literal["xz", "xy"], ...] = ("xz", "xy")
     for plane in planes:
@@ -52,7 +50,7 @@ def cross_sections(plan: DesignPlan, files: Files) -> list[Section]:
             places.append(stored[kept[-1]])
             cells.append(np.searchsorted(nodes[axis], places[-1] - 1e-6))
         if voxels:
-            whole = voxels.section(1, y) if plane == "xz" else voxels.section(2, height)
+            whole = voxels.section(1, row) if plane == "xz" else voxels.section(2, height)
             fill = whole[:, cells[0][:, None], cells[1]]
         else:
             heights = places[1] if plane == "xz" else np.full(places[1].size, z)

@@ -1,7 +1,6 @@
 """Rotations and reflections about the z axis."""
 
 import math
-from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
@@ -46,7 +45,8 @@ def dihedral_group(folds: int) -> tuple[Operation, ...]:
     return tuple(Operation(360 * n // folds, reflects) for reflects in (False, True) for n in range(folds))
 
 
-def mirror_group(mirrors: Collection[str]) -> tuple[Operation, ...]:
+@cache
+def mirror_group(mirrors: frozenset[str]) -> tuple[Operation, ...]:
     """The group that mirrors generate, named as in `Scene.symmetries`."""
     generators = [Operation({"x": 180, "y": 0, "xy": 90}[name], True) for name in mirrors]
     group = {Operation()}

@@ -47,9 +47,12 @@ class Estimate:
 
 
 def estimate_error(
-    main: Comparison, second: Comparison, step_ratio: float, shifted: Emission | None
+    main: Comparison, second: Comparison, step_ratio: float, shifted: Emission | None, order: int = 2
 ) -> Estimate:
-    """`shifted` is the crystal on the second grid, at the other set of positions."""
+    """`shifted` is the crystal on the second grid, at the other set of positions.
+
+    The extrapolation is of second order. The bar is wide enough for an error of the given `order`.
+    """
     value = main.enhancement
     richardson = 1 / (step_ratio**2 - 1)
     shift = richardson * (value - second.enhancement)
@@ -71,7 +74,7 @@ def estimate_error(
 
     return Estimate(
         extrapolated=value + shift + moved,
-        grid=_SAFETY * max(abs(shift), floor),
+        grid=max(_SAFETY, (step_ratio**2 - 1) / (step_ratio**order - 1)) * max(abs(shift), floor),
         positions=_SAFETY * abs(moved),
         sampling=value * relative("sampling_error"),
         stop=value * relative("stop_error"),

@@ -62,6 +62,7 @@ class UnitCell:
         domain = self.run.problem.domain
         unit = (0.5 + np.arange(1, _SPREAD_PROBES + 1)[:, None] / _PLASTIC ** np.arange(1, 4)) % 1
         sides = domain.nx * domain.dx, domain.ny * domain.dy, domain.core[1] - domain.core[0]
+        unit[:, :2] = unit[:, :2] if self.run.problem.mesh else 0.5
         return np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
 
     def bloch_vector(self, wave: Wave) -> Floats:

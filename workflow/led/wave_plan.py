@@ -7,14 +7,15 @@ import numpy as np
 
 from outcouple.geometry import clearance
 from outcouple.workflow.led.device import Device, refractive_index
-from outcouple.workflow.led.dipole_plan import place_in_cell, stencil_order
+from outcouple.workflow.led.dipole_plan import place_in_cell, stencil_order, stencil_reach
 from outcouple.workflow.led.jobs import Problem, Wave, WaveRun
 from outcouple.workflow.led.well import SHARES, Well
 from outcouple.workflow.study import Spec
 
 FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
 GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
-_AZIMUTH_SPACING = 1.7  # along a ring, over the spacing of the rings
+_AZIMUTH_SPACING = 1.8  # along a ring, over the spacing of the rings
+_BUNCHING = 0.9  # ring j of n is at sin(_BUNCHING j / n) / sin(_BUNCHING) of the way to the horizon
 _BINS = 80  # across the spectrum
 _MAX_BINS = 400
 _BATCH_CELLS = 30_000_000  # enough to fill a GPU
@@ -41,7 +42,12 @@ def wave_runs(spec: Spec, device: Device, problem: Problem, well: Well) -> tuple
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="s"))
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="p"))
     # Sites beside a wall are few, and what they read counts for little in an average.
-    gap = float(np.quantile(clearance(device.scene, well.sites), 0.25 if well.outline else 0.0))
+    gap = float(
+        np.quantile(
+            clearance(device.scene, well.sites, stencil_reach(problem.domain, well)),
+            0.25 if well.outline else 0.0,
+        )
+    )
     steps, _ = place_in_cell(problem.domain, tuple(well.sites[0]))
     spectrum = spec.emitter.emission
     batches = min(math.ceil(len(waves) * math.prod(problem.domain.shape) / _BATCH_CELLS), len(waves))
@@ -62,7 +68,7 @@ def wave_runs(spec: Spec, device: Device, problem: Problem, well: Well) -> tuple
 
 
 def _rings(spec: Spec, device: Device) -> list[float]:
-    """Lateral wave numbers, evenly spaced from the normal to the horizon of the shorter wavelengths."""
+    """Lateral wave numbers, from the normal to the horizon of the shorter wavelengths."""
     spectrum, centre = spec.emitter.emission, spec.emitter.wavelength
     index = refractive_index(device.top_medium, centre).real
     # A guided resonance crosses the spectrum while k moves by its group index times the relative width,
@@ -70,5 +76,9 @@ def _rings(spec: Spec, device: Device) -> list[float]:
     spacing = min(max(1.3 * spectrum.fwhm_nm / centre, 0.025), 0.07)
     count = spec.simulation.angles or math.ceil(index / spacing - 0.5)
     shortest = min(centre - spectrum.fwhm_nm, *(spec.simulation.wavelengths or (centre,)))
-    last = math.ceil(count * centre / shortest - 0.25)
-    return [round(2 * math.pi * index / centre * ring / count, 14) for ring in range(max(last, 1))]
+    # The outer rings carry the most power, and cover the most angle, so they lie a little closer.
+    sines = np.sin(_BUNCHING * np.arange(count + 1) / count) / math.sin(_BUNCHING)
+    last_gap = sines[-1] - sines[-2]
+    sines = np.r_[sines, np.arange(1 + last_gap, centre / shortest, last_gap)]
+    sines = sines[sines < centre / shortest - last_gap / 4]
+    return [round(2 * math.pi * index / centre * sine, 14) for sine in sines.tolist()]
