@@ -3,7 +3,7 @@
     snakemake --cores all                       runs config/config.yaml
     snakemake --cores all --config study=FILE   runs another study
 
-    study -> mesh -> voxelize -> solve -> powers -> tables, figures -> report
+    study -> mesh -> voxelize -> solve -> powers -> tables, draw -> figures, report
 
 Each job is named by a hash of only what it depends on, so only what changed reruns, and designs share what
 they can. Inputs are `ancient` because of that: a file's age says nothing. A job ends by writing a receipt

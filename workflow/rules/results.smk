@@ -1,5 +1,6 @@
 localrules:
     tables,
+    figures,
     report,
 
 
@@ -20,7 +21,23 @@ rule tables:
         session.command("tables")
 
 
+rule draw:
+    """The figures of one design, of the material fits, or of the sweep."""
+    input:
+        ancient(session.inputs("draw")),
+    output:
+        receipt=session.receipt("draw"),
+    log:
+        session.log("draw"),
+    threads: session.demand("draw", "threads")
+    resources:
+        **session.resources("draw"),
+    shell:
+        session.command("draw")
+
+
 rule figures:
+    """Gathers the drawings from the cache."""
     input:
         ancient(session.inputs("figures")),
     output:
@@ -28,7 +45,6 @@ rule figures:
         receipt=session.receipt("figures"),
     log:
         session.log("figures"),
-    threads: session.demand("figures", "threads")
     resources:
         **session.resources("figures"),
     shell:

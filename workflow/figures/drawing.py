@@ -1,0 +1,115 @@
+"""The three kinds of drawing job. Each fills a folder of its own, so that they can run side by side."""
+
+import multiprocessing
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from outcouple.workflow.answer import ranked
+from outcouple.workflow.figures.budget import budget_plot, design_budget_plot, shares
+from outcouple.workflow.figures.canvas import Plot, save, style
+from outcouple.workflow.figures.curves import curve_plot, ranking_plot, row_labels
+from outcouple.workflow.figures.device import cross_section_plot
+from outcouple.workflow.figures.directions import bands_plot, far_field_plot
+from outcouple.workflow.figures.points import Sweep
+from outcouple.workflow.figures.remarks import design_notes
+from outcouple.workflow.figures.sheets import Sheet, design_folder, write_index
+from outcouple.workflow.figures.spectra import material_plot, spectra_plot
+from outcouple.workflow.figures.sweep_map import map_plot
+from outcouple.workflow.figures.well_map import well_plot
+from outcouple.workflow.led.results import DesignResult
+from outcouple.workflow.led.sections import Section
+from outcouple.workflow.optics.fitting import MaterialFit
+from outcouple.workflow.outcome import Outcome
+from outcouple.workflow.study import Figures
+
+_MOST_CURVE_PLOTS = 12
+_MOST_BUDGET_BARS = 12
+
+
+def draw_design(result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path) -> None:
+    write_index(folder, _design_sheets(result, sections, options, folder))
+
+
+def draw_materials(fits: Iterable[tuple[str, MaterialFit]], options: Figures, folder: Path) -> None:
+    with style(options):
+        plots = _distinct(material_plot(name, fit) for name, fit in fits)
+        write_index(folder, [save(plot, options, folder, "materials/") for plot in plots])
+
+
+def draw_sweep(outcome: Outcome, folder: Path, threads: int = 1) -> None:
+    """With the best designs too, in a study that is too large for a job for each design."""
+    options, order = outcome.figures, ranked(outcome.results)
+    best = order[: options.designs] if len(outcome.designs) > options.designs else []
+    draw = partial(_design_sheets, options=options, folder=folder)
+    with ExitStack() as stack:
+        each: Any = map
+        if (workers := min(threads, len(best))) > 1:
+            each = stack.enter_context(ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))).map
+        drawn = each(draw, best, (outcome.sections(result.design) for result in best))
+        with style(options):
+            plots = _distinct(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
+            sheets = [save(plot, options, folder) for plot in plots]
+        write_index(folder, chain(sheets, *drawn), order[0].design.name if order else None)
+
+
+def design_plots(result: DesignResult, sections: Sequence[Section]) -> list[Plot]:
+    plots = [cross_section_plot(result.design.spec, sections)]
+    plots += [
+        plot(result) for plot in (spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot)
+    ]
+    return [plot for plot in plots if plot]
+
+
+def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
+    if not sweep.ranked:
+        return
+    if plot := map_plot(sweep):
+        yield plot
+    if not (sweep.is_grid and 1 <= len(sweep.columns) <= 2):
+        yield ranking_plot(sweep)
+    for column in sweep.columns[:_MOST_CURVE_PLOTS]:
+        yield curve_plot(sweep, column)
+    if len(sweep.ranked) > 1:
+        best = set(sweep.ranked[:_MOST_BUDGET_BARS])
+        points = [
+            point
+            for point in (sweep.points if len(best) == len(sweep.ranked) else sweep.ranked)
+            if point in best
+        ]
+        names, heading = row_labels(sweep, points)
+        bars = [
+            (name + " †" * (not point.converged), shares(result, result.crystal or result.flat))
+            for name, point in zip(names, points, strict=True)
+            if (result := point.result)
+        ]
+        cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.ranked))
+        yield budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
+
+
+def _design_sheets(
+    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path
+) -> list[Sheet]:
+    name, notes = result.design.name, design_notes(result)
+    with style(options):
+        return [
+            save(replace(plot, notes=(*plot.notes, *notes)), options, folder, f"{design_folder(name)}/", name)
+            for plot in design_plots(result, sections)
+        ]
+
+
+def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:
+    """Two of a user's names can give one file name."""
+    taken: set[str] = set()
+    for plot in plots:
+        name, count = plot.name, 1
+        while name.casefold() in taken:
+            count += 1
+            name = f"{plot.name}_{count}"
+        taken.add(name.casefold())
+        yield replace(plot, name=name)

@@ -1,0 +1,55 @@
+"""A folder of finished figures, with what the report needs to show them. It imports no Matplotlib."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+FORMAT_VERSION = 1
+_INDEX = "index.json"
+FILES = "files"  # becomes part of the study's figures/
+PREVIEWS = "previews"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    """Its path under figures/, without a suffix."""
+    title: str
+    caption: str
+    design: str | None = None
+
+    def preview(self, folder: Path) -> Path:
+        return folder / PREVIEWS / f"{self.name}.webp"
+
+
+def write_index(folder: Path, sheets: Iterable[Sheet], best: str | None = None) -> None:
+    """The sweep's folder also names the `best` design."""
+    index = {"format": FORMAT_VERSION, "best": best, "sheets": list(map(asdict, sheets))}
+    (folder / _INDEX).write_text(json.dumps(index), encoding="utf-8")
+
+
+def read_index(folder: Path) -> list[Sheet]:
+    return [Sheet(**sheet) for sheet in json.loads((folder / _INDEX).read_bytes())["sheets"]]
+
+
+def file_stem(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:80] or "unnamed"
+
+
+def design_folder(design: str) -> str:
+    return f"designs/{design}"
+
+
+def collect(folders: Iterable[Path], target: Path) -> None:
+    """Gather the figures in `target`, with those of the best design at its top as well."""
+    target.mkdir(parents=True, exist_ok=True)
+    best = None
+    for folder in folders:
+        best = best or json.loads((folder / _INDEX).read_bytes())["best"]
+        if (folder / FILES).is_dir():
+            shutil.copytree(folder / FILES, target, dirs_exist_ok=True)
+    if best is not None and (target / design_folder(best)).is_dir():
+        shutil.copytree(target / design_folder(best), target, dirs_exist_ok=True)
