@@ -140,6 +140,7 @@ def bench(
     scheme: Annotated[Literal["auto", "two-pass", "fused"], typer.Option(help="The CUDA kernels.")] = "auto",
     devices: Annotated[int, typer.Option(min=1, help="Slabs that the grid is split into.")] = 1,
     halo: Literal["async", "sync"] = "async",
+    precision: Annotated[Literal["single", "half"], typer.Option(help="Of the stored fields.")] = "single",
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads; by default all.")] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Time steps; by default chosen for the grid.")
@@ -167,7 +168,7 @@ def bench(
     try:
         with one_message():
             result = benchmark(
-                shape, backend, scheme, devices, halo, threads, steps, mirror, through_host, world
+                shape, backend, scheme, devices, halo, threads, steps, mirror, through_host, world, precision
             )
     except typer.Exit:
         if world is not None and world.size > 1:

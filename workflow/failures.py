@@ -17,7 +17,7 @@ def failure_cause(log: Path) -> str:
     folder = next(parent for parent in log.absolute().parents if parent.exists())
     if shutil.disk_usage(folder).free < 1e6:
         return DISK_FULL
-    return "it was killed, perhaps for want of memory or time. Run the same command to go on."
+    return "it left no message, so it did not start, or was killed, perhaps for want of memory or time."
 
 
 def failed_designs(plan: StudyPlan, causes: Mapping[Task, str]) -> dict[str, str]:

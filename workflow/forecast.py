@@ -6,7 +6,7 @@ from pathlib import Path
 from outcouple.workflow.cache import RUNS, Cache
 from outcouple.workflow.hardware import Machine
 from outcouple.workflow.led.jobs import Run
-from outcouple.workflow.planning import Task, pending_tasks, plan_once
+from outcouple.workflow.planning import Task, pending_tasks, plan_study
 from outcouple.workflow.speed import TYPICAL_GCELLS_PER_S, duration, measured_rate, usable_cores
 
 JOB_START_S = 2.0
@@ -14,7 +14,7 @@ LISTED_DESIGNS = 20
 
 
 def forecast(path: Path, out: Path, cores: int | None) -> str:
-    plan, cache, machine = plan_once(path), Cache(out), Machine(cores or usable_cores())
+    plan, cache, machine = plan_study(path), Cache(out), Machine(cores or usable_cores())
     pending = pending_tasks(plan, cache)
     machine.refuse_unfit(plan.study, pending)
     solves = list(plan.tasks["solve"].values())

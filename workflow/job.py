@@ -8,6 +8,7 @@ import errno
 import importlib
 import json
 import os
+import resource
 import sys
 import threading
 import time
@@ -96,7 +97,8 @@ def main(out: str, stage: str, key: str, threads: str, role: str = "job") -> int
     except Exception as error:
         print(ERROR_MARK + explain(error), flush=True)
         return 1
-    print(f"Done in {time.perf_counter() - started:.1f} s.")
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    print(f"Done in {time.perf_counter() - started:.1f} s, with at most {peak_mb:,.0f} MB of memory.")
     return 0
 
 

@@ -3,6 +3,8 @@
 import functools
 import gc
 import multiprocessing
+import re
+import signal
 import sys
 import threading
 from collections.abc import Generator, Mapping, Sequence
@@ -27,6 +29,7 @@ from outcouple.workflow.study import (
 
 STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "figures", "report")
 PUBLISHING = STAGES[-3:]
+PATH_SYNTAX = re.compile(r"<[a-z][a-z0-9_]*>|[{}]")  # what Snakemake would expand in a rule's paths
 _DESIGNS_A_WORKER = 50
 _MOST_FITS_DRAWN = 20
 
@@ -83,6 +86,10 @@ def plan_once(path: Path) -> StudyPlan:
 def plan_study(path: Path) -> StudyPlan:
     """Raises StudyError if any design cannot be solved as stated."""
     plan = StudyPlan(load_study(path))
+    if reserved := PATH_SYNTAX.search(plan.study.name):
+        raise plan.study.error(
+            "name", plan.study.name, f"Snakemake reads {reserved[0]} as a variable. Remove it"
+        )
     with closing(_plan_designs(plan.study.designs)) as planned:
         for design in plan.study.designs:
             with plan.study.blame(design):
@@ -161,7 +168,9 @@ def _plan_designs(designs: Sequence[Design]) -> Generator[DesignPlan, None, None
     if (workers := _worker_count(len(designs))) < 2:
         yield from map(plan_design, designs[1:])
         return
-    with multiprocessing.get_context("fork").Pool(workers) as pool:
+    with multiprocessing.get_context("fork").Pool(
+        workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    ) as pool:
         for planned in pool.imap(_plan_or_fault, designs[1:], chunksize=10):
             if isinstance(planned, SpecError):
                 raise planned

@@ -20,7 +20,14 @@ from outcouple.workflow.failures import failed_designs, failure_cause
 from outcouple.workflow.hardware import WHOLE, Demand, Machine
 from outcouple.workflow.job import Job
 from outcouple.workflow.launch import PACKAGE, claim_folder, pass_on_interrupts, refuse
-from outcouple.workflow.planning import PUBLISHING, Task, pending_tasks, plan_once, publishing_tasks
+from outcouple.workflow.planning import (
+    PATH_SYNTAX,
+    PUBLISHING,
+    Task,
+    pending_tasks,
+    plan_once,
+    publishing_tasks,
+)
 from outcouple.workflow.pruning import record_use
 from outcouple.workflow.speed import usable_cores
 from outcouple.workflow.study import StudyError
@@ -39,6 +46,8 @@ def open_session(workflow: Any, config: Mapping[str, Any]) -> Wiring:
         return Wiring.load(cache)
     if unknown := [key for key in config if key not in SETTINGS]:
         refuse(f"the workflow has no setting '{unknown[0]}'. Name a study with: --config study=FILE")
+    if reserved := PATH_SYNTAX.search(str(cache.out)):
+        refuse(f"out = {cache.out}: Snakemake reads {reserved[0]} as a variable. Use 'outcouple run --out'.")
     with _refusing(cache):
         return Session(workflow, cache, config)
 
@@ -51,6 +60,8 @@ def _refusing(cache: Cache) -> Iterator[None]:
         refuse(error)
     except OSError as error:
         refuse(f"cannot write to {cache.out.resolve()}: {error.strerror}.")
+    except KeyboardInterrupt:
+        raise SystemExit(1) from None
 
 
 class Session(Wiring):
@@ -130,7 +141,7 @@ class Session(Wiring):
                     self.cache.void(RUNS, run.key)
         for warning in self.plan.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
-        if sys.stderr.isatty() and not (settings.verbose or settings.printshellcmds):
+        if sys.stderr.isatty() and not (settings.verbose or settings.printshellcmds or self.machine.cluster):
             hush_snakemake()
         if not self.machine.cluster:
             # The limit on submissions wakes the scheduler ever more often, and delays the exit.

@@ -1,0 +1,86 @@
+"""Receipts, locks, and what counts as still to do."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from pipeline import write_study
+
+from outcouple.workflow.cache import Cache, write_text, writing
+from outcouple.workflow.locks import try_lock
+from outcouple.workflow.planning import pending_tasks, plan_study
+from outcouple.workflow.pruning import list_entries, prune, record_use
+from outcouple.workflow.spreadsheet import unguard, write_csv
+
+
+def store(cache, kind, key):
+    write_text(cache.file(kind, key), "some numbers")
+    cache.seal(kind, key, [cache.file(kind, key)])
+
+
+@pytest.mark.parametrize("damaged", ["file", "receipt"])
+@pytest.mark.parametrize("damage", [lambda data: data[:-3], lambda data: b"", lambda data: data[::-1], None])
+def test_any_damage_voids_a_receipt(tmp_path, damaged, damage):
+    cache = Cache(tmp_path)
+    store(cache, "runs", "a1")
+    assert cache.holds("runs", "a1")
+    path = getattr(cache, damaged)("runs", "a1")
+    path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
+    assert not cache.holds("runs", "a1")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    write_text(tmp_path / "table", "old")
+    with pytest.raises(OSError, match="no room"), writing(tmp_path / "table") as partial:
+        partial.write_text("half of the ne")
+        raise OSError("no room")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table", "old")]
+
+
+def test_a_lock_dies_with_its_process(tmp_path):
+    program = (
+        "import pathlib, sys; from outcouple.workflow.locks import lock;"
+        "held = lock(pathlib.Path(sys.argv[1])); print(flush=True); input()"
+    )
+    command = [sys.executable, "-c", program, tmp_path / "lock"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        assert try_lock(tmp_path / "lock") is None
+        holder.kill()
+    try_lock(tmp_path / "lock").close()
+
+
+def test_geometry_is_rebuilt_only_for_a_job_that_reads_it(tmp_path):
+    plan, cache = plan_study(write_study(tmp_path)), Cache(tmp_path)
+    for stage, tasks in plan.tasks.items():
+        for key in tasks if stage not in ("mesh", "voxelize") else ():
+            store(cache, stage, key)
+    assert not pending_tasks(plan, cache)
+    crystal = next(task for task in plan.tasks["solve"].values() if task.needs)
+    cache.file("solve", crystal.key).write_text("some")
+    assert sorted(task.stage for task in pending_tasks(plan, cache)) == ["mesh", "solve", "voxelize"]
+
+
+def test_pruning_keeps_what_any_study_uses(tmp_path):
+    cache = Cache(tmp_path)
+    for key in ("a1", "b2", "c3"):
+        store(cache, "runs", key)
+    write_text(cache.file("checkpoints", "c3", "") / "state.h5", "fields")
+    (cache.root / "runs/.partial-a1.h5").write_text("left by a kill")
+    record_use(cache, "one", {"runs": ["a1"]})
+    record_use(cache, "two", {"runs": ["a1", "b2"]})
+    assert prune(cache) > 0
+    assert [entry.key for entry in list_entries(cache)] == ["a1", "b2"]
+    assert cache.holds("runs", "b2")
+    prune(cache, everything=True)
+    assert not list(list_entries(cache))
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    names = ["=1+1", "@SUM(A1)", "-2+3", "'=quoted", "'plain", "plain"]
+    write_csv(pd.DataFrame({"design": names, "x_nm": -1.5}), tmp_path / "table.csv")
+    table = pd.read_csv(tmp_path / "table.csv")
+    assert not any(text.startswith(("=", "@", "-", "+")) for text in table["design"])
+    assert list(table["design"].map(unguard)) == names
+    assert (table["x_nm"] == -1.5).all()
