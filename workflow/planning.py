@@ -32,6 +32,7 @@ PUBLISHING = STAGES[-3:]
 PATH_SYNTAX = re.compile(r"<[a-z][a-z0-9_]*>|[{}]")  # what Snakemake would expand in a rule's paths
 _DESIGNS_A_WORKER = 50
 _MOST_FITS_DRAWN = 20
+_DRAWING_THREADS = 3  # for a design's six figures: the last design's are what the user waits for
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,12 +145,14 @@ def _drawings(
     study, options = plan.study, plan.study.figures
     look = fingerprint(options), _source("figures"), _source("labels.py")
     draws_all = len(study.designs) <= options.designs
-    threads = 1 if draws_all else min(16, max(1, options.designs))
+    threads = _DRAWING_THREADS if draws_all else min(16, max(1, options.designs))
     tasks = [Task("draw", content_key(study_key, look), work, tuple(powers.values()), threads=threads)]
     if draws_all:
         for task in powers.values():
             own = {"figures": options, "design": task.work["design"], "powers": task.key}
-            tasks.append(Task("draw", content_key(task.key, look), own, (task,), task.design))
+            tasks.append(
+                Task("draw", content_key(task.key, look), own, (task,), task.design, threads=threads)
+            )
     fits: dict[str, tuple[str, Spec]] = {}
     for design in study.designs:
         for name, fit in resolve_materials(design.spec).items():

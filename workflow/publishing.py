@@ -56,7 +56,8 @@ def draw(job: Job) -> list[Path]:
     folder.mkdir(parents=True)
     if "design" in work:
         path = job.cache.file("powers", work["powers"])
-        draw_design(read_result(path, design_from_json(work["design"])), read_sections(path), options, folder)
+        result = read_result(path, design_from_json(work["design"]))
+        draw_design(result, read_sections(path), options, folder, job.threads)
     elif "materials" in work:
         fits = [
             (name, resolve_materials(Spec.model_validate(spec))[name]) for name, spec in work["materials"]

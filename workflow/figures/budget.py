@@ -39,7 +39,7 @@ def budget_plot(
         for row in np.flatnonzero(
             widths > np.where(widths < 9.5, 130, 240) * canvas.em_inch() / canvas.width_inch()
         ):
-            place = left[row] + widths[row] / 2, row
+            place = left[row] + widths[row] / 2, float(row)
             axes.text(*place, f"{widths[row]:.0f}", color=ink, size="x-small", ha="center", va="center")
         left = left + widths
     # Plane waves say only what leaves an infinite crystal through its top.

@@ -20,6 +20,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from outcouple.workflow.figures.fonts import families
 from outcouple.workflow.figures.sheets import FILES, Sheet
 from outcouple.workflow.spreadsheet import write_columns
 from outcouple.workflow.study import Figures
@@ -31,7 +32,6 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = PALETTE = (
 )
 GREY, PALE = "#555555", "#DDDDDD"
 MARKERS = "osD^vPXh"
-_FAMILIES = {"sans-serif": ["DejaVu Sans"], "serif": ["STIXGeneral", "DejaVu Serif"]}  # Matplotlib's own
 _PREVIEW_DPI = 200
 _NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -55,7 +55,7 @@ def style(options: Figures) -> Iterator[None]:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
         mpl.rcdefaults()
         mpl.rc_file(Path(__file__).with_name("paper.mplstyle"), use_default_template=False)
-        mpl.rc("font", size=options.font_size, family=_FAMILIES[options.font])
+        mpl.rc("font", size=options.font_size, family=families(options.font))
         mpl.rc("image", cmap=options.colormap)
         mpl.rc("figure", figsize=(WIDTHS_INCH[options.width], 1), dpi=100)
         yield

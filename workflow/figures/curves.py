@@ -62,7 +62,7 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
         curves = [_Curve(points, joined=False)]
         remark = "Other parameters change too, from point to point."
     elif len(groups) <= _MOST_NAMED_CURVES:
-        keys = [(value,) for value in settings] or list(groups)
+        keys: list[tuple[Value, ...]] = [(value,) for value in settings] or list(groups)
         curves = [
             _Curve(groups[key], colour, marker, ", ".join(map(tick_text, others, key)))
             for key, colour, marker in zip(keys, PALETTE, MARKERS, strict=False)
@@ -127,7 +127,7 @@ def ranking_plot(sweep: Sweep) -> Plot:
             axes.plot(0, row, "x", color=VERMILION, transform=axes.get_yaxis_transform(), clip_on=False)
     if sweep.has_baseline:
         axes.axvline(1, **_FLAT)
-        above = _side_label() | {"ha": "center", "va": "bottom"}
+        above: dict[str, Any] = _side_label() | {"ha": "center", "va": "bottom"}
         axes.annotate("flat", (1, 1), (0, 2), axes.get_xaxis_transform(), "offset points", **above)
     names, heading = row_labels(sweep, points)
     axes.set_yticks(rows, names)

@@ -29,9 +29,9 @@ def cross_section_plot(spec: Spec, sections: Sequence[Section]) -> Plot | None:
     sections = [_thinned(section) for section in sections]
     unit, scale = ("µm", 1e-3) if max(np.ptp(section.u) for section in sections) > 1500 else ("nm", 1.0)
     true_shapes = [float(np.ptp(section.v) / np.ptp(section.u)) for section in sections]
-    shapes = np.clip(true_shapes, 0.4, 1.5)
+    shapes = [min(max(shape, 0.4), 1.5) for shape in true_shapes]
     side = (canvas.width_inch() - 6 * canvas.em_inch()) / 2
-    figure = canvas.new_figure(side * (sum(shapes) + 0.05), 5.2)
+    figure = canvas.new_figure(side * (sum(shapes) + 0.05), 5.7)
     grid = figure.subplots(len(sections), 2, sharex=True, sharey="row", squeeze=False, height_ratios=shapes)
     indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
     blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 128))).with_extremes(bad=_METAL)
@@ -63,6 +63,8 @@ def cross_section_plot(spec: Spec, sections: Sequence[Section]) -> Plot | None:
     remarks = ["Star: the dipole."]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
+    if spec.crystal and spec.crystal.count == "infinite":
+        remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
     caption = (

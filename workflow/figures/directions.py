@@ -31,9 +31,7 @@ def far_field_plot(result: DesignResult) -> Plot | None:
     structure, pattern = next(iter(patterns.items()))
     disc.set_box_aspect(1)
     image = _draw_disc(disc, pattern, result.design.spec.outputs.cone)
-    canvas.colour_bar(image, disc, canvas.wrapped(_INTENSITY, side + 0.5, 0.85)).ax.xaxis.label.set_size(
-        "small"
-    )
+    canvas.colour_bar(image, disc, canvas.wrapped(_INTENSITY, side + 0.5, 0.85))
 
     for name, own in patterns.items():
         colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")

@@ -1,14 +1,10 @@
 """The three kinds of drawing job. Each fills a folder of its own, so that they can run side by side."""
 
-import multiprocessing
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from outcouple.workflow.answer import ranked
 from outcouple.workflow.figures.budget import budget_plot, design_budget_plot, shares
@@ -16,6 +12,7 @@ from outcouple.workflow.figures.canvas import Plot, save, style
 from outcouple.workflow.figures.curves import curve_plot, ranking_plot, row_labels
 from outcouple.workflow.figures.device import cross_section_plot
 from outcouple.workflow.figures.directions import bands_plot, far_field_plot
+from outcouple.workflow.figures.forking import in_parallel
 from outcouple.workflow.figures.points import Sweep
 from outcouple.workflow.figures.remarks import design_notes
 from outcouple.workflow.figures.sheets import Sheet, design_folder, write_index
@@ -32,8 +29,11 @@ _MOST_CURVE_PLOTS = 12
 _MOST_BUDGET_BARS = 12
 
 
-def draw_design(result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path) -> None:
-    write_index(folder, _design_sheets(result, sections, options, folder))
+def draw_design(
+    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path, threads: int = 1
+) -> None:
+    with style(options):
+        write_index(folder, _design_sheets(result, sections, options, folder, threads))
 
 
 def draw_materials(fits: Iterable[tuple[str, MaterialFit]], options: Figures, folder: Path) -> None:
@@ -46,16 +46,15 @@ def draw_sweep(outcome: Outcome, folder: Path, threads: int = 1) -> None:
     """With the best designs too, in a study that is too large for a job for each design."""
     options, order = outcome.figures, ranked(outcome.results)
     best = order[: options.designs] if len(outcome.designs) > options.designs else []
-    draw = partial(_design_sheets, options=options, folder=folder)
-    with ExitStack() as stack:
-        each: Any = map
-        if (workers := min(threads, len(best))) > 1:
-            each = stack.enter_context(ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))).map
-        drawn = each(draw, best, (outcome.sections(result.design) for result in best))
-        with style(options):
-            plots = _distinct(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
-            sheets = [save(plot, options, folder) for plot in plots]
-        write_index(folder, chain(sheets, *drawn), order[0].design.name if order else None)
+
+    def draw(result: DesignResult) -> list[Sheet]:
+        return _design_sheets(result, outcome.sections(result.design), options, folder, 1)
+
+    with style(options):
+        plots = _distinct(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
+        sheets = in_parallel([partial(save, plot, options, folder) for plot in plots], threads)
+        designs = in_parallel([partial(draw, result) for result in best], threads)
+    write_index(folder, chain(sheets, *designs), order[0].design.name if order else None)
 
 
 def design_plots(result: DesignResult, sections: Sequence[Section]) -> list[Plot]:
@@ -71,10 +70,9 @@ def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
         return
     if plot := map_plot(sweep):
         yield plot
-    if not (sweep.is_grid and 1 <= len(sweep.columns) <= 2):
-        yield ranking_plot(sweep)
     for column in sweep.columns[:_MOST_CURVE_PLOTS]:
         yield curve_plot(sweep, column)
+    yield ranking_plot(sweep)
     if len(sweep.ranked) > 1:
         best = set(sweep.ranked[:_MOST_BUDGET_BARS])
         points = [
@@ -93,14 +91,12 @@ def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
 
 
 def _design_sheets(
-    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path
+    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path, threads: int
 ) -> list[Sheet]:
     name, notes = result.design.name, design_notes(result)
-    with style(options):
-        return [
-            save(replace(plot, notes=(*plot.notes, *notes)), options, folder, f"{design_folder(name)}/", name)
-            for plot in design_plots(result, sections)
-        ]
+    plots = [replace(plot, notes=(*plot.notes, *notes)) for plot in design_plots(result, sections)]
+    tasks = [partial(save, plot, options, folder, f"{design_folder(name)}/", name) for plot in plots]
+    return in_parallel(tasks, threads)
 
 
 def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:

@@ -1,6 +1,5 @@
 """A design's spectra, and the fits of its materials."""
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -60,13 +59,13 @@ def spectra_plot(result: DesignResult) -> Plot:
 def material_plot(name: str, fit: MaterialFit) -> Plot:
     wavelengths, target, fitted = fit.wavelengths_nm, fit.target, fit.fitted
     errors = 100 * abs(fitted / target - 1)
-    parts = {"Index n": np.real}
+    parts = {"Index n": (target.real, fitted.real)}
     if target.imag.any() or fitted.imag.any():
-        parts["Extinction k"] = np.imag
+        parts["Extinction k"] = target.imag, fitted.imag
     figure, panels = _panels(len(parts) + 1)
-    for axes, (label, part) in zip(panels, parts.items(), strict=False):
-        axes.plot(wavelengths, part(target), "o", color=GREY, mfc="white", markevery=4, label="data")
-        axes.plot(wavelengths, part(fitted), color=BLUE, label=f"fit: {fit.model}")
+    for axes, (label, (given, model)) in zip(panels, parts.items(), strict=False):
+        axes.plot(wavelengths, given, "o", color=GREY, mfc="white", markevery=4, label="data")
+        axes.plot(wavelengths, model, color=BLUE, label=f"fit: {fit.model}")
         axes.set_ylabel(label)
         axes.margins(y=0.15)
     panels[-1].plot(wavelengths, errors, color=GREEN)

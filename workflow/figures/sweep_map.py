@@ -40,7 +40,8 @@ def map_plot(sweep: Sweep) -> Plot | None:
     height = min(0.9 * width, 3.6)
     figure = canvas.new_figure(rows * height, 3 + rows * bool(split) * 1.5)
     grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
-    shades = ScalarMappable(Normalize(min(values), max(values)))
+    spare = 0.0 if min(values) < max(values) else 0.01
+    shades = ScalarMappable(Normalize(min(values) - spare, max(values) + spare))
     for index, (axes, own) in enumerate(zip(grid.flat, panels.values(), strict=False)):
         _panel(axes, sweep, own, (across, up), (xs, ys), shades, (width / len(xs), height / len(ys)))
         label_levels(axes.xaxis, across, {value: float(n) for n, value in enumerate(xs)}, width)
@@ -92,7 +93,8 @@ def _panel(
     for point, place in places.items():
         values[place] = point.value
     axes.set_facecolor(PALE)
-    axes.imshow(values.T, norm=shades.norm, aspect="auto", interpolation="none")
+    low, high = shades.get_clim()
+    axes.imshow(values.T, vmin=low, vmax=high, aspect="auto", interpolation="none")
     if sweep.has_baseline:
         axes.add_collection(
             LineCollection(_flat_level(values), colors="white", linewidths=1.2, capstyle="projecting")

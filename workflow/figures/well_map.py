@@ -27,11 +27,11 @@ def well_plot(result: DesignResult) -> Plot | None:
     side = 3.2 if canvas.is_wide() else 2.3
     figure = canvas.new_figure(side, 3)
     axes = figure.subplots()
-    shades = ScalarMappable(Normalize(values.min(), values.max()))
+    norm = Normalize(values.min(), values.max())
     remarks = []
     if len(well.outline):
         is_etched = result.summary.get("lost_area", 0) > 0
-        _fill(axes, sites, values, well.outline, shades.norm, is_etched)
+        _fill(axes, sites, values, well.outline, norm, is_etched)
         if len(sites) <= 64:
             axes.plot(*sites.T, ".", color="white", mec="black", mew=0.3)
             remarks.append("Dots: the positions that were sampled.")
@@ -39,7 +39,9 @@ def well_plot(result: DesignResult) -> Plot | None:
             remarks.append(f"Grey: etched away ({result.summary['lost_area']:.0%} of the well).")
         corners = well.outline
     else:
-        axes.scatter(*sites.T, c=values, norm=shades.norm, s=40, edgecolors="black", linewidths=0.4, zorder=3)
+        axes.scatter(
+            sites[:, 0], sites[:, 1], c=values, norm=norm, s=40, edgecolors="black", linewidths=0.4, zorder=3
+        )
         reach = max(np.ptp(sites, axis=0).max(), crystal.period if crystal else 0) * 0.6
         corners = (sites.min(axis=0) + sites.max(axis=0)) / 2 + np.array([[-reach], [reach]])
     low, high = corners.min(axis=0), corners.max(axis=0)
@@ -49,7 +51,9 @@ def well_plot(result: DesignResult) -> Plot | None:
         remarks.append(f"Circles: the {crystal.shape}.")
     axes.set(xlabel="x (nm)", ylabel="y (nm)", xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.locator_params(nbins=5)
-    bar = figure.colorbar(shades, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label="Enhancement (× flat LED)")
+    bar = figure.colorbar(
+        ScalarMappable(norm), cax=axes.inset_axes((1.04, 0, 0.05, 1)), label="Enhancement (× flat LED)"
+    )
     if values.min() < 1 < values.max():
         bar.ax.axhline(1, color="white", linewidth=1.2)
     data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], "enhancement": values}

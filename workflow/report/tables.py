@@ -27,7 +27,7 @@ _ERROR_PARTS = {
 }
 _CHECKS = {
     "Flat check": f"The flat LED is within {FLAT_LIMIT:.0%} of the exact planar solution.",
-    "Energy balance": f"The parts of the power budget add up to the emitted power within {BALANCE_LIMIT:.0%}.",
+    "Energy balance": f"The budget's parts add up to the emitted power within {BALANCE_LIMIT:.0%}.",
     "Stop rule": "Every run settled before its step cap.",
     "Error bar": f"The estimated error is under {ERROR_LIMIT:.0%} of the enhancement.",
 }

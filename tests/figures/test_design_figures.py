@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from made_up_results import SHARES, UNSETTLED, make_outcome, make_sections
+
+from outcouple.workflow.figures.canvas import style
+from outcouple.workflow.figures.drawing import design_plots
+from outcouple.workflow.figures.remarks import design_notes
+from outcouple.workflow.figures.spectra import material_plot
+from outcouple.workflow.study import resolve_materials
+
+
+@pytest.fixture(scope="module")
+def outcome(tmp_path_factory):
+    materials = {"sapphire": {"library": "Ag"}, "GaN": {"n": 2.45}}
+    return make_outcome(tmp_path_factory.mktemp("design"), unconverged=[0], materials=materials)
+
+
+@pytest.fixture(scope="module")
+def plots(outcome):
+    with style(outcome.figures):
+        return {plot.name: plot for plot in design_plots(outcome.results[0], make_sections())}
+
+
+def pixel_at(axes, x, y):
+    image = axes.images[0]
+    (left, right, bottom, top), (rows, columns) = image.get_extent(), image.get_array().shape
+    return image.get_array()[
+        int((y - bottom) / (top - bottom) * rows), int((x - left) / (right - left) * columns)
+    ]
+
+
+def test_graded_steps_keep_an_interface_in_its_place(plots):
+    index = plots["cross_sections"].figure.axes[0]
+    assert (pixel_at(index, 0, -2), pixel_at(index, 0, 2)) == (2, 1)
+
+
+def test_the_far_field_points_the_right_way(plots):
+    """cos θ (2 + sin θ sin φ), at θ = 30°."""
+    disc = plots["far_field"].figure.axes[0]
+    seen = [pixel_at(disc, *place) for place in ((30, 0), (0, 30), (-30, 0), (0, -30))]
+    assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([2, 2.5, 2, 1.5]), rel=0.01)
+
+
+def test_the_well_map_shows_the_nearest_site(outcome, plots):
+    mean = outcome.results[0].summary["enhancement"]
+    assert pixel_at(plots["well_map"].figure.axes[0], 190, -20) == pytest.approx(mean + 150 / 300)
+
+
+def test_the_budget_names_the_layer_that_absorbs(plots):
+    axes = plots["budget"].figure.axes[0]
+    widths = {bars.get_label(): bars[0].get_width() / 100 for bars in axes.containers}
+    assert widths == pytest.approx({key.replace("film", "absorbed in film"): SHARES[key] for key in SHARES})
+
+
+def test_the_band_diagram_names_its_directions(plots):
+    axes = plots["band_diagram"].figure.axes[0]
+    assert (axes.get_title("left"), axes.get_title("right")) == ("← Γ–M", "Γ–X →")
+    assert pixel_at(axes, 60, 460) == pytest.approx(0.5, rel=0.02)
+
+
+def test_the_foot_says_what_failed(outcome):
+    notes = " ".join(design_notes(outcome.results[0]))
+    assert UNSETTLED.partition(":")[0] in notes and "not an infinite one" in notes
+
+
+def test_a_fit_is_drawn_with_its_error(outcome):
+    fit = resolve_materials(outcome.designs[0].spec)["sapphire"]
+    with style(outcome.figures):
+        _, extinction, error = material_plot("mirror", fit).figure.axes
+    assert extinction.lines[0].get_ydata() == pytest.approx(fit.target.imag)
+    assert error.lines[0].get_ydata().max() == pytest.approx(100 * fit.error)

@@ -1,0 +1,93 @@
+import csv
+import re
+from xml.etree import ElementTree
+
+import pytest
+from made_up_results import enhancement_of, make_outcome, make_sections
+from PIL import Image
+
+from outcouple.workflow.figures.canvas import save, style
+from outcouple.workflow.figures.drawing import design_plots, draw_sweep, sweep_plots
+from outcouple.workflow.figures.points import Sweep
+from outcouple.workflow.figures.sheets import collect
+
+MATHTEXT, FORMULA = r"_$\frac{光$", "=1+1"
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save_curve(outcome, folder):
+    with style(outcome.figures):
+        plot = next(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
+        save(plot, outcome.figures, folder)
+    return folder / "files" / plot.name
+
+
+@pytest.mark.parametrize(("width", "millimetres"), [("single", 89), ("double", 183)])
+def test_files_are_fit_for_a_journal(tmp_path, width, millimetres):
+    outcome = make_outcome(tmp_path, sweep={"crystal.radius": ["80 nm", "120 nm"]}, figures={"width": width})
+    stem = save_curve(outcome, tmp_path)
+    with Image.open(stem.with_suffix(".png")) as image:
+        assert image.info["dpi"][0] == pytest.approx(300, abs=0.01)
+        assert image.width / 300 * 25.4 == pytest.approx(millimetres, abs=0.2)
+    pdf = stem.with_suffix(".pdf").read_bytes()
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/Subtype /Image" not in pdf
+    assert float(re.search(rb"MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) / 72 * 25.4 == pytest.approx(
+        millimetres, abs=0.2
+    )
+    assert ElementTree.parse(stem.with_suffix(".svg")).getroot().tag.endswith("svg")
+    values = [float(row["enhancement"]) for row in read_csv(stem.with_suffix(".csv"))]
+    assert values == pytest.approx([enhancement_of(design.spec) for design in outcome.designs])
+
+
+def test_a_figure_drawn_twice_has_the_same_bytes(tmp_path):
+    outcome = make_outcome(tmp_path, figures={"formats": ["pdf", "svg"]})
+    first, second = (save_curve(outcome, tmp_path / name) for name in "ab")
+    for suffix in (".pdf", ".svg"):
+        assert first.with_suffix(suffix).read_bytes() == second.with_suffix(suffix).read_bytes()
+
+
+@pytest.mark.parametrize("options", [{}, {"width": "double", "font": "serif", "font_size": 10}])
+def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
+    sweep = {"crystal.radius": ["80 nm", "120 nm", "160 nm"], "crystal.lattice": ["square", "hexagonal"]}
+    figures = {"formats": "png", "dpi": 100, **options}
+    outcome = make_outcome(tmp_path, unconverged=[0], failed=[5], sweep=sweep, figures=figures)
+    with style(outcome.figures):
+        plots = sweep_plots(Sweep.of(outcome.designs, outcome.results))
+        for plot in (*plots, *design_plots(outcome.results[0], make_sections())):
+            save(plot, outcome.figures, tmp_path)
+            figure = plot.figure
+            page = figure.bbox.padded(1)
+            floor = max((text.get_window_extent().y1 for text in figure.texts), default=0)
+            for part in (*figure.axes, *figure.legends, *figure.texts):
+                box = part.get_tightbbox()
+                assert page.contains(*box.p0) and page.contains(*box.p1), (plot.name, part)
+                assert part in figure.texts or box.y0 >= floor - 1, (plot.name, part)
+
+
+def test_a_users_text_stays_text(tmp_path):
+    materials = {"GaN": {"n": 2.45}, "sapphire": {"n": 1.78}, MATHTEXT: {"n": 1.5}, FORMULA: {"n": 1.6}}
+    sweep = {"crystal.radius": ["80 nm", "120 nm"], "crystal.fill": [MATHTEXT, FORMULA]}
+    outcome = make_outcome(tmp_path, materials=materials, sweep=sweep, figures={"formats": "svg"})
+    with style(outcome.figures):
+        plots = {plot.name: plot for plot in sweep_plots(Sweep.of(outcome.designs, outcome.results))}
+        plot = plots["enhancement_vs_crystal_radius_nm"]
+        save(plot, outcome.figures, tmp_path)  # as mathtext, the label would not parse
+    assert [text.get_text() for text in plot.figure.legends[0].texts] == [MATHTEXT, FORMULA]
+    rows = read_csv(tmp_path / "files" / f"{plot.name}.csv")
+    assert {row["crystal.fill"] for row in rows} == {MATHTEXT, f"'{FORMULA}"}
+
+
+def test_a_large_study_draws_only_its_best_designs(tmp_path):
+    radii = ["60 nm", "130 nm", "190 nm", "110 nm"]
+    options = {"formats": "png", "dpi": 50, "designs": 2}
+    outcome = make_outcome(tmp_path, sweep={"crystal.radius": radii}, figures=options)
+    draw_sweep(outcome, tmp_path / "drawn", threads=2)
+    figures = tmp_path / "figures"
+    collect([tmp_path / "drawn"], figures)
+    assert {path.name for path in (figures / "designs").iterdir()} == {"radius-130nm", "radius-110nm"}
+    assert (figures / "budget.csv").read_text() == (figures / "designs/radius-130nm/budget.csv").read_text()
+    assert all(path.with_suffix(".csv").is_file() for path in figures.rglob("*.png"))

@@ -1,0 +1,116 @@
+"""What is drawn is read back from the figure, and compared with the function that made up the results."""
+
+import numpy as np
+import pytest
+from made_up_results import enhancement_of, make_outcome
+
+from outcouple.workflow.figures.canvas import style
+from outcouple.workflow.figures.drawing import sweep_plots
+from outcouple.workflow.figures.points import Sweep
+from outcouple.workflow.labels import axis_label
+
+RADII = ["80 nm", "160 nm", "120 nm"]
+
+
+def plots_of(outcome):
+    with style(outcome.figures):
+        return {plot.name: plot for plot in sweep_plots(Sweep.of(outcome.designs, outcome.results))}
+
+
+def symbols(axes, is_open):
+    lines = [
+        line for line in axes.lines if line.get_marker() == "o" and (line.get_mfc() == "white") == is_open
+    ]
+    return {x: y for line in lines for x, y in line.get_xydata() if np.isfinite(y)}
+
+
+def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
+    outcome = make_outcome(tmp_path, sweep={"crystal.radius": RADII})
+    plot = plots_of(outcome)["enhancement_vs_crystal_radius_nm"]
+    axes = plot.figure.axes[0]
+    expected = {design.spec.crystal.radius: enhancement_of(design.spec) for design in outcome.designs}
+    assert symbols(axes, is_open=False) == expected
+    assert list(axes.lines[0].get_xdata()) == [80, 120, 160]
+    for (x, low), (_, high) in axes.containers[0].lines[2][0].get_segments():
+        assert (low, high) == pytest.approx((0.96 * expected[x], 1.04 * expected[x]))
+    assert any(list(line.get_ydata()) == [1, 1] for line in axes.lines)
+    assert axes.get_xlabel() == "Crystal radius (nm)"
+    assert "A finite crystal (5 a side) is not an infinite one." in plot.notes
+
+
+def test_unconverged_and_failed_designs_are_marked_and_explained(tmp_path):
+    outcome = make_outcome(tmp_path, unconverged=[0], failed=[1], sweep={"crystal.radius": RADII})
+    plot = plots_of(outcome)["enhancement_vs_crystal_radius_nm"]
+    axes = plot.figure.axes[0]
+    assert (list(symbols(axes, is_open=True)), list(symbols(axes, is_open=False))) == ([80], [120])
+    assert [list(line.get_xdata()) for line in axes.lines if line.get_marker() == "x"] == [[160]]
+    notes = " ".join(plot.notes)
+    assert "had not settled at the step cap" in notes and "1 of 3 failed" in notes
+    assert plot.data["converged"] == [False, False, True]
+
+
+def test_a_map_puts_each_design_under_its_ticks(tmp_path):
+    outcome = make_outcome(tmp_path, sweep={"crystal.radius": RADII, "crystal.depth": ["250 nm", "100 nm"]})
+    axes = plots_of(outcome)["enhancement_map"].figure.axes[0]
+    radii, depths = (
+        [float(t.get_text()) for t in own] for own in (axes.get_xticklabels(), axes.get_yticklabels())
+    )
+    assert (radii, depths) == ([80, 120, 160], [100, 250]) and axes.images[0].origin == "lower"
+    for design in outcome.designs:
+        cell = depths.index(design.spec.crystal.depth), radii.index(design.spec.crystal.radius)
+        assert axes.images[0].get_array()[cell] == enhancement_of(design.spec)
+
+
+def test_the_infinite_crystal_is_the_limit_of_the_sizes(tmp_path):
+    outcome = make_outcome(tmp_path, sweep={"crystal.count": ["infinite", 3, 9]})
+    axes = plots_of(outcome)["enhancement_vs_crystal_count"].figure.axes[0]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["3", "9", "∞"]
+    assert list(axes.lines[0].get_xdata()) == [3, 9]
+    (limit,) = (line for line in axes.lines if line.get_linestyle() == ":")
+    assert list(limit.get_ydata()) == [enhancement_of(outcome.designs[0].spec)] * 2
+
+
+def test_a_flat_study_shows_its_extraction(tmp_path):
+    outcome = make_outcome(tmp_path, crystal=None, sweep={"stack.film.thickness": ["400 nm", "600 nm"]})
+    axes = plots_of(outcome)["extraction_vs_stack_film_thickness_nm"].figure.axes[0]
+    assert symbols(axes, is_open=False) == {400: 0.04, 600: 0.06}
+
+
+def test_a_list_of_designs_is_ranked_by_name(tmp_path):
+    designs = [
+        {"name": "plain", "crystal": None},
+        {"name": "small", "crystal.radius": "80 nm"},
+        {"name": "usual"},
+    ]
+    axes = plots_of(make_outcome(tmp_path, designs=designs))["enhancement"].figure.axes[0]
+    assert [tick.get_text() for tick in axes.get_yticklabels()] == ["usual", "small", "plain"]
+
+
+def test_four_parameters_give_panels_through_the_best_design(tmp_path):
+    sweep = {"crystal.radius": RADII, "crystal.depth": ["100 nm", "250 nm"]}
+    sweep |= {"crystal.lattice": ["square", "hexagonal"], "crystal.count": [3, 9]}
+    outcome = make_outcome(tmp_path, sweep=sweep)
+    plots = plots_of(outcome)
+    assert sum(name.startswith("enhancement_vs_") for name in plots) == 4
+    assert set(plots["enhancement_map"].data["crystal.count"]) == {9}
+    assert sum(len(axes.images) for axes in plots["enhancement_map"].figure.axes) == 2
+    best = max(enhancement_of(design.spec) for design in outcome.designs)
+    assert max(symbols(plots["enhancement_vs_crystal_radius_nm"].figure.axes[0], False).values()) == best
+
+
+def test_nothing_is_drawn_if_all_designs_failed(tmp_path):
+    assert plots_of(make_outcome(tmp_path, failed=[0])) == {}
+
+
+@pytest.mark.parametrize(
+    ("column", "label"),
+    [
+        ("stack.film.thickness_nm", "Film thickness (nm)"),
+        ("stack.pGaN.thickness_nm", "pGaN thickness (nm)"),
+        ("stack.0.material", "Layer 0 material"),
+        ("mesa.sidewall_angle_deg", "Mesa sidewall angle (°)"),
+        ("materials.mirror.drude.plasma_eV", "Mirror drude plasma (eV)"),
+    ],
+)
+def test_an_axis_has_the_unit_of_its_column(column, label):
+    assert axis_label(column) == label
