@@ -9,6 +9,7 @@ from outcouple.solver.far_field.radiation import Radiation
 from outcouple.solver.grid import Box, Grid
 from outcouple.solver.materials import PERFECT_CONDUCTOR, VACUUM, Material, Pole
 from outcouple.solver.medium import Medium
+from outcouple.solver.microstrip import MicrostripPort
 from outcouple.solver.monitors.absorption import Absorption
 from outcouple.solver.monitors.far_field import FarField
 from outcouple.solver.monitors.flux import Flux
@@ -16,16 +17,19 @@ from outcouple.solver.monitors.maps import FieldMap, Fields, Snapshots
 from outcouple.solver.monitors.probes import DipolePower, Probe, TimeProbe, TimeSeries
 from outcouple.solver.partition import memory_needed
 from outcouple.solver.plane_wave import PlaneWave
-from outcouple.solver.ports import MicrostripPort, SParameters, s_parameters
+from outcouple.solver.ports import SParameters, s_parameters
 from outcouple.solver.progress import Progress, ProgressBar
-from outcouple.solver.time_loop import Result, run
 from outcouple.solver.simulation import Simulation
 from outcouple.solver.sources import Current, CurrentSheet, Dipole
 from outcouple.solver.stopping import Settled, Steps
+from outcouple.solver.time_loop import Result, run
 from outcouple.solver.version import SOLVER_VERSION
 from outcouple.solver.waveforms import Continuous, DifferentiatedGaussian, Gaussian, Pulse
 
 __all__ = [
+    "PERFECT_CONDUCTOR",
+    "SOLVER_VERSION",
+    "VACUUM",
     "Absorber",
     "Absorption",
     "Boundaries",
@@ -49,7 +53,6 @@ __all__ = [
     "Material",
     "Medium",
     "MicrostripPort",
-    "PERFECT_CONDUCTOR",
     "PlaneWave",
     "Pole",
     "Probe",
@@ -58,7 +61,6 @@ __all__ = [
     "Pulse",
     "Radiation",
     "Result",
-    "SOLVER_VERSION",
     "SParameters",
     "Settled",
     "SetupError",
@@ -68,7 +70,6 @@ __all__ = [
     "Steps",
     "TimeProbe",
     "TimeSeries",
-    "VACUUM",
     "find_gpus",
     "memory_needed",
     "resolve_backend",

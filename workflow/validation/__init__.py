@@ -1,0 +1,1 @@
+"""The verification cases behind `outcouple validate`. docs/validation.md describes them."""

@@ -1,0 +1,111 @@
+"""`outcouple validate`: describe the jobs, let Snakemake run what is not cached, and judge the rows."""
+
+import json
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from outcouple.solver import find_gpus, resolve_backend
+from outcouple.solver.devices import usable_cores
+from outcouple.workflow.cache import FORMAT_VERSION, Cache, content_key, write_text
+from outcouple.workflow.failures import failure_cause
+from outcouple.workflow.job import Job
+from outcouple.workflow.launch import claim_folder, launch
+from outcouple.workflow.pruning import record_use
+from outcouple.workflow.spreadsheet import write_csv
+from outcouple.workflow.terminal import ProgressDisplay, Status
+from outcouple.workflow.validation.findings import Row, within
+from outcouple.workflow.validation.registry import CASES, Case, chosen_cases
+from outcouple.workflow.validation.stages import FOLDER, read_findings
+
+HERE = Path(__file__).resolve().parent
+STAGES = ("verify", "illustrate")
+MOST_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Planned:
+    case: Case
+    keys: dict[str, str]  # by stage
+
+    @classmethod
+    def of(cls, case: Case, quick: bool, backend: str) -> "Planned":
+        key = case.key(quick, backend)
+        drawing = content_key(key, (HERE / "drawing.py").read_text(encoding="utf-8"))
+        return cls(case, {"verify": key, "illustrate": drawing})
+
+    def missing(self, cache: Cache) -> list[str]:
+        return [stage for stage in STAGES if not cache.holds(stage, self.keys[stage])]
+
+
+def validate(names: Sequence[str], out: Path, cores: int | None = None, quick: bool = False) -> bool:
+    """Write `out`/validation.csv and the figures, print the verdicts, and say whether all passed."""
+    cases, backend, cache = chosen_cases(names), resolve_backend("auto"), Cache(out.absolute())
+    plans = {case: Planned.of(case, quick, backend) for case in CASES.values()}
+    out.mkdir(parents=True, exist_ok=True)
+    with claim_folder(cache):
+        record_use(cache, FOLDER, {stage: [plan.keys[stage] for plan in plans.values()] for stage in STAGES})
+        if pending := [plans[case] for case in cases if plans[case].missing(cache)]:
+            (out / "validation.csv").unlink(missing_ok=True)  # so that a killed run leaves no old verdict
+            _run_jobs(pending, cache, cores or usable_cores(), quick, backend)
+        rows = {case.name: _rows(plans[case], cache) for case in cases}
+        records = [
+            {"case": name, **row.model_dump(), "passed": row.passed} for name in rows for row in rows[name]
+        ]
+        write_csv(pd.DataFrame(records), out / "validation.csv")
+    for name, own in rows.items():
+        failed = [row for row in own if not row.passed]
+        print(f"{name:24}{'FAILED' if failed else 'passed'}  {len(own) - len(failed)} of {len(own)} rows")
+        for row in failed:
+            numbers = f" is {row.value:.5g}, not {row.reference:.5g} ± {row.tolerance:.3g}"
+            print(f"  {row.quantity}{'' if math.isnan(row.reference) else numbers}")
+    print(f"\n{'Quick' if quick else 'Full'} resolution, on {backend}.")
+    print(f"Table:   {out / 'validation.csv'}\nFigures: {out / FOLDER}")
+    return all(record["passed"] for record in records)
+
+
+def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool, backend: str) -> None:
+    gpus = len(find_gpus()) if backend == "cuda" else 0
+    targets = []
+    for plan in pending:
+        # Many jobs of one thread beat one job of many, but for the few that would be left running alone.
+        share = cores if plan.case.large and not quick else max(1, cores // len(pending))
+        work = {"format": FORMAT_VERSION, "case": plan.case.name, "quick": quick, "backend": backend}
+        work |= {
+            "gpus": gpus,
+            "threads": min(share, 2 if gpus else MOST_THREADS),
+            "findings": plan.keys["verify"],
+        }
+        for stage in STAGES[STAGES.index(plan.missing(cache)[0]) :]:
+            cache.void(stage, plan.keys[stage])
+            _log(cache, stage, plan).unlink(missing_ok=True)
+            write_text(Job(cache, stage, plan.keys[stage], 1).description, json.dumps(work))
+        targets.append(str(Cache(Path()).receipt("illustrate", plan.keys["illustrate"])))
+
+    def status() -> Status:
+        done = sum(cache.receipt("verify", plan.keys["verify"]).exists() for plan in pending)
+        return Status(done / len(pending), f"{done} of {len(pending)} cases solved")
+
+    display = ProgressDisplay("validate", status)
+    try:
+        with suppress(SystemExit):  # a failed job becomes a failed row
+            launch(cache.out, {"targets": " ".join(targets)}, cores, snakefile=HERE / "Snakefile")
+    finally:
+        display.stop()
+
+
+def _log(cache: Cache, stage: str, plan: Planned) -> Path:
+    return cache.out / FOLDER / "logs" / f"{stage}-{plan.keys[stage]}.log"
+
+
+def _rows(plan: Planned, cache: Cache) -> list[Row]:
+    missing = plan.missing(cache)
+    rows = [] if "verify" in missing else list(read_findings(cache, plan.keys["verify"]).rows)
+    if missing:
+        cause = failure_cause(_log(cache, missing[0], plan))
+        rows.append(within(f"its {missing[0]} job did not finish: {cause}", math.nan, math.nan, math.nan))
+    return rows

@@ -1,0 +1,56 @@
+"""The two jobs of a case. Its findings are cached apart from its figure, so redrawing solves nothing."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from outcouple.solver import Execution
+from outcouple.workflow.cache import Cache, write_text
+from outcouple.workflow.gpus import seated, visible_ids
+from outcouple.workflow.job import Job
+from outcouple.workflow.validation.findings import Findings, Setting
+
+FOLDER = "validation"
+
+
+def read_findings(cache: Cache, key: str) -> Findings:
+    return Findings.model_validate_json(cache.file("verify", key, ".json").read_bytes())
+
+
+def verify(job: Job) -> list[Path]:
+    from outcouple.workflow.validation.registry import CASES
+
+    work, path = job.read(), job.cache.file("verify", job.key, ".json")
+    # The folder outlives an interrupted job, so an LED case goes on from its finished runs.
+    folder = job.cache.scratch("cases", job.key)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _placed(Execution(work["backend"], threads=job.threads), work["gpus"]) as execution:
+        findings = CASES[work["case"]].solve(Setting(work["quick"], execution, folder))
+    write_text(path, findings.model_dump_json())
+    shutil.rmtree(folder)
+    return [path]
+
+
+def illustrate(job: Job) -> list[Path]:
+    from outcouple.workflow.validation.drawing import draw_case
+
+    work = job.read()
+    findings, stem = read_findings(job.cache, work["findings"]), job.cache.out / FOLDER / work["case"]
+    for suffix, text in findings.files.items():
+        write_text(stem.with_suffix(suffix), text)
+    title = work["case"] + " (quick)" * work["quick"]
+    return [*draw_case(title, findings, stem), *map(stem.with_suffix, findings.files)]
+
+
+@contextmanager
+def _placed(execution: Execution, gpus: int) -> Iterator[Execution]:
+    """Narrow this process to one GPU, and take turns on it with the other jobs there."""
+    if not gpus:
+        yield execution
+        return
+    with seated(visible_ids(gpus), 1, 1) as seating:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.ids)
+        yield replace(execution, turn=seating.turn)
