@@ -46,7 +46,10 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
         faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
     )
     pulse = solver.Pulse.covering(problem.wavelengths)
-    return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
+    simulation = Simulation(grid, medium, pulse, [dipole], monitors, boundaries)
+    if run.time_step and run.time_step < simulation.dt:
+        return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
+    return simulation
 
 
 def dipole_stop(run: DipoleRun) -> solver.Settled:

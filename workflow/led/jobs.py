@@ -97,7 +97,7 @@ class Problem(Frozen):
 
     @cached_property
     def time_step(self) -> float:
-        """Close to the one that the solver will choose."""
+        """The one that the solver will choose, unless a material's poles ask for less."""
         domain, z = self.domain, np.array(self.domain.z)
         centres = (z[1:] + z[:-1]) / 2
         eps = np.array([np.inf if m.perfect_conductor else m.eps_inf for m in self.materials])

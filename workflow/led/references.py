@@ -167,8 +167,10 @@ def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     cell, loose = (25, 6.25) if quick else (10, 1)
     film = partial(reference_study, *known.FLAT_STACKS["film"], cell, emitter={"fwhm": "25 nm"})
     crystal = known.HOLES | {"count": "infinite"}
-    simulation = {"angles": 6, "error_estimate": False} if quick else {}
-    result = solve(film(crystal=crystal, materials=known.LOSSY_GAN, simulation=simulation))
+    # The Purcell factor is not compared, so a quick run spends only one dipole on it.
+    one_dipole = {"emitter": {"fwhm": "25 nm", "samples": 1}}
+    fewer = one_dipole | {"simulation": {"angles": 5, "error_estimate": False}} if quick else {}
+    result = solve(film(crystal=crystal, materials=known.LOSSY_GAN, **fewer))
     summary = result.summary
     yield _relative("normal_enhancement", summary["normal_enhancement"], 1.252, 0.02 * loose)
     yield _relative("cone_enhancement", summary["cone_enhancement"], 1.69, 0.04 * loose)
@@ -183,7 +185,7 @@ def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
             summary["enhancement_error"] + 0.02,
         )
     few = {"angles": 1, "error_estimate": False}
-    lossless = solve(film(crystal=crystal, simulation=few, emitter={"fwhm": "25 nm", "samples": 1}))
+    lossless = solve(film(crystal=crystal, simulation=few, **one_dipole))
     yield _relative(
         "normal_enhancement, lossless", lossless.summary["normal_enhancement"], 1.649, 0.02 * loose
     )
@@ -204,7 +206,7 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
         cell,
         crystal=crystal | {"count": "infinite"},
         emitter={"fwhm": "25 nm", "samples": 1},
-        simulation={"angles": 8 if quick else None, "error_estimate": False},
+        simulation={"angles": 4 if quick else None, "error_estimate": False},
     )
     result = solve(study)
     assert result.crystal

@@ -1,0 +1,138 @@
+"""Dipoles in finite structures: invariants that hold on any grid."""
+
+import numpy as np
+import pytest
+from led_designs import CPU, at, film, thin
+
+from outcouple.workflow.led import dipole_plan
+from outcouple.workflow.led.direct import solve_plan
+from outcouple.workflow.led.plan import plan_design
+from outcouple.workflow.led.reference_values import FLAT_STACKS
+from outcouple.workflow.led.sections import cross_sections
+from outcouple.workflow.led.symmetry import Operation
+
+NAMES = ("purcell", "top", "cone", "bottom", "guided")
+
+
+def solve_without_symmetry(solve, design, monkeypatch):
+    monkeypatch.setattr(dipole_plan.DipolePlanner, "_symmetries", lambda *_: set())
+    assert not any(run.mirrors for job in plan_design(design).solves[1:] for run in job.runs)
+    return solve(design)
+
+
+def assert_same_light(ours, theirs, names=NAMES):
+    assert [ours.means[name] for name in names] == pytest.approx(
+        [theirs.means[name] for name in names], rel=3e-3
+    )
+    assert ours.pattern.intensity == pytest.approx(
+        theirs.pattern.intensity, abs=0.01 * theirs.pattern.intensity.max()
+    )
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_a_quarter_domain_equals_the_whole(axis, solve, monkeypatch):
+    window = {"window": {"width": "900 nm", "height": "80 nm"}}
+    design = thin({}, emitter={"orientation": axis, "positions": at((0, 0))}, outputs=window)
+    quarter = solve(design)
+    whole = solve_without_symmetry(solve, design, monkeypatch)
+    assert_same_light(quarter.crystal, whole.crystal, (*NAMES, "window"))
+    assert_same_light(quarter.flat, whole.flat, (*NAMES, "window"))
+
+
+def test_the_image_of_a_run_equals_the_run_of_the_image(solve, monkeypatch):
+    design = thin({}, emitter={"orientation": "y", "positions": at((-50, 110))})
+    assert plan_design(design).main.crystal.terms[0].operation != Operation()
+    image = solve(design).crystal
+    direct = solve_without_symmetry(solve, design, monkeypatch).crystal
+    assert np.ptp(direct.pattern.intensity[40]) > 0.3 * direct.pattern.intensity[40].max()
+    assert_same_light(image, direct)
+
+
+def test_positions_and_orientations_add_as_powers(solve):
+    def means(orientation, *points):
+        crystal = solve(thin({}, emitter={"orientation": orientation, "positions": at(*points)})).crystal
+        return np.array([crystal.means[name] for name in NAMES])
+
+    parts = [means(axis, point) for axis in "xy" for point in ((0, 0), (160, 0))]
+    assert means("in-plane", (0, 0), (160, 0)) == pytest.approx(np.mean(parts, axis=0))
+
+
+def test_holes_of_the_films_own_index_change_nothing(solve):
+    summary = solve(thin({"fill": "ITO"}, emitter={"samples": 2})).summary
+    assert summary["enhancement"] == pytest.approx(1, abs=0.01)
+    assert summary["purcell"] == pytest.approx(summary["purcell_flat"], rel=0.01)
+
+
+def test_the_pattern_integrates_to_top_and_the_sites_to_the_enhancement(solve):
+    result = solve(thin({"depth": "160 nm"}, emitter={"samples": 2}))
+    pattern, well = result.crystal.pattern, result.well
+    theta = np.radians(pattern.theta_deg)
+    total = 2 * np.pi * np.trapezoid(pattern.intensity.mean(axis=1) * np.sin(theta), theta)
+    assert total == pytest.approx(result.crystal.means["top"], rel=0.01)
+    assert well.weight @ well.enhancement == pytest.approx(result.summary["enhancement"])
+    assert result.summary["lost_area"] == pytest.approx(np.pi * 100**2 / 320**2, abs=0.003)
+
+
+def test_the_flat_budget_matches_the_exact_one(solve):
+    stack, depth = FLAT_STACKS["contact"]
+    result = solve(film(stack=stack, depth=depth))
+    assert list(result.flat.absorbed) == ["ITO"]
+    assert result.flat.means["bottom"] == pytest.approx(result.exact["bottom"][0], rel=0.06)
+    assert result.summary["balance_error"] < 0.01
+
+
+MESA = {
+    "width": "480 nm",
+    "depth": "160 nm",
+    "sidewall_angle": "15 deg",
+    "passivation": {"material": "epoxy", "thickness": "40 nm"},
+    "mirror": {"material": "silver", "thickness": "60 nm"},
+}
+PARTICLES = {"shape": "spheres", "fill": "silver", "radius": "60 nm", "depth": None}
+BURIED = {"shape": "pillars", "top": "20 nm", "fill": "epoxy", "lattice": "hexagonal"}
+
+
+@pytest.mark.parametrize(
+    ("sections", "absorbing"),
+    [({"mesa": MESA}, ["mirror"]), ({"crystal": PARTICLES}, ["fill"]), ({"crystal": BURIED}, [])],
+    ids=["mesa", "particles", "buried"],
+)
+def test_every_device_keeps_its_energy_balance(sections, absorbing, solve):
+    result = solve(thin(emitter={"samples": 1}, **sections))
+    assert result.summary["balance_error"] < 0.02
+    assert list(result.crystal.absorbed) == absorbing
+    assert abs(result.summary["enhancement"] - 1) > 0.02
+
+
+@pytest.mark.parametrize("host", [{"n": 2.0, "k": 0.2}, "GaN", "ITO"])
+def test_a_dispersive_host_is_normalised_by_its_own_bulk(host, solve):
+    result = solve(thin(cell=20, materials={"ITO": host}, simulation={"wavelengths": ["430 nm", "490 nm"]}))
+    # The pocket's loss is off, and the exact solution's is not.
+    pocket = np.exp(2 * (host["k"] if isinstance(host, dict) else 0) * 2 * np.pi / 460 * 30)
+    assert result.flat.powers["top"] == pytest.approx(result.exact["top"] * pocket, rel=0.06)
+
+
+def test_a_run_that_is_cut_short_is_marked(solve):
+    result = solve(film(40, simulation={"max_time": "20 fs"}))
+    assert not result.summary["converged"]
+    assert "step cap" in result.summary["warnings"]
+
+
+def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
+    stack, depth = FLAT_STACKS["mirror"]
+    result = solve(film(40, stack=stack, depth=depth, emitter={"fwhm": "25 nm"}))
+    assert not result.summary["converged"]
+    assert "exact solution" in result.summary["warnings"]
+
+
+def test_cross_sections_show_the_holes_and_the_dipole_where_they_are(runs_folder):
+    plan = plan_design(thin({}, emitter={"orientation": "x", "positions": at((160, 0))}))
+    side, above = cross_sections(plan, solve_plan(plan, runs_folder, CPU))
+
+    def index(section, u, v):
+        return section.index[abs(section.u - u).argmin(), abs(section.v - v).argmin()]
+
+    assert [index(side, 0, -40), index(side, 160, -40), index(side, 0, -300)] == pytest.approx([1, 2, 1.78])
+    assert [index(above, -320, 320), index(above, 160, 160)] == pytest.approx([1, 2])
+    u, v = np.unravel_index(side.field.argmax(), side.field.shape)
+    assert (side.u[u], side.v[v]) == pytest.approx(side.dipole, abs=40)

@@ -1,0 +1,126 @@
+"""The infinite crystal by reciprocity, against the exact flat LED and against dipoles."""
+
+import numpy as np
+import pytest
+from led_designs import CPU, at, thin
+
+from outcouple.solver import Checkpoint
+from outcouple.solver.planar import FlatStack, radiant_intensity
+from outcouple.workflow.led import wave_solve
+from outcouple.workflow.led.device import build_device
+from outcouple.workflow.led.direct import solve_plan
+from outcouple.workflow.led.plan import plan_design
+from outcouple.workflow.led.reciprocity import sum_waves
+from outcouple.workflow.led.records import Record
+
+INFINITE = {"count": "infinite"}
+SPECTRUM = {"fwhm": "25 nm"}
+LOSSY = {"ITO": {"n": 2.0, "k": 0.1}}
+
+
+def waves_of(design, structure, folder):
+    """The plane waves of one structure alone, without the dipoles that give the Purcell factor."""
+    plan = plan_design(design)
+    keys = getattr(plan.main, f"{structure}_waves")
+    files = solve_plan(
+        plan.model_copy(update={"solves": [j for j in plan.solves if j.runs[0].key in keys]}), folder, CPU
+    )
+    return sum_waves(
+        [(plan.runs[key], Record.read(files(key))) for key in keys], np.array(plan.wavelengths), 30.0
+    )
+
+
+def exact_pattern(design, pattern):
+    spec = design.spec
+    stack, wavelengths = (
+        FlatStack(build_device(spec).flat.materials, spec.thicknesses),
+        spec.emitter.emission.wavelengths(),
+    )
+    intensity = radiant_intensity(
+        stack,
+        spec.emitter.depth[0],
+        wavelengths,
+        pattern.theta_deg,
+        spec.emitter.orientation,
+        pattern.phi_deg,
+    )
+    return np.tensordot(spec.emitter.emission.weights(wavelengths), intensity, 1)
+
+
+@pytest.mark.parametrize(("orientation", "fwhm"), [("x", "25 nm"), ("z", "25 nm"), ("isotropic", None)])
+def test_the_flat_pattern_is_the_exact_one(orientation, fwhm, runs_folder):
+    design = thin(
+        INFINITE, cell=16, emitter={"orientation": orientation, "fwhm": fwhm}, simulation={"angles": 14}
+    )
+    pattern = waves_of(design, "flat", runs_folder).pattern
+    exact = exact_pattern(design, pattern)
+    # Past the last ring, near 75°, the pattern is only continued to zero at the horizon.
+    sampled = pattern.theta_deg <= 74
+    assert pattern.intensity[sampled] == pytest.approx(exact[sampled], abs=0.04 * exact.max())
+    solid_angles = np.sin(np.radians(pattern.theta_deg))
+    assert solid_angles @ pattern.intensity == pytest.approx(solid_angles @ exact, rel=0.03)
+
+
+def test_an_empty_hexagonal_crystal_gives_the_flat_pattern_of_an_x_dipole(runs_folder):
+    crystal = INFINITE | {"lattice": "hexagonal", "period": "80 nm", "radius": "25 nm", "fill": "ITO"}
+    emitter = SPECTRUM | {"orientation": "x", "positions": at((13, 21))}
+    design = thin(crystal, cell=20, emitter=emitter, simulation={"angles": 5, "error_estimate": False})
+    pattern = waves_of(design, "crystal", runs_folder).pattern
+    exact = exact_pattern(design, pattern)
+    assert pattern.intensity[:31] == pytest.approx(exact[:31], abs=0.08 * exact.max())
+
+
+def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(solve, runs_folder):
+    """The dipole is off every mirror plane, so its pattern also shows that no direction is reversed."""
+    emitter = SPECTRUM | {"orientation": "x", "positions": at((80, 40))}
+    sections = {"emitter": emitter, "materials": LOSSY, "simulation": {"angles": 8, "error_estimate": False}}
+    dipoles = solve(thin({"count": 9}, **sections))
+    finite = dipoles.crystal
+    flat, infinite = (waves_of(thin(INFINITE, **sections), name, runs_folder) for name in ("flat", "crystal"))
+    for name in ("top", "cone", "normal"):
+        enhancement = finite.means[name] / dipoles.flat.means[name]
+        assert infinite.means[name] / flat.means[name] == pytest.approx(enhancement, rel=0.03)
+    ours, theirs = infinite.pattern.intensity[15, ::5], finite.pattern.intensity[30, ::3]
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.95
+    assert np.corrcoef(np.roll(ours, 12), theirs)[0, 1] < 0.8
+
+
+def test_the_map_has_the_symmetry_of_the_lattice_and_the_mean_of_top(runs_folder):
+    design = thin(
+        INFINITE, emitter=SPECTRUM, materials=LOSSY, simulation={"angles": 3, "error_estimate": False}
+    )
+    emission = waves_of(design, "crystal", runs_folder)
+    cell = emission.site_top.reshape(12, 12)
+    assert cell == pytest.approx(cell.T, rel=1e-3)
+    assert cell == pytest.approx(cell[::-1], rel=1e-3)
+    assert np.ptp(cell) > 0.05 * cell.mean()
+    assert cell.mean() == pytest.approx(emission.means["top"], rel=1e-5)
+
+
+def test_a_crystal_that_still_rings_at_the_step_cap_is_marked(solve):
+    simulation = {"angles": 1, "error_estimate": False, "max_time": "120 fs"}
+    result = solve(thin(INFINITE, emitter=SPECTRUM | {"samples": 1}, simulation=simulation))
+    assert not result.summary["converged"]
+    assert "step cap" in result.summary["warnings"]
+    assert np.isnan(result.crystal.means["guided"])
+
+
+def test_a_batch_gives_the_same_in_parts_and_repeats_none_after_a_kill(tmp_path, monkeypatch):
+    plan = plan_design(thin(INFINITE, emitter=SPECTRUM, simulation={"angles": 3}))
+    run, execution = plan.runs[plan.main.flat_waves[0]], type(CPU)(backend="cpu", threads=1)
+    whole = wave_solve.solve_waves(run, None, execution)
+    monkeypatch.setattr(wave_solve, "_CELLS_A_THREAD", 1)
+    solved, solve_part = [], wave_solve._solve_part
+
+    def dying_once(cell, medium, waves, *rest):
+        solved.append(waves)
+        if len(solved) == 2:
+            raise KeyboardInterrupt
+        return solve_part(cell, medium, waves, *rest)
+
+    monkeypatch.setattr(wave_solve, "_solve_part", dying_once)
+    with pytest.raises(KeyboardInterrupt):
+        wave_solve.solve_waves(run, None, execution, checkpoint=Checkpoint(tmp_path))
+    parts = wave_solve.solve_waves(run, None, execution, checkpoint=Checkpoint(tmp_path))
+    assert solved.count(solved[0]) == 1
+    assert parts["intensity"] == pytest.approx(whole["intensity"], abs=1e-3 * float(whole["intensity"].max()))

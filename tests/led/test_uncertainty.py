@@ -1,0 +1,43 @@
+"""The error bar, on made-up powers whose true values are known."""
+
+import numpy as np
+import pytest
+
+from outcouple.workflow.led.results import Emission
+from outcouple.workflow.led.uncertainty import Comparison, estimate_error
+
+WEIGHTS = np.array([0.25, 0.5, 0.25])
+
+
+def emission(top, **errors):
+    top = np.broadcast_to(top, 3)
+    return Emission({"top": top}, {"top": float(WEIGHTS @ top)}, **errors)
+
+
+def grid(flat, crystal, **errors):
+    return Comparison(emission(flat), emission(crystal, **errors), WEIGHTS)
+
+
+@pytest.mark.parametrize("ratio", [1.5, 2.0, 1 / 1.5])
+def test_a_second_order_error_is_extrapolated_away(ratio):
+    estimate = estimate_error(grid(1, 2.05), grid(1, 2 + 0.05 * ratio**2), ratio, None)
+    assert estimate.extrapolated == pytest.approx(2)
+    assert 0.05 < estimate.error < 0.1
+
+
+def test_the_bar_holds_an_error_of_lower_order():
+    assert estimate_error(grid(1, 2.05), grid(1, 2 + 0.05 * 2**1.6), 2.0, None).error > 0.05
+    assert estimate_error(grid(1, 2.05), grid(1, 2.1), 2.0, None, order=1).error == pytest.approx(0.05)
+
+
+def test_grids_that_agree_by_accident_still_give_a_bar():
+    estimate = estimate_error(grid(1, 2), grid(1, np.array([2.4, 2.0, 1.6])), 2.0, None)
+    assert estimate.extrapolated == pytest.approx(2)
+    assert estimate.error > 0.02
+
+
+def test_the_bar_covers_positions_and_angles():
+    positions = estimate_error(grid(1, 2.1), grid(1, 2.1), 2.0, emission(1.9))
+    assert positions.extrapolated == pytest.approx(2)
+    assert positions.error > 0.1
+    assert estimate_error(grid(1, 2, sampling_error=0.1), grid(1, 2), 2.0, None).error == pytest.approx(0.1)
