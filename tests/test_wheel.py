@@ -35,6 +35,7 @@ def test_a_wheel_holds_every_file_and_runs_a_study(tmp_path, monkeypatch):
     borrowed = [path for path in sys.path if path.endswith("site-packages")] + site.getsitepackages()
     (tmp_path / libraries / "borrowed.pth").write_text("\n".join(borrowed))
     monkeypatch.setenv("PATH", os.defpath)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
     empty.mkdir()
     where = call([python, "-c", "import outcouple.workflow as w; print(w.__file__)"], empty).stdout
@@ -43,6 +44,6 @@ def test_a_wheel_holds_every_file_and_runs_a_study(tmp_path, monkeypatch):
     call([outcouple, "init"], empty)
     assert "is valid" in call([outcouple, "check", "study.yaml"], empty).stdout
     write_study(empty, ("[100 nm, 120 nm]", "[100 nm]"), name="tiny.yaml")
-    call([outcouple, "run", "tiny.yaml", "--out", "my {results}"], empty)
+    call([outcouple, "run", "tiny.yaml", "--out", "my {results}", "--cores", "1"], empty)
     for name in ("enhancement.csv", "spectra.csv", "runs.csv", "report.html", "figures"):
         assert (empty / "my {results}/tiny" / name).exists()

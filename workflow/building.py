@@ -1,5 +1,7 @@
 """The jobs that build a device: its mesh, and its voxels. Each returns the files that it wrote."""
 
+import errno
+import os
 from pathlib import Path
 
 from outcouple.workflow.cache import writing
@@ -12,6 +14,8 @@ def mesh(job: Job) -> list[Path]:
     path = job.cache.file("mesh", job.key, ".msh")
     with writing(path) as partial:
         make_mesh(MeshJob.model_validate(job.read()["work"]["job"]), partial)
+        if not partial.read_bytes().rstrip().endswith(b"$EndElements"):  # gmsh does not check its writes
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     return [path]
 
 

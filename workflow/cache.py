@@ -85,6 +85,11 @@ class Cache:
     def void(self, kind: str, key: str) -> None:
         self.receipt(kind, key).unlink(missing_ok=True)
 
+    def discard_partial_files(self) -> None:
+        """Those that killed jobs left. No job may be running."""
+        for path in self.root.glob("*/.*partial-*"):
+            path.unlink(missing_ok=True)
+
     def void_if_broken(self, kind: str, key: str) -> None:
         """Safe beside a running job, which may write a good receipt at any moment."""
         if self.receipt(kind, key).exists() and not self.holds(kind, key):

@@ -14,10 +14,14 @@ def failure_cause(log: Path) -> str:
         for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
             if line.startswith(ERROR_MARK):
                 return line.removeprefix(ERROR_MARK)
-    folder = next(parent for parent in log.absolute().parents if parent.exists())
-    if shutil.disk_usage(folder).free < 1e6:
+    if disk_is_full(log):
         return DISK_FULL
     return "it left no message, so it did not start, or was killed, perhaps for want of memory or time."
+
+
+def disk_is_full(path: Path) -> bool:
+    folder = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
+    return shutil.disk_usage(folder).free < 1e6
 
 
 def failed_designs(plan: StudyPlan, causes: Mapping[Task, str]) -> dict[str, str]:

@@ -119,6 +119,9 @@ class Machine:
                 if settings.backend not in tried:
                     _check_backend(settings.backend)
                     tried.add(settings.backend)
+                if settings.precision == "half" and self.backend(settings) != "cuda":
+                    remedy = "half precision needs a GPU, and this study runs on the CPU. Use single"
+                    raise SpecError("simulation.precision", settings.precision, remedy)
                 if settings.ranks > 1 and not (find_mpiexec() and importlib.util.find_spec("mpi4py")):
                     remedy = "MPI is not installed. Type 'pip install mpi4py mpich', or use 1"
                     raise SpecError("simulation.ranks", settings.ranks, remedy)

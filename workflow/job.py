@@ -47,7 +47,8 @@ class Job:
 
 def explain(error: Exception) -> str:
     """Log a failure, and return its cause in one line. Only a fault in the code gets a traceback."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    # By the text, since HDF5 wraps the system's error in one of its own.
+    if any(os.strerror(code) in f"{error} {error.__context__}" for code in (errno.ENOSPC, errno.EDQUOT)):
         return DISK_FULL
     if isinstance(error, MemoryError):
         return "out of memory. Use larger cells, or fewer cores so that fewer jobs run at once."

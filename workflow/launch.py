@@ -1,6 +1,7 @@
 """Running a Snakefile of this package from any folder, and what every such Snakefile sets up."""
 
 import json
+import logging
 import signal
 import sys
 import threading
@@ -54,6 +55,7 @@ def refuse(message: object) -> NoReturn:
 
 def claim_folder(cache: Cache) -> IO[bytes]:
     """Wait until no other run uses this results folder. It is ours until the returned file is closed."""
+    logging.raiseExceptions = False  # on a full disk, each line of Snakemake's log would print a traceback
     waiting = f"Another run is using {cache.out.resolve()}. Waiting for it to end."
     try:
         return lock(cache.folder_lock, lambda: print(waiting, file=sys.stderr, flush=True))

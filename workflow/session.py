@@ -16,9 +16,9 @@ from pydantic_core import to_json
 from outcouple.geometry import GeometryError, check_gmsh
 from outcouple.solver import SolverError
 from outcouple.workflow.cache import FORMAT_VERSION, RUNS, Cache, write_text
-from outcouple.workflow.failures import failed_designs, failure_cause
+from outcouple.workflow.failures import disk_is_full, failed_designs, failure_cause
 from outcouple.workflow.hardware import WHOLE, Demand, Machine
-from outcouple.workflow.job import Job
+from outcouple.workflow.job import DISK_FULL, Job
 from outcouple.workflow.launch import PACKAGE, claim_folder, pass_on_interrupts, refuse
 from outcouple.workflow.planning import (
     PATH_SYNTAX,
@@ -37,6 +37,7 @@ from outcouple.workflow.wiring import Wiring
 
 SETTINGS = ("study", "out", "checkpoint_s", "brief")
 _MOST_FAILURES_SHOWN = 5
+_STOPPED = "Stopped. What was finished is kept; run the same command to go on."
 
 
 def open_session(workflow: Any, config: Mapping[str, Any]) -> Wiring:
@@ -132,6 +133,8 @@ class Session(Wiring):
                 check_gmsh()
             record_use(self.cache, self.name, self.plan.entries())
             shutil.rmtree(self.cache.scratch("progress"), ignore_errors=True)
+            if not self.machine.cluster:  # there, the jobs of a killed run may live on
+                self.cache.discard_partial_files()
             self.save()
             for job, task in self.jobs.items():
                 self._describe(
@@ -148,7 +151,7 @@ class Session(Wiring):
             self.workflow.scheduler.job_rate_limiter = None
         pass_on_interrupts()
         self.has_answer = False
-        self.farewell = "Stopped. What was finished is kept; run the same command to go on."
+        self.farewell = _STOPPED
         self.display = ProgressDisplay(self.name, lambda: sweep_status(self.workflow, self.jobs, self.cache))
 
     def succeed(self) -> None:
@@ -215,5 +218,7 @@ class Session(Wiring):
             answer = (folder / "summary.txt").read_text(encoding="utf-8")
             report = f"\nReport:  {folder / 'report.html'}" if (folder / "report.html").exists() else ""
             print(f"\n{answer}\nResults: {folder}{report}", flush=True)
+        if self.farewell == _STOPPED and disk_is_full(folder):  # Snakemake itself could not write
+            self.farewell = f"Error: {DISK_FULL}"
         if self.farewell:
             print(f"\n{self.farewell}", file=sys.stderr)

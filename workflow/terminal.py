@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from outcouple.workflow.speed import duration
 
 PLAIN_EVERY_S = 15.0
-_SAID_BETTER_AT_THE_END = (
+_NOISE = (
     "CalledProcessError",
     "Exiting because a job",
     "At least one job did not complete",
     "Removing output files",
+    "Ignore corrupted",
 )
 
 
@@ -32,7 +33,7 @@ def hush_snakemake() -> None:
         return (
             record.levelno >= logging.WARNING
             and getattr(record, "event", None) != "job_error"
-            and not any(phrase in str(record.msg) for phrase in _SAID_BETTER_AT_THE_END)
+            and not any(phrase in str(record.msg) for phrase in _NOISE)
         )
 
     for handler in logging.getLogger("snakemake.logging").handlers:

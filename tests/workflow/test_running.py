@@ -148,9 +148,11 @@ def test_a_full_disk_is_named_and_the_same_command_goes_on(folder, finished):
 
 def test_kills_interrupts_and_a_rival_run_repeat_no_solve(tmp_path, finished):
     write_study(tmp_path)
-    command, kept = [*PLAIN, *UNTIL_TABLES], {}
+    command, kept = [*PLAIN, "checkpoint_s=0", *UNTIL_TABLES], {}
+    with start(command, tmp_path) as process:
+        wait_for(lambda: any(tmp_path.glob("results/.cache/checkpoints/*/manifest.json")), process)
+        os.killpg(process.pid, signal.SIGKILL)
     for stop in (
-        lambda pid: os.killpg(pid, signal.SIGKILL),
         lambda pid: os.killpg(pid, signal.SIGINT),
         lambda pid: os.kill(pid, signal.SIGKILL),  # its job is orphaned
     ):
@@ -166,6 +168,7 @@ def test_kills_interrupts_and_a_rival_run_repeat_no_solve(tmp_path, finished):
     with start(command, tmp_path) as first, start(command, tmp_path) as second:
         said = first.communicate()[0] + second.communicate()[0]
     assert (first.returncode, second.returncode) == (0, 0), said
+    assert not any(tmp_path.glob("results/.cache/checkpoints/*/*"))
     assert said.count("rule tables:") == 1
     assert kept.items() <= solved_runs(tmp_path).items()
     pd.testing.assert_frame_equal(table(tmp_path), table(finished))
