@@ -1,11 +1,14 @@
 """Dipoles in finite structures: invariants that hold on any grid."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from led_designs import CPU, at, film, thin
 
 from outcouple.workflow.led import dipole_plan
-from outcouple.workflow.led.direct import solve_plan
+from outcouple.workflow.led.device import build_device, refractive_index
+from outcouple.workflow.led.direct import solve_design, solve_plan
 from outcouple.workflow.led.plan import plan_design
 from outcouple.workflow.led.reference_values import FLAT_STACKS
 from outcouple.workflow.led.sections import cross_sections
@@ -104,12 +107,29 @@ def test_every_device_keeps_its_energy_balance(sections, absorbing, solve):
     assert abs(result.summary["enhancement"] - 1) > 0.02
 
 
-@pytest.mark.parametrize("host", [{"n": 2.0, "k": 0.2}, "GaN", "ITO"])
-def test_a_dispersive_host_is_normalised_by_its_own_bulk(host, solve):
-    result = solve(thin(cell=20, materials={"ITO": host}, simulation={"wavelengths": ["430 nm", "490 nm"]}))
-    # The pocket's loss is off, and the exact solution's is not.
-    pocket = np.exp(2 * (host["k"] if isinstance(host, dict) else 0) * 2 * np.pi / 460 * 30)
-    assert result.flat.powers["top"] == pytest.approx(result.exact["top"] * pocket, rel=0.06)
+def test_a_dispersive_host_acts_like_its_index_at_that_wavelength(solve):
+    dispersive = thin(cell=20, materials={"ITO": "GaN"})
+    index = refractive_index(build_device(dispersive.spec).materials[1], 460).real
+    ours, theirs = (
+        solve(dispersive).flat.means,
+        solve(thin(cell=20, materials={"ITO": {"n": index}})).flat.means,
+    )
+    assert [ours["purcell"], ours["top"]] == pytest.approx([theirs["purcell"], theirs["top"]], rel=0.01)
+
+
+def test_a_strongly_absorbing_host_is_marked(solve):
+    result = solve(thin(cell=20, materials={"ITO": {"n": 2.0, "k": 0.2}}))
+    # The pocket can spare the light at most its own radius of absorption.
+    assert 1 < result.flat.means["top"] / result.exact["top"][0] < np.exp(2 * 0.2 * 2 * np.pi / 460 * 30)
+    assert "near field" in result.summary["warnings"]
+
+
+@pytest.mark.parametrize("crystal", [None, {"count": "infinite"}])
+def test_runs_too_narrow_for_the_split_take_fewer_slabs(crystal, solve, tmp_path):
+    design = thin(crystal, emitter={"samples": 1}, simulation={"angles": 1, "error_estimate": False})
+    split = solve_design(design, tmp_path, replace(CPU, devices=9))
+    assert len({run["devices"] for run in split.runs}) > 1
+    assert split.summary["extraction"] == pytest.approx(solve(design).summary["extraction"], rel=1e-3)
 
 
 def test_a_run_that_is_cut_short_is_marked(solve):

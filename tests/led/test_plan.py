@@ -66,6 +66,11 @@ def test_a_material_reruns_only_what_holds_it():
     assert plan_design(before).meshes == plan_design(after).meshes
 
 
+def test_half_precision_reruns_the_dipoles_but_not_the_bulk():
+    single, half = film(crystal={}), film(crystal={}, simulation={"precision": "half"})
+    assert keys(single) & keys(half) == keys(single, "bulk")
+
+
 def test_a_new_solver_reruns_the_solves_and_keeps_the_voxels(monkeypatch):
     design = film(crystal={})
     before = plan_design(design)

@@ -56,7 +56,11 @@ def analyse(design: Design, plan: DesignPlan, files: Files) -> DesignResult:
     summary["lost_area"] = plan.lost_area
     summary["flat_error"] = _flat_error(spec, problem, flat, exact, weights)
     summary["balance_error"] = float(np.nanmax([_imbalance(own, weights) for own in (flat, crystal) if own]))
-    warnings = (*plan.warnings, *_failed_checks(summary, records))
+    warnings = (
+        *plan.warnings,
+        *_failed_checks(summary, records),
+        *_near_field_loss(spec, problem, flat, exact, weights),
+    )
     summary.update(converged=not warnings, warnings="; ".join(warnings), notes="; ".join(plan.notes))
     runs = {
         run.key: {"run": run.key, "structure": job.structure, **asdict(records[run.key].effort)}
@@ -161,11 +165,22 @@ def _flat_error(
 ) -> float:
     """The mean distance over the spectrum, so that errors of opposite sign do not cancel."""
     # What an absorbing host takes from the near field outside the pocket is no part of the exact power.
-    lossy_host = any(problem.materials[spec.layer_at(depth)].is_lossy for depth in spec.emitter.depth)
     return max(
         _ratio(float(weights @ abs(flat.powers[name] - exact[name])), float(weights @ exact[name]))
-        for name in (("top",) if lossy_host else ("top", "purcell"))
+        for name in (("top",) if _has_lossy_host(spec, problem) else ("top", "purcell"))
     )
+
+
+def _has_lossy_host(spec: Spec, problem: Problem) -> bool:
+    return any(problem.materials[spec.layer_at(depth)].is_lossy for depth in spec.emitter.depth)
+
+
+def _near_field_loss(
+    spec: Spec, problem: Problem, flat: Emission, exact: dict[str, Floats], weights: Floats
+) -> Iterator[str]:
+    excess = flat.means["purcell"] / float(weights @ exact["purcell"]) - 1
+    if _has_lossy_host(spec, problem) and excess > FLAT_LIMIT:
+        yield f"loss in the dipole's near field adds {excess:.0%} to purcell, which then depends on the grid"
 
 
 def _imbalance(emission: Emission, weights: Floats) -> float:

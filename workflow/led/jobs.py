@@ -15,7 +15,7 @@ from outcouple.solver.materials import Material
 from outcouple.workflow.led.symmetry import Operation
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 2
+RUN_VERSION = 3
 TOLERANCE = 1e-3  # of the stop rule
 
 Structure: TypeAlias = Literal["bulk", "flat", "crystal"]
@@ -83,6 +83,7 @@ class Problem(Frozen):
     wavelengths: tuple[float, ...]
     centre: float  # the wavelength at which interfaces are smoothed and fields are kept
     absorber: Literal["cpml", "lossy"] = "cpml"
+    precision: Literal["single", "half"] = "single"
     tolerance: float = TOLERANCE
     max_time: float | None = None  # as the distance that light travels
 

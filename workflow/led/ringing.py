@@ -30,11 +30,16 @@ class Ringing:
     modes: Complexes
 
     @classmethod
+    def cut_off(cls, samples: Complexes, interval: float, carrier: float) -> "Ringing":
+        """With nothing after the last sample."""
+        return cls(samples, interval, carrier, np.zeros(0, complex), samples[:0])
+
+    @classmethod
     def fit(cls, samples: Complexes, interval: float, carrier: float, first_free: int) -> "Ringing":
         """From sample `first_free` on, the source is off."""
         samples = np.asarray(samples, complex)
         free = samples[first_free:]
-        none = cls(samples, interval, carrier, np.zeros(0, complex), samples[:0])
+        none = cls.cut_off(samples, interval, carrier)
         if len(free) < 4:
             return none
         squares, vectors = np.linalg.eigh(free @ free.conj().T)
@@ -90,3 +95,13 @@ class Ringing:
             nodes.append(centre + width * np.sinh(_NODE_SPACING * np.arange(-count, count + 1)))
         omega = np.unique(np.clip(np.concatenate(nodes), low, high))
         return omega, np.diff(np.r_[low, (omega[1:] + omega[:-1]) / 2, high])
+
+
+def share_to_come(samples: Complexes, first_free: int) -> float:
+    """The energy after the last sample over that before it, if the latest decay goes on."""
+    energy = np.sum(abs(samples) ** 2, axis=1)
+    length = (len(energy) - first_free) // 3
+    if length < 2:
+        return np.inf
+    earlier, later = energy[-2 * length : -length].sum(), energy[-length:].sum()
+    return float(later**2 / (earlier - later) / energy.sum()) if later < earlier else np.inf

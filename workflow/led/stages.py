@@ -1,9 +1,11 @@
 """The work of each stage. A function reads the files that it is given, and writes one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from outcouple import geometry, solver
+from outcouple.solver.partition import FEWEST_PLANES
 from outcouple.workflow.led.dipole_solve import dipole_record, dipole_simulation, dipole_stop
 from outcouple.workflow.led.jobs import DipoleRun, MeshJob, Run, SolveJob, VoxelJob
 from outcouple.workflow.led.wave_solve import solve_waves
@@ -27,7 +29,15 @@ def solve_run(
     checkpoint: solver.Checkpoint | None = None,
 ) -> None:
     """Under MPI every rank calls this, and the first writes the file."""
-    is_first_rank = execution.communicator is None or execution.communicator.rank == 0
+    world = execution.communicator
+    is_first_rank = world is None or world.rank == 0
+    # A study's split is meant for its large runs. A bulk run or a unit cell may be too narrow for it.
+    most = max(1, run.shape[0] // FEWEST_PLANES)
+    execution = replace(execution, devices=min(execution.devices, most), precision=run.problem.precision)
+    if world is not None and world.size > most:
+        if not is_first_rank:
+            return
+        execution = replace(execution, communicator=None)
     if isinstance(run, DipoleRun):
         simulation = dipole_simulation(run, voxels_path)
         result = solver.run(simulation, dipole_stop(run), execution, progress, checkpoint)

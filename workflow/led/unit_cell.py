@@ -15,7 +15,7 @@ import numpy as np
 from outcouple.solver import Pulse
 from outcouple.solver.arrays import Array, Complexes, Floats, Ints
 from outcouple.workflow.led.jobs import Wave, WaveRun
-from outcouple.workflow.led.ringing import Ringing
+from outcouple.workflow.led.ringing import Ringing, share_to_come
 from outcouple.workflow.led.symmetry import dihedral_group
 from outcouple.workflow.led.wave_plan import FOLDS, GRAZING_COSINE
 from outcouple.workflow.led.well import fold_into_cell
@@ -24,6 +24,7 @@ from outcouple.workflow.led.well import fold_into_cell
 _SPREAD_PROBES = 40
 _PLASTIC = 1.2207440846  # x⁴ = x + 1: its inverse powers spread points evenly in three dimensions
 _WATCHED_CHANNELS = 12
+_FAINT_TAIL = 0.03
 
 
 @dataclass(frozen=True)
@@ -106,22 +107,36 @@ class UnitCell:
             "cosine": self._density(wave, 2 * np.pi / np.array(run.problem.wavelengths), dt)[1],
         }
 
-    def rough_intensity(self, wave: Wave, ringing: Ringing, dt: float) -> float:
+    def watched_intensity(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> float:
+        """What the stop rule follows. Fitting the modes is costly, and a faint tail does not need it."""
+        samples = values.reshape(len(values), -1) @ self._mixtures
+        to_come = share_to_come(samples, int(np.searchsorted(times, self.pulse.duration)))
+        if to_come > _FAINT_TAIL or not self.run.binned:
+            return self._rough_intensity(wave, self.ringing(times, values).projected(self._mixtures), dt)
+        mixed = Ringing.cut_off(samples, float(times[1] - times[0]), 2 * np.pi / self.pulse.wavelength)
+        return self._rough_intensity(wave, mixed, dt) * (1 + to_come)
+
+    def final_ringing(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> tuple[Ringing, float]:
+        """The middle one of three fits to records of different length, and how far their intensities differ.
+
+        Now and then a single fit finds a line that is not there.
+        """
+        fits = [self.ringing(times, values[: max(len(values) - less, 1)]) for less in (0, 3, 6)]
+        found = np.array([self._rough_intensity(wave, fit.projected(self._mixtures), dt) for fit in fits])
+        return fits[int(np.argsort(found)[1])], math.copysign(np.ptp(found) / 2, found[0] - found[-1])
+
+    def _rough_intensity(self, wave: Wave, mixed: Ringing, dt: float) -> float:
         """A quick stand-in for the spectrum-weighted intensity, from a few fixed mixtures of the probes."""
-        mixed = ringing.projected(self._mixtures)
         omega, binning = self._binning(mixed)
         density, cosine = self._density(wave, omega, dt)
         power = np.sum(abs(mixed.transform(omega)) ** 2, axis=1) / self._bulk_power.mean()
         return float(self.run.weights @ binning @ (power * density * self._solid_angle(omega, cosine)))
 
-    @property
+    @cached_property
     def typical_intensity(self) -> float:
         """Of one polarisation along the normal of a bare half-space, but for its reflection."""
-        return float(
-            3
-            / (8 * np.pi)
-            * (self._top_eps(2 * np.pi / self.run.problem.centre) / self._host_eps.mean()) ** 1.5
-        )
+        contrast = float(self._top_eps(2 * np.pi / self.run.problem.centre) / self._host_eps.mean())
+        return 3 / (8 * math.pi) * math.pow(contrast, 1.5)
 
     @cached_property
     def _mixtures(self) -> Complexes:

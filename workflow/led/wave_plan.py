@@ -13,6 +13,7 @@ from outcouple.workflow.led.well import SHARES, Well
 from outcouple.workflow.study import Spec
 
 FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
+PURCELL_COUNT = 5  # holes a side of the finite crystal that gives an infinite one its Purcell factor
 GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 _AZIMUTH_SPACING = 1.8  # along a ring, over the spacing of the rings
 _BUNCHING = 0.9  # ring j of n is at sin(_BUNCHING j / n) / sin(_BUNCHING) of the way to the horizon

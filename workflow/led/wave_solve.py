@@ -16,7 +16,6 @@ from outcouple.solver.devices import usable_cores
 from outcouple.workflow.led.jobs import Wave, WaveRun
 from outcouple.workflow.led.media import effort_of, load_medium, z_faces
 from outcouple.workflow.led.records import Record
-from outcouple.workflow.led.ringing import Ringing
 from outcouple.workflow.led.unit_cell import UnitCell
 
 # Each wave is one of many, and their errors are unrelated, so it may be this much looser than the sum.
@@ -40,8 +39,7 @@ def solve_waves(
     size = len(run.waves)
     if solver.resolve_backend(execution.backend) == "cpu" and execution.communicator is None:
         size = (execution.threads or usable_cores()) * max(2, _CELLS_A_THREAD // int(np.prod(run.shape)))
-    # A cell is only a few cells wide, and a slab needs at least two.
-    execution = replace(execution, devices=min(execution.devices, max(1, run.shape[0] // 4)))
+    execution = replace(execution, scheme="two-pass")  # the fused kernels step real fields only
     parts = []
     for first in range(0, len(run.waves), size):
         waves = run.waves[first : first + size]
@@ -112,24 +110,21 @@ def _solve_part(
     )
     echo = 2 * problem.highest_index * (domain.core[1] - domain.core[0])
     window = max((_WINDOW_PERIODS if problem.mesh else _FLAT_WINDOW_PERIODS) * problem.centre, echo)
-    history: list[dict[int, float]] = [{} for _ in waves]  # each member's rough intensity, by sample count
+    history: list[dict[int, float]] = [{} for _ in waves]  # what was watched of each member, by sample count
 
-    def ringing(series: solver.TimeSeries, member: int, count: int) -> Ringing:
-        return cell.ringing(series.times[:, 0], series.values[member, :count])
-
-    def rough(series: solver.TimeSeries, member: int, count: int) -> float:
+    def watched(series: solver.TimeSeries, member: int, count: int) -> float:
         if count not in history[member]:
-            history[member][count] = cell.rough_intensity(
-                waves[member], ringing(series, member, count), simulation.dt
+            samples = series.values[member, :count]
+            history[member][count] = cell.watched_intensity(
+                waves[member], series.times[:, 0], samples, simulation.dt
             )
         return history[member][count]
 
     def row(series: solver.TimeSeries, member: int, count: int) -> dict[str, Array]:
-        back = round(window / 2 / (series.times[1, 0] - series.times[0, 0]))
-        drift = rough(series, member, count) - rough(series, member, max(count - back, 1))
-        return cell.emission(waves[member], ringing(series, member, count), simulation.dt) | {
-            "drift": np.array(drift)
-        }
+        ringing, drift = cell.final_ringing(
+            waves[member], series.times[:, 0], series.values[member, :count], simulation.dt
+        )
+        return {"drift": np.array(drift), **cell.emission(waves[member], ringing, simulation.dt)}
 
     # A GPU waits while the host fits the ringing, so that is spread over a few cores.
     on_gpu = solver.resolve_backend(execution.backend) == "cuda"
@@ -137,7 +132,7 @@ def _solve_part(
 
         def watch(results: Mapping[str, Any]) -> Floats:
             series = results["probes"]
-            values = pool.map(partial(rough, series), range(len(waves)), _sample_counts(series))
+            values = pool.map(partial(watched, series), range(len(waves)), _sample_counts(series))
             return np.array([[value + _FLOOR * cell.typical_intensity] for value in values])
 
         rule = solver.Settled(

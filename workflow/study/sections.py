@@ -175,6 +175,8 @@ class Simulation(Section):
     angles: Annotated[int, within(1, 200)] | None = None
     """For an infinite crystal: the rings of Bloch vectors across the light cone."""
     absorber: Annotated[Literal["cpml", "lossy"], ANY_CASE] = "cpml"
+    precision: Annotated[Literal["single", "half"], ANY_CASE] = "single"
+    """Of the stored fields. Half is faster and a little less accurate, and needs a GPU."""
     backend: Annotated[Literal["auto", "cuda", "cpu"], ANY_CASE] = "auto"
     devices: Annotated[int, within(1, 1024)] = 1
     """The slabs that one solve is split into."""

@@ -37,6 +37,7 @@ emitter:
 simulation:
   cell: 20 nm                    # coarse, for a quick look. Use 10 nm for a result
   backend: auto                  # auto, cuda or cpu
+  # precision: half              # on a GPU: faster, and a little less accurate
   error_estimate: true           # also solve on a coarser grid, for the error bar
 
 outputs:

@@ -1,0 +1,65 @@
+"""Does the error bar hold the true enhancement? For a GPU: about 3e12 cell updates.
+
+The truth is a much finer solve: smaller cells, extrapolated, and corrected to denser positions or angles.
+"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from outcouple.solver import Execution
+from outcouple.workflow.led.direct import design_of, solve_design
+from outcouple.workflow.led.reference_values import FLAT_STACKS, HOLES, LOSSY_GAN
+from outcouple.workflow.led.references import reference_study
+
+PARTS = ("grid_error", "positions_error", "sampling_error", "stop_error")
+UNDER = {"orientation": "x", "positions": [["0 nm", "0 nm"]]}
+BETWEEN = {"orientation": "x", "positions": [["200 nm", "0 nm"]]}
+# The stack, the crystal, the emitter, and the cell of the truth.
+CASES: dict[str, tuple[str, dict[str, Any], dict[str, Any], float]] = {
+    "5 x 5, under a hole": ("film", {"count": 5}, UNDER, 5),
+    "3 x 3, between holes": ("film", {"count": 3}, BETWEEN, 5),
+    "3 x 3 on a mirror": ("mirror", {"count": 3}, UNDER, 5),
+    "3 x 3, tapered": ("film", {"count": 3, "sidewall_angle": "15 deg"}, UNDER, 5),
+    "3 x 3, averaged": ("film", {"count": 3}, {}, 20 / 3),
+    "3 x 3 through the well, averaged": ("film", {"count": 3, "depth": "400 nm"}, {}, 20 / 3),
+    "infinite": ("film", {"count": "infinite"}, {}, 10),
+}
+
+
+def summary(folder: Path, name: str, cell: float, dense: bool = False) -> dict[str, Any]:
+    stack, crystal, emitter, _ = CASES[name]
+    infinite = crystal["count"] == "infinite"
+    study = reference_study(
+        *FLAT_STACKS[stack],
+        cell,
+        crystal=HOLES | crystal,
+        materials=LOSSY_GAN if infinite else {},
+        emitter={"fwhm": "25 nm", "samples": 1 if infinite else 10 if dense else 4, **emitter},
+        simulation={"error_estimate": not dense, "angles": 36 if dense else None},
+    )
+    return solve_design(design_of(study), folder, Execution()).summary
+
+
+def main() -> None:
+    print("case, cell_nm, enhancement, extrapolated, truth, true_error, error_bar,", ", ".join(PARTS))
+    with TemporaryDirectory() as text:
+        folder = Path(text)
+        for name, (*_, finest) in CASES.items():
+            coarse, best = summary(folder, name, 20), summary(folder, name, finest)
+            halved = summary(folder, name, 2 * finest)["enhancement"]
+            truth = best["enhancement"] + (best["enhancement"] - halved) / 3
+            truth *= summary(folder, name, 20, dense=True)["enhancement"] / coarse["enhancement"]
+            for cell, row in ((20, coarse), (10, summary(folder, name, 10))):
+                values = [
+                    row["enhancement"],
+                    row["enhancement_extrapolated"],
+                    truth,
+                    row["enhancement"] - truth,
+                ]
+                values += [row[part] for part in ("enhancement_error", *PARTS)]
+                print(f'"{name}", {cell},', ", ".join(f"{value:.4f}" for value in values), flush=True)
+
+
+if __name__ == "__main__":
+    main()
