@@ -1,4 +1,4 @@
-"""Meep on one core. Run by the Python that has pymeep: `peer_meep.py rate`, or `peer_meep.py crystal CELL_NM`.
+"""Meep on one core, for the Python that has pymeep: `peer_meep.py rate`, or `peer_meep.py crystal CELL_NM`.
 
 `rate` steps 200×200×96 cells of a layered scene with a 10-cell PML. `crystal` solves the finite reference
 crystal with both mirror planes, and its bulk run. Meep has no far field through a stack, so it measures the

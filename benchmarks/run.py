@@ -1,6 +1,6 @@
 """Reproduces the figures of docs/performance.md: `python benchmarks/run.py [GROUP...]`.
 
-It prints a line of JSON for each measurement. A group that needs a GPU or a peer that is not there is skipped.
+It prints a line of JSON for each measurement. A group is skipped if its GPU or its peer is not there.
 Set MEEP_PYTHON to the Python that has pymeep.
 """
 
@@ -14,7 +14,23 @@ from pathlib import Path
 
 import studies
 
-from outcouple.solver import find_gpus
+from outcouple.solver import (
+    VACUUM,
+    Absorber,
+    Boundaries,
+    Box,
+    CurrentSheet,
+    Execution,
+    Grid,
+    Material,
+    Medium,
+    Pulse,
+    Simulation,
+    Steps,
+    TimeProbe,
+    find_gpus,
+    run,
+)
 from outcouple.solver.bench import benchmark
 from outcouple.solver.devices import usable_cores
 
@@ -61,6 +77,21 @@ def slabs() -> Rows:
             yield measured(SPLIT_GRID, "cuda", devices=4, halo=halo, through_host=through_host)
 
 
+def batch() -> Rows:
+    """120 Bloch vectors of a lossy unit cell of 40 × 40 × 120, without the study's stop rule."""
+    grid, faces = (
+        Grid.uniform((40, 40, 120), 10.0),
+        Boundaries("periodic", "periodic", Absorber.for_periodic(46)),
+    )
+    boxes = [(Box(z=(-300, 200)), Material(6.0, 3e-4)), (Box((-100, 100), (-100, 100), (0, 200)), VACUUM)]
+    vectors = [(1e-4 * n, 0, 0) for n in range(120)]
+    medium, monitors = Medium.from_boxes(grid, boxes, 460), {"well": TimeProbe([(0, 0, -100)])}
+    simulation = Simulation(
+        grid, medium, Pulse(460, 0.05), [CurrentSheet(300, (0, 1))], monitors, faces, bloch=vectors
+    )
+    yield {"members": 120, "gcells_per_s": run(simulation, Steps(1500), Execution("cuda")).gcells_per_s}
+
+
 def scaling() -> Rows:
     import scaling_model
 
@@ -76,7 +107,7 @@ def two_dimensions() -> Rows:
 def two_steps() -> Rows:
     from two_steps import measure
 
-    yield from map(measure, GRIDS)
+    yield from map(measure, [*GRIDS, (346, 346, 102), (1070, 1070, 102)])
 
 
 def torchfdtd() -> Rows:
@@ -118,7 +149,16 @@ def meep() -> Rows:
             }
 
 
-NEED_A_GPU: list[Callable[[], Rows]] = [gpu, sizes, slabs, scaling, two_dimensions, two_steps, torchfdtd]
+NEED_A_GPU: list[Callable[[], Rows]] = [
+    gpu,
+    sizes,
+    slabs,
+    batch,
+    scaling,
+    two_dimensions,
+    two_steps,
+    torchfdtd,
+]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
 GROUPS = {
     group.__name__: group for group in (*NEED_A_GPU, cpu, meep, studies.time_to_answer, studies.planning)

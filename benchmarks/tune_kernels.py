@@ -1,6 +1,6 @@
 """Times the CUDA update kernels over their tuning parameters: `python benchmarks/tune_kernels.py`.
 
-The winners are `TWO_PASS` and `FUSED` in solver/cuda/programs.py.
+The winner is `TUNED` in solver/cuda/programs.py.
 """
 
 import itertools
@@ -20,10 +20,10 @@ SHAPES = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
 def candidates(scheme: str) -> list[Tuning]:
     if scheme == "two-pass":
         return [Tuning(cells=2), Tuning(cells=4)]
-    blocks = [(2, 256, 3), (2, 384, 2), (2, 128, 6), (2, 768, 1), (4, 256, 2), (4, 128, 4), (4, 512, 1)]
+    blocks = [(2, 256, 3), (2, 128, 6), (4, 256, 2), (4, 128, 4), (4, 512, 1)]
     return [
-        Tuning(*block, march, widest, ahead)
-        for block, march, widest, ahead in itertools.product(blocks, (3, 4, 6, 9), (16, 32, 64), (1, 3, 5, 7))
+        Tuning(*block, march, widest)
+        for block, march, widest in itertools.product(blocks, (2, 3, 4, 6), (16, 32, 64))
         if widest * 4 <= block[1]
     ]
 

@@ -13,7 +13,7 @@ from outcouple.solver.bench import led_scene
 from outcouple.solver.cuda import programs
 
 SOURCE = Path(__file__).resolve().with_suffix(".cu")
-SHAPES_OF_A_BLOCK = [(2, 16), (2, 20), (2, 24), (4, 8), (4, 12), (4, 16)]  # cells a thread, rows
+SHAPES_OF_A_BLOCK = [(2, 16), (2, 20), (2, 24), (4, 12)]  # cells a thread, rows
 
 
 def program(domain, cells: int, rows: int) -> programs.Program:

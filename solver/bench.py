@@ -69,7 +69,7 @@ def benchmark(
     precision: Literal["single", "half"] = "single",
     gpus: Sequence[int] | None = None,
 ) -> dict[str, Any]:
-    """The rate of the product's own time loop. The first round, which captures the CUDA graph, is left out."""
+    """The rate of the product's own time loop, without the first round, which captures the CUDA graph."""
     simulation = led_scene(shape, mirror)
     cells = simulation.grid.cells
     work = 4e10 if resolve_backend(backend) == "cuda" else 1e9

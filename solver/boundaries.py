@@ -28,11 +28,11 @@ class Absorber:
 
     @classmethod
     def for_periodic(cls, cells_per_wavelength: float, cells: int = 20) -> "Absorber":
-        """A CPML to end a periodic problem with, where a wavelength in the medium spans this many of its cells.
+        """A CPML for a periodic problem, where a wavelength in the medium spans this many of its cells.
 
         A plain PML turns the phase of an evanescent tail without shortening it, and so can feed the guided
-        mode that the tail belongs to. In a periodic cell that mode never leaves. This much real stretch cuts the
-        gain a thousandfold, and still reflects under 0.5% of the amplitude out to 75°.
+        mode that the tail belongs to. In a periodic cell that mode never leaves. This much real stretch cuts
+        the gain a thousandfold, and still reflects under 0.5% of the amplitude out to 75°.
         """
         return cls(cells=cells, grading=2, sigma=0.8, kappa=max(1.0, cells_per_wavelength / 2), alpha=1.5)
 

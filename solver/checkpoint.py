@@ -1,7 +1,7 @@
 """Saving a solve's state, and going on from it on any number of devices.
 
 Each slab writes a file of its own. Renaming the manifest into place makes the set count, so a kill at any
-moment leaves the older set or the newer one whole. A set that is damaged, or is another problem's, is ignored.
+moment leaves the older set or the newer one whole. A damaged set, or another problem's, is ignored.
 """
 
 import hashlib
@@ -121,7 +121,7 @@ class Checkpointer:
             os.fsync(stream.fileno())
 
     def resume(self) -> float:
-        """Load the saved state, if there is a whole one of this problem. Returns the seconds that it stands for."""
+        """Load this problem's saved state, if there is a whole one. Returns the seconds that it took."""
         import h5py
 
         solve, files = self.solve, []
@@ -168,7 +168,7 @@ class Checkpointer:
                         )
             slab.line_fields[...] = slab.upload(files[0]["line_fields"][()])
             for n, shares in enumerate(solve.recorders.values()):
-                # A slot's sum may have been spread over slabs. All of it goes to the one with its first plane.
+                # A slot's sum may have been spread over slabs. All goes to the one with its first plane.
                 share, taps = shares[number], shares[number].recording.taps
                 home = np.full(share.recording.slot_count, np.iinfo(np.int32).max)
                 np.minimum.at(home, taps.slot, taps.home)

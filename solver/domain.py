@@ -84,7 +84,7 @@ class Domain:
         wavelength = 1 / self.waveform.centre
         materials = self.medium.materials
         eps = [np.nan if m.is_metal(wavelength) else m.permittivity(wavelength).real for m in materials]
-        return np.sqrt(np.maximum(np.array(eps, dtype=float), 1))
+        return np.asarray(np.sqrt(np.maximum(np.array(eps, dtype=float), 1)))
 
     @property
     def highest_index(self) -> float:

@@ -47,6 +47,16 @@ class Execution:
             raise SetupError("`devices` and `threads` must be 1 or more.")
 
 
+@dataclass(frozen=True)
+class _Offer:
+    """What a rank has for one slab."""
+
+    rank: int
+    gpu: int | None
+    speed: float
+    room: float  # bytes
+
+
 def make_slabs(
     execution: Execution,
     ranks: Ranks,
@@ -56,75 +66,76 @@ def make_slabs(
     monitor_bytes: Floats,
 ) -> tuple[dict[int, Slab], list[int]]:
     """This rank's slabs by their number, and the rank of every slab. `monitor_bytes` is for each plane."""
-    fields, memories = plane_bytes(domain)
     half = execution.precision == "half"
+    fields, memories = plane_bytes(domain)
     fields = fields / 2 if half else fields
-    cost, least = fields + memories, fields + memories + monitor_bytes
+    in_place = fields + memories + monitor_bytes
+    doubled = in_place + fields + memories / 2
     place, neighbours = ranks.place_on_host()
-    count = max(execution.devices, ranks.size)
-    count = count // ranks.size + (ranks.rank < count % ranks.size)
+    count = len(range(ranks.rank, max(execution.devices, ranks.size), ranks.size))
+    threads = execution.threads or max(1, usable_cores() // neighbours)
     with ranks.together():
-        on_gpu = resolve_backend(execution.backend) == "cuda"
-        if on_gpu:
-            from outcouple.solver.cuda import runtime
-            from outcouple.solver.cuda.slab import CudaSlab, fused_can_step, fused_is_faster
-
-            numbers = _gpu_numbers(execution)
-            if ranks.size == 1:  # A problem too large for the GPUs asked for spreads over more.
-                while (
-                    count < len(numbers)
-                    and sum(map(runtime.free_bytes, numbers[:count])) * USABLE_SHARE < least.sum()
-                ):
-                    count += 1
-            chosen = [numbers[(place * count + n) % len(numbers)] for n in range(count)]
-            sharing = [
-                chosen.count(gpu) * -(-neighbours * len(set(chosen)) // len(numbers)) for gpu in chosen
-            ]
-            measure = ranks.size > 1 or len(set(chosen)) > 1
-            speeds = [
-                (runtime.copy_bandwidth(gpu) if measure else 1) / n
-                for gpu, n in zip(chosen, sharing, strict=True)
-            ]
-            room = [
-                USABLE_SHARE * runtime.free_bytes(gpu) / n for gpu, n in zip(chosen, sharing, strict=True)
-            ]
-            if execution.scheme == "fused" and not fused_can_step(domain):
-                raise SetupError(
-                    "The fused scheme steps real 3-D fields without a UPML or periodic y or z: use auto."
-                )
+        if on_gpu := resolve_backend(execution.backend) == "cuda":
+            own = _gpu_offers(execution, ranks, count, place, neighbours, in_place.sum())
         elif half:
             raise SetupError("Half precision needs the cuda backend: use single precision on the CPU.")
         else:
-            threads = execution.threads or max(1, usable_cores() // neighbours)
-            speeds = [threads / count] * count
-            room = [USABLE_SHARE * psutil.virtual_memory().available / (neighbours * count)] * count
-    offers = ranks.everyones((speeds, room, on_gpu))
-    owners = [rank for rank, offer in enumerate(offers) for _ in offer[0]]
-    speeds, room = [s for offer in offers for s in offer[0]], [r for offer in offers for r in offer[1]]
+            room = USABLE_SHARE * psutil.virtual_memory().available / (neighbours * count)
+            own = [_Offer(ranks.rank, None, threads / count, room)] * count
+    offers = [offer for some in ranks.everyones(own) for offer in some]
+    speeds, rooms = [offer.speed for offer in offers], [offer.room for offer in offers]
+    mine = [number for number, offer in enumerate(offers) if offer.rank == ranks.rank]
     slabs: dict[int, Slab] = {}
     with ranks.together():
-        if len({offer[2] for offer in offers}) > 1:
+        if len({offer.gpu is None for offer in offers}) > 1:
             raise DeviceError("Some ranks have a GPU and some have none: name one backend for all.")
-        doubled = least + fields + memories / 2
-        spans = deal(cost, doubled if on_gpu and execution.scheme == "fused" else least, speeds, room)
-        mine = [number for number, owner in enumerate(owners) if owner == ranks.rank]
+        fused = on_gpu and execution.scheme == "fused"
+        spans = deal(fields + memories, doubled if fused else in_place, speeds, rooms)
         if on_gpu:
-            fits = all(doubled[span].sum() <= free for span, free in zip(spans, room, strict=True))
-            fused = execution.scheme == "fused" or (
-                execution.scheme == "auto" and fits and fused_is_faster(domain)
-            )
-            for number, gpu in zip(mine, chosen, strict=True):
-                slabs[number] = CudaSlab(domain, spans[number], excitation, round_steps, gpu, fused, half)
+            from outcouple.solver.cuda.slab import CudaSlab, fused_can_step, fused_is_faster
+
+            if fused and not fused_can_step(domain):
+                raise SetupError(
+                    "The fused scheme steps real 3-D fields with no UPML or periodic y or z: use auto."
+                )
+            if execution.scheme == "auto" and fused_is_faster(domain, half):
+                fused = all(doubled[span].sum() <= room for span, room in zip(spans, rooms, strict=True))
+            for n in mine:
+                slabs[n] = CudaSlab(
+                    domain, spans[n], excitation, round_steps, offers[n].gpu or 0, fused, half
+                )
         else:
             from outcouple.solver.cpu.slab import CpuSlab
 
             slabs = {n: CpuSlab(domain, spans[n], excitation, round_steps, threads) for n in mine}
-    return slabs, owners
+    return slabs, [offer.rank for offer in offers]
 
 
-def _gpu_numbers(execution: Execution) -> list[int]:
+def _gpu_offers(
+    execution: Execution, ranks: Ranks, count: int, place: int, neighbours: int, needed: float
+) -> list[_Offer]:
+    """The slabs of a machine's ranks take its GPUs in turn, and share those that get several."""
+    from outcouple.solver.cuda.runtime import copy_bandwidth, free_bytes
+
     visible = len(find_gpus())
     numbers = list(range(visible) if execution.gpus is None else execution.gpus)
     if not numbers or not np.isin(numbers, np.arange(visible)).all():
         raise DeviceError(f"gpus = {numbers}, but the visible GPUs are numbered 0 to {visible - 1}.")
-    return numbers
+    # A problem too large for the GPUs that were asked for spreads over more.
+    while (
+        ranks.size == 1
+        and count < len(numbers)
+        and USABLE_SHARE * sum(map(free_bytes, numbers[:count])) < needed
+    ):
+        count += 1
+    taken = [numbers[n % len(numbers)] for n in range(neighbours * count)]
+    alike = ranks.size == 1 and len(set(taken)) == 1
+    return [
+        _Offer(
+            ranks.rank,
+            gpu,
+            (1.0 if alike else copy_bandwidth(gpu)) / taken.count(gpu),
+            USABLE_SHARE * free_bytes(gpu) / taken.count(gpu),
+        )
+        for gpu in taken[place * count : (place + 1) * count]
+    ]

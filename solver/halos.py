@@ -93,7 +93,7 @@ class Stepper:
         return copies, self._post() if on_the_host_already else None
 
     def _post(self) -> list[Any]:
-        mpi = self.ranks.communicator
+        mpi: Any = self.ranks.communicator
         return [
             (mpi.Irecv if link.sender is None else mpi.Isend)(link.buffer, link.peer, link.tag)
             for link in self.links

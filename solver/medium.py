@@ -155,7 +155,7 @@ class _Extended:
 
 
 def _boxes_in_plane(grid: Grid, i: int, spans: Ints, materials: list[Material], wavelength: float) -> Floats:
-    """The weights [z, component, material, y] of plane i. A component takes the mean of the cells it edges."""
+    """The weights [z, component, material, y] of plane i. A component averages the cells it edges."""
     _, ny, nz = grid.shape
     cells = (np.array([max(i - 1, 0), i]), np.maximum(np.arange(-1, ny), 0), np.maximum(np.arange(-1, nz), 0))
     owner = np.zeros([index.size for index in cells], int)

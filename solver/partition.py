@@ -1,6 +1,7 @@
 """Memory and cost, and how the planes are dealt out among slabs."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -76,4 +77,4 @@ def deal(cost: Floats, memory: Floats, speeds: Sequence[float], room: Sequence[f
         middle = (low + high) / 2
         low, high = (low, middle) if cuts(middle)[-1] == planes else (middle, high)
     found = cuts(high)
-    return [range(start, stop) for start, stop in zip(found, found[1:], strict=False)]
+    return [range(start, stop) for start, stop in pairwise(found)]

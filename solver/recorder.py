@@ -1,4 +1,4 @@
-"""One slab's share of one monitor: it samples during a round, and adds the samples to the spectra after it."""
+"""One slab's share of one monitor: it samples during a round, and adds to the spectra after it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -77,8 +77,8 @@ class Recorder:
         )
 
     def _spectra_without_static(self, series: Array) -> Array:
-        """Rounding leaves a little charge at a source. Its field is huge there and never decays, so a sum that
-        just stops would ripple. Holding the last sample for ever, in closed form, takes it out."""
+        """Rounding leaves a little charge at a source. Its field is huge there and never decays, so a sum
+        that just stops would ripple. Holding the last sample for ever, in closed form, takes it out."""
         phases = self._phases(self.stride * np.arange(series.shape[1] + 2))[0]
         changes = np.diff(series, axis=1, prepend=0) / self.slab.excitation.scale
         return np.asarray(phases[1:-1].T @ changes / (1 - phases[1] / phases[0])[:, None])

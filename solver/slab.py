@@ -1,6 +1,6 @@
 """A range of x planes on one device: its memory, and the loops that a back end supplies.
 
-Fields are [lane, plane, component, z, y], where a lane is the real or imaginary part of one member of a batch.
+Fields are [lane, plane, component, z, y], a lane being the real or imaginary part of a member of a batch.
 Planes 0 and -1 are ghosts. Their E comes from the neighbours, once a step. The low ghost's H is stepped here
 too, so H need not be sent. E comes first among the components, so a halo is one contiguous block.
 """
@@ -158,7 +158,7 @@ class Slab(ABC):
         memory = self._allocate("poles", found.memory_rows * self.electric_count * self.size[1])
         self.layout["pole_memory"], self.layout["pole_lane"] = self.pointer(memory), memory.shape[1]
 
-        # H is driven before it is stepped, on the ghost too. E is driven after, on the edges before they leave.
+        # H is driven before it is stepped, on the ghost too. E is driven after, edges before they leave.
         taps, changes = self.excitation.taps, self.excitation.changes
         plane, electric = taps.i - self.planes[0], taps.component < 3
         last = self.size[0] - 2
@@ -254,7 +254,7 @@ class Slab(ABC):
 
     @abstractmethod
     def load_signals(self, shared: Floats) -> None:
-        """Fill `signals` for the next steps: the shared ones as given, and the incident lines' by stepping them."""
+        """Fill `signals` for the next steps: the shared ones as given, the incident lines' by stepping."""
 
     @abstractmethod
     def sample(self, sampling: Sampling, samples: DeviceArray) -> None: ...
@@ -267,7 +267,7 @@ class Slab(ABC):
 
     @abstractmethod
     def products(self, spectra: DeviceArray, weights: DeviceArray, shift: int) -> Floats:
-        """[member, f, group] = Σ weights[group, s] Re(spectra[member, f, s] conj(spectra[member, f, s + shift]))"""
+        """[member, f, group] = Σ weights[group, s] Re(spectra[…, s] conj(spectra[…, s + shift]))"""
 
     @abstractmethod
     def sum_of_squares(self) -> float:
@@ -281,7 +281,7 @@ class Slab(ABC):
 
     @abstractmethod
     def receive(self, side: int, source: "Slab | Array", wraps: bool, after: list[Any]) -> Any:
-        """Fill the ghost on a side from the neighbour or from the host, with the Bloch phase if it `wraps`."""
+        """Fill the ghost on a side from the neighbour or the host, with the Bloch phase if it `wraps`."""
 
     def reaches(self, other: "Slab") -> bool:
         """Whether it can read the other's memory directly."""

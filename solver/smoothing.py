@@ -48,4 +48,4 @@ def smoothed_weights(
         weights = np.where(total(real_metal) > total(fill * ~metal) - TIE, share(real_metal), weights)
         weights = np.where((total(real_metal) > 0) & (n2 < TIE), share(fill * ~perfect), weights)
         weights = np.where(total(fill * perfect) > 0.5 - TIE, share(fill * perfect), weights)
-    return weights.astype(np.float32)
+    return np.asarray(weights, np.float32)

@@ -18,7 +18,7 @@ from outcouple.solver.stopping import GrowthCheck, Settled, SettlingCheck, Steps
 
 # A round is the steps that a device takes without the host: at least this many, and this many samples.
 ROUND_STEPS, ROUND_SAMPLES = 100, 8
-# Half precision spans 6e-5 to 65504. A dipole's own field is tens of steps' worth, and a resonance adds to it.
+# Half precision spans 6e-5 to 65504. A dipole's own field is tens of steps' worth, or more in a cavity.
 SOURCE_LEVELS = {"single": 1.0, "half": 256.0}
 
 

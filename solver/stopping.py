@@ -101,8 +101,8 @@ class GrowthCheck:
         if grown or not sum_of_squares < 1e30:
             raise DivergedError(
                 f"The fields grew without bound by step {step}, so there is no result. The usual cause is a "
-                "crystal, a metal film or a plasmon that runs into a PML: keep it clear of the absorber, or use "
-                "the lossy absorber."
+                "crystal, a metal film or a plasmon that runs into a PML: keep it clear of the absorber, "
+                "or use the lossy absorber."
             )
         self.peak = max(self.peak, sum_of_squares)
         if time > self.quiet_after:

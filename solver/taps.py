@@ -11,7 +11,7 @@ from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError
 from outcouple.solver.grid import AXES, is_staggered
 
-# A tap may stand for a sample up to two periods away along each axis. The three counts are packed in one byte.
+# A tap may stand for a sample up to two periods away along each axis. One byte packs the three counts.
 TURNS = 5
 NO_TURN = TURNS**3 // 2
 

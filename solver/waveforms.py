@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.errors import SetupError
 
-# A Gaussian is cut this many standard deviations out, in time and in frequency: at 4e-6 of its peak.
-TAIL = 5.0
+# A Gaussian is cut this many standard deviations out in time, at 4e-6 of its peak. Its band is taken wider,
+# since the reactive field at a dipole is up to thousands of times the part that does work, and aliases too.
+TAIL, BAND = 5.0, 6.0
 
 
 class Waveform(ABC):
@@ -49,7 +50,7 @@ class Waveform(ABC):
 def _envelope(times: Floats, width: float) -> tuple[Floats, Floats]:
     """The time from the peak, and a Gaussian that starts at time zero."""
     shifted = times - TAIL * width
-    return shifted, np.exp(-0.5 * (shifted / width) ** 2) * (abs(shifted) <= TAIL * width)
+    return shifted, np.maximum(np.exp(-0.5 * (shifted / width) ** 2) - np.exp(-0.5 * TAIL**2), 0)
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,11 @@ class Pulse(Waveform):
 
     @property
     def highest(self) -> float:
-        return self.centre * (1 + TAIL * self.bandwidth)
+        return self.centre * (1 + BAND * self.bandwidth)
 
     @property
     def lowest_analytic(self) -> float:
-        return self.centre * (1 - TAIL * self.bandwidth)
+        return self.centre * (1 - BAND * self.bandwidth)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Gaussian(Waveform):
 
     @property
     def highest(self) -> float:
-        return (TAIL + 0.5) * self.centre
+        return BAND * self.centre
 
 
 @dataclass(frozen=True)

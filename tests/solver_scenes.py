@@ -5,6 +5,7 @@ import pytest
 
 from outcouple.solver import (
     PERFECT_CONDUCTOR,
+    VACUUM,
     Absorber,
     Absorption,
     Boundaries,
@@ -50,7 +51,7 @@ def mixture(grid, materials):
     return Medium.from_weights(materials, weights / weights.sum(axis=1, keepdims=True))
 
 
-def scene(shape, boundaries, materials=(GAN, Material()), sheet=False, **more):
+def scene(shape, boundaries, materials=(GAN, VACUUM), sheet=False, **more):
     grid = uneven_grid(*shape)
     direction = {None: (1, 2, 3), "TM": "z", "TE": (1, 2, 0)}[more.get("polarization")]
     sources = [Dipole((0, 7, -5), direction), Dipole((-40, -30, 20), direction, 0.5, order=2)]

@@ -21,13 +21,13 @@ _VECTOR = ir.VectorType(_FLOAT, WIDTH)
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
-class _VectorType(types.Type):
+class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(name="outcouple.vector")
 
 
 @register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 

@@ -30,6 +30,7 @@ class CpuSlab(Slab):
         self.device_name = processor_name()
         self.threads = min(threads, numba.config.NUMBA_NUM_THREADS)
         super().__init__(domain, span, excitation, round_steps)
+        self._halo_phases = (domain.period_phases[:, 0] ** np.array([[-1], [1], [0]])).astype(np.complex64)
         if self.threads > 1:
             numba.set_num_threads(self.threads)
 
@@ -65,7 +66,7 @@ class CpuSlab(Slab):
         transfers.sum_of_squares(self.fields[0, :0])
 
     def _pieces(self, planes: int) -> int:
-        """How many pieces to cut each member into so that the threads get equal shares, or 0 for no threads."""
+        """The pieces to cut each member into so that the threads get equal shares, or 0 for no threads."""
         cells = planes * self.size[1] * self.size[2] * self.active * self.domain.parts
         threads = min(self.threads, cells // CELLS_FOR_A_THREAD)
         return min(threads // math.gcd(threads, self.active), planes) if threads > 1 else 0
@@ -101,22 +102,16 @@ class CpuSlab(Slab):
     def sum_of_squares(self) -> float:
         return transfers.sum_of_squares(self.fields.reshape(-1))
 
-    def _halo(self, side: int, ghost: bool) -> Array:
-        start = self.halo_start(side, ghost)
-        return np.asarray(self.fields[:, start : start + self.halo_floats])
-
     def send(self, side: int, buffer: Array, after: list[Any]) -> None:
-        buffer[...] = self._halo(side, ghost=False)
+        start = self.halo_start(side, ghost=False)
+        buffer[...] = self.fields[:, start : start + self.halo_floats]
 
     def receive(self, side: int, source: Slab | Array, wraps: bool, after: list[Any]) -> None:
-        edge = source._halo(1 - side, ghost=False) if isinstance(source, CpuSlab) else np.asarray(source)
-        ghost = self._halo(side, ghost=True)
-        if wraps and self.domain.parts == 2:
-            phase = self.domain.period_phases[:, :1].astype(np.complex64)
-            cos, sin = phase.real, phase.imag if side else -phase.imag
-            ghost[0::2], ghost[1::2] = (
-                cos * edge[0::2] - sin * edge[1::2],
-                cos * edge[1::2] + sin * edge[0::2],
-            )
+        if isinstance(source, CpuSlab):
+            origin, start = source.fields, source.halo_start(1 - side, ghost=False)
         else:
-            ghost[...] = edge
+            origin, start = np.asarray(source), 0
+        phases = self._halo_phases[side if wraps else 2]
+        transfers.copy_halo(
+            self.fields, self.halo_start(side, True), origin, start, self.halo_floats, self.members, phases
+        )

@@ -103,3 +103,20 @@ def sum_of_squares(values: Array) -> float:
     for n in range(values.size):
         total += float(values[n]) * float(values[n])
     return total
+
+
+@compiled()
+def copy_halo(
+    to: Array, at: int, origin: Array, start: int, count: int, members: Array, phases: Array
+) -> None:
+    if to.shape[0] == phases.size:
+        real, source = to[0, at : at + count], origin[0, start : start + count]
+        for n in range(count):
+            real[n] = source[n]
+        return
+    for member in members:
+        real, imaginary = to[2 * member, at : at + count], to[2 * member + 1, at : at + count]
+        a, b = origin[2 * member, start : start + count], origin[2 * member + 1, start : start + count]
+        cos, sin = phases[member].real, phases[member].imag
+        for n in range(count):
+            real[n], imaginary[n] = cos * a[n] - sin * b[n], cos * b[n] + sin * a[n]

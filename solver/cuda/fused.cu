@@ -1,21 +1,19 @@
 // A thread for each line along x, marching with H and E fused, so that each field crosses the memory bus once.
-// It steps real 3-D fields from one buffer into another. Defines: THREADS, BLOCKS (on each multiprocessor), AHEAD.
+// It steps real 3-D fields from one buffer into another. Defines: THREADS, BLOCKS (on each multiprocessor).
 //
 // A block owns a tile of `wide` threads by `tall` rows, for `march` planes. E needs the new H of the row and
 // the column behind the tile and of the plane behind the march. The block computes those again for itself, with
 // spare threads and one more plane, so that no block waits for another.
 
-#if AHEAD & 4 && !HALF
-DEVICE void put(float* p, Vec a) {
-#if V == 4
+// The new fields are not read again in this launch, so they should not push the old ones out of the cache.
+DEVICE void put(Stored* p, Vec a) {
+#if V == 4 && !HALF
   __stcs((float4*)p, make_float4(a.at[0], a.at[1], a.at[2], a.at[3]));
 #else
-  __stcs((float2*)p, make_float2(a.at[0], a.at[1]));
+  store(p, a);
 #endif
 }
-#else
-#define put store
-#endif
+
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int wide, int tall) {
   __shared__ Vec below[2][2][THREADS];     // Hx and Hy, for the next row; two planes, to need one barrier
@@ -58,21 +56,12 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
       d.along[1][1] = shifted<H>(e.of[0], row_goes_on ? read_one(old + V) : 0.f) - e.of[0];
       d.along[0][0] = ey_ahead - e.of[1];
       d.along[0][1] = ez_ahead - e.of[2];
-#if AHEAD & 1
-      if (owner && i + 1 < end) {
+      if (owner && i + 1 < end) {  // Ask for the next plane now.
         touch(old + plane), touch(old + 2 * plane + area), touch(old + 2 * plane + 2 * area);
         touch(old + plane + 3 * area), touch(old + plane + 4 * area), touch(old + plane + 5 * area);
       }
-#endif
-#if AHEAD & 2
-      if (owner && i + 1 < end) {
-        prefetch(t, {0, {i + 1, j, k}}, t.previous_psi);
-        prefetch(t, {0, {i + 1, j, k}}, t.psi[E]);
-      }
-#else
       prefetch(t, cell, t.previous_psi);
       if (steps_e) prefetch(t, cell, t.psi[E]);
-#endif
       Triple change = curl<H>(t, cell, d, t.previous_psi, keeps_h);
 #pragma unroll
       for (int c = 0; c < 3; ++c) {

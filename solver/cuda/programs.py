@@ -1,4 +1,4 @@
-"""The text and the options of each CUDA program. It needs no GPU, so that the programs can be checked without."""
+"""The text and the options of each CUDA program. Nothing here needs a GPU."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,15 +26,14 @@ class Program:
 class Tuning:
     """Chosen by benchmarks/tune_kernels.py on an H100."""
 
-    cells: int = 2  # for each thread
-    threads: int = 256  # the rest are for the fused kernel
-    blocks: int = 3
-    march: int = 6
-    widest: int = 32
-    ahead: int = 1
+    cells: int = 4  # for each thread; the rest are for the fused kernel
+    threads: int = 128
+    blocks: int = 4  # on each multiprocessor, which sets the registers that a thread may have
+    march: int = 3  # planes
+    widest: int = 32  # threads along a tile's row
 
 
-TWO_PASS, FUSED = Tuning(cells=4), Tuning()
+TUNED = Tuning()
 
 
 def transfers_program(half: bool) -> Program:
@@ -55,5 +54,5 @@ def update_program(
         "POLES": int(poles),
     }
     if fused:
-        defines |= {"THREADS": tuning.threads, "BLOCKS": tuning.blocks, "AHEAD": tuning.ahead}
+        defines |= {"THREADS": tuning.threads, "BLOCKS": tuning.blocks}
     return Program(("storage.cu", "cell.cu", "fused.cu" if fused else "two_pass.cu"), tuple(defines.items()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from outcouple.solver.cuda.programs import Program
@@ -18,8 +19,8 @@ def _reporting() -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split())[:500]
         raise DeviceError(
-            f"There is a GPU, but CuPy cannot use it ({type(error).__name__}: {cause}). Install the CuPy build "
-            "for the CUDA version that nvidia-smi shows, or set the backend to cpu."
+            f"There is a GPU, but CuPy cannot use it ({type(error).__name__}: {cause}). Install the CuPy "
+            "build for the CUDA version that nvidia-smi shows, or set the backend to cpu."
         ) from None
 
 
@@ -65,7 +66,7 @@ def copy_bandwidth(gpu: int) -> float:
             target.data.copy_from_device_async(source.data, source.nbytes)
             mark.record()
         marks[-1].synchronize()
-        quickest = min(cupy.cuda.get_elapsed_time(a, b) for a, b in zip(marks, marks[1:], strict=False))
+        quickest = min(cupy.cuda.get_elapsed_time(a, b) for a, b in pairwise(marks))
         return float(2e3 * source.nbytes / quickest)
 
 

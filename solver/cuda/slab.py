@@ -16,8 +16,8 @@ from outcouple.solver.slab import Injection, Sampling, Slab
 
 THREADS = 128
 MOST_BLOCKS = 65535  # along y and z of a launch
-# Below this, much of one copy of the fields stays in the L2 cache, and marching blocks are too few to fill the GPU.
-FUSED_FROM_CELLS = 3_000_000
+# Below this, one copy of the fields mostly stays in the L2 cache, and two passes over it are faster.
+FUSED_FROM_CELLS = 2_000_000
 
 
 def fused_can_step(domain: Domain) -> bool:
@@ -25,8 +25,8 @@ def fused_can_step(domain: Domain) -> bool:
     return plain and not any(axis.periodic for axis in domain.axes[1:])
 
 
-def fused_is_faster(domain: Domain) -> bool:
-    return fused_can_step(domain) and domain.grid.cells >= FUSED_FROM_CELLS
+def fused_is_faster(domain: Domain, half: bool) -> bool:
+    return fused_can_step(domain) and domain.grid.cells >= FUSED_FROM_CELLS * (1 + half)
 
 
 def tile_shape(columns: int, rows: int, tuning: programs.Tuning) -> tuple[int, int]:
@@ -68,7 +68,7 @@ class CudaSlab(Slab):
                     self._other[name] = self.zeros(self.state[name][0].shape, self.state[name][0].dtype)
                 self.layout["previous"] = self.pointer(self._other["fields"])
                 self.layout["previous_psi"] = [self.pointer(self._other[f"psi_h{a}"]) for a in range(3)]
-        self.tune(programs.FUSED if fused else programs.TWO_PASS)
+        self.tune(programs.TUNED)
 
     def tune(self, tuning: programs.Tuning) -> None:
         self.tuning, half = tuning, self.stored is np.float16

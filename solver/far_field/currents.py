@@ -48,7 +48,7 @@ class Lateral:
         return np.asarray(samples @ points.T / self.points.size)
 
     def phases(self, xp: Any, k: DeviceArray, positions: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
-        """exp(-ikx) with its mirror image, as [..., position]: for samples on nodes, and for those between."""
+        """exp(-ikx) with its mirror image, as [..., position]: for samples on nodes, and between them."""
         angle = k[..., None] * positions
         cos, sin = xp.cos(angle).astype(np.complex64), xp.sin(angle) * np.complex64(-1j)
         if not self.mirrored:

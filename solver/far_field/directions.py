@@ -1,6 +1,7 @@
 """Which waves to project on: a quadrature over the light cones, and the bound modes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,10 +29,10 @@ def directions(stack: Stack, radius: float, reach: float, largest: float) -> lis
     # A panel is (wavelength, K at the two ends of its interval, its own two ends as shares of that).
     panels = []
     for f, ends in enumerate(lines.T):
-        for low, high in zip(ends, ends[1:], strict=False):
+        for low, high in pairwise(ends):
             if high - low > 1e-9 * high:
                 cuts = np.linspace(0, 1, 4 + int(radius * (high - low) / 6))
-                panels += [(f, low, high, a, b) for a, b in zip(cuts, cuts[1:], strict=False)]
+                panels += [(f, low, high, a, b) for a, b in pairwise(cuts)]
     accepted = _refined(stack, np.array(panels).reshape(-1, 5))
     wave_number, weight = _points(accepted)
     owner = np.concatenate([np.arange(stack.omega.size), np.repeat(accepted[:, 0].astype(int), _NODES.size)])

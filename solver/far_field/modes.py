@@ -61,7 +61,9 @@ def bound_modes(stack: Stack, f: int, largest: float, reach: float) -> list[Mode
             # The residue of the line's Green's function at K = β.
             flux = abs(0.5 * np.sum((beta * mass).real * np.abs(profile) ** 2) / omega)
             slope = abs(2 * beta * np.sum(mass * profile**2) / omega)
-            scale = np.sqrt(2 * np.pi * beta.real * flux) / slope
+            # A lossy mode's line has a tail inside the light cones, and that part is counted as absorbed.
+            tail = np.diff(np.arctan2(abs(beta.imag), beta.real + np.array([cutoff, -cutoff])))[0] / np.pi
+            scale = np.sqrt(2 * np.pi * beta.real * flux * (1 - tail)) / slope
             modes.append(Mode(polarization, float(beta.real), scale * voltage[nodes], scale * current[cells]))
     return modes
 

@@ -11,7 +11,7 @@ PHI_DEG = np.arange(0, 360, 5.0)
 
 
 def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]) -> tuple[Floats, Floats]:
-    """The share of the power within each θ, and the power [θ, φ] for each steradian over K² of the light line.
+    """The share of the power within each θ, and the intensity [θ, φ] over K² of the light line.
 
     `density[ring, azimuth]` is the power for each d²K, on rings at these sin θ; the first ring is the normal.
     """

@@ -1,6 +1,6 @@
 """Plane waves in a flat stack, exactly as the Yee grid has them.
 
-On the grid a wave exp(i k·r - iωt) sees K = (2/Δ) sin(kΔ/2) along each lateral axis, and Ω = (2/dt) sin(ω dt/2).
+On the grid a wave exp(i k·r - iωt) sees K = (2/Δ) sin(kΔ/2) along x and y, and Ω = (2/dt) sin(ω dt/2).
 With u along K and v across it, each polarization is a transmission line, V on the nodes and I between them:
 
     V[k+1] - V[k] = -Z[k] I[k],    I[k] - I[k-1] = -Y[k] V[k],    upward flux = ½ Re(V conj(I)).
@@ -21,7 +21,7 @@ from outcouple.solver.errors import SetupError
 
 @dataclass(frozen=True, eq=False)
 class Waves:
-    """For each of a list of waves, the two solutions that only leave: arrays [top or bottom, TE or TM, wave, …]."""
+    """For each wave, the two solutions that only leave, as [top or bottom, TE or TM, wave, …]."""
 
     voltage: Complexes  # [..., node]; the one that leaves by the top comes first
     current: Complexes  # [..., cell]
@@ -29,7 +29,7 @@ class Waves:
     wronskian: Complexes  # [TE or TM, wave]
 
     def test_scale(self) -> Complexes:
-        """Overlapping currents with the *other* solution, times this, gives the root of the power that leaves."""
+        """The overlap of currents with the *other* solution, times this, is the root of the power out."""
         return np.asarray(np.sqrt(self.flux) / self.wronskian)
 
 
@@ -52,7 +52,7 @@ class Stack:
         k = np.minimum(np.arange(axis.cells + 1), axis.cells - 1)
         i, j = (np.full(k.size, index) for index in column)
         nodes, cells = domain.medium.at(0, i, j, k), domain.medium.at(2, i, j, k)
-        conducting = nodes[:, [m.perfect_conductor for m in materials]].any(axis=1)
+        conducting = nodes @ np.array([m.perfect_conductor for m in materials]) > 0
         conducting[[0, -1]] = True
         below = np.flatnonzero(conducting[: height + 1])[-1]
         above = height + 1 + np.flatnonzero(conducting[height + 1 :])[0]

@@ -35,7 +35,7 @@ class Absorption(Monitor):
         dipoles = [points_of(domain, source.position)[0] for source in sources if isinstance(source, Dipole)]
         parts, shares, count = [], [], 0
         for c in (c for c in domain.components if c < 3):
-            index, strides = self._samples(domain, c, medium.row_contents[:, lossy].any(axis=1), dipoles)
+            index, strides = self._samples(domain, c, medium.row_contents @ lossy, dipoles)
             cells = (np.minimum(at, n - 1) for at, n in zip(index, domain.grid.shape, strict=True))
             weights = medium.at(c, *cells) * lossy
             kept = weights.any(axis=1)

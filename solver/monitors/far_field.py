@@ -1,5 +1,6 @@
 """The far field of everything in a box, through the flat stack round it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
@@ -92,8 +93,10 @@ class _FarField(SurfaceRecording):
 
     @cached_property
     def _directions(self) -> list[Directions]:
-        sizes = float(np.hypot(*self._half_widths)), min(self._half_widths), self.largest_on_grid
-        key = b"".join(np.asarray(part).tobytes() for part in (*astuple(self.stack), np.float32(sizes)))
+        sizes = math.hypot(*self._half_widths), min(self._half_widths), self.largest_on_grid
+        key = b"".join(
+            np.asarray(part).tobytes() for part in (*astuple(self.stack), np.array(sizes, np.float32))
+        )
         if key not in _recent_directions:
             _recent_directions.clear()
             _recent_directions[key] = directions(self.stack, *sizes)
@@ -110,7 +113,7 @@ class _FarField(SurfaceRecording):
 
     def finish(self, total: Array, xp: Any) -> Radiation:
         stack, count = self.stack, len(total)
-        projection = Projection(xp, self._currents, stack, float(np.hypot(*self._half_widths)))
+        projection = Projection(xp, self._currents, stack, math.hypot(*self._half_widths))
         # Scaled, so that single precision has the range for them whatever the length unit.
         scale = float(np.abs(total[:, 1:]).max()) or 1.0
         moments = xp.asarray((total[:, 1:] / scale).astype(np.complex64))

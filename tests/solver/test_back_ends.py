@@ -15,6 +15,7 @@ from solver_scenes import (
 )
 
 from outcouple.solver import Execution, Steps, run
+from outcouple.solver.bench import benchmark
 
 STEPS = 231  # two rounds that are replayed, and an odd rest
 
@@ -84,3 +85,23 @@ def test_threads_change_nothing(name, devices, monkeypatch):
 def test_monitors_agree_with_one_cpu_slab(problem, settings):
     expected = run(problem(), Steps(700), Execution("cpu"))
     assert_same_results(run(problem(), Steps(700), Execution(**settings)), expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "settings", [{"scheme": "two-pass"}, {"scheme": "fused"}, {"devices": 3, "through_host": True}], ids=str
+)
+def test_half_precision_stays_near_single(settings):
+    """Each step rounds a field by up to 2^-11 of itself; over a run that adds up to parts in a thousand."""
+    single = run(monitored_led(), Steps(700), Execution("cuda", **settings))
+    half = run(monitored_led(), Steps(700), Execution("cuda", precision="half", **settings))
+    assert half.memory_bytes < single.memory_bytes
+    assert_close(half["far"].top, single["far"].top, 0.005)
+    assert_close(half["work"], single["work"], 0.005)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("mirror", [False, True])
+def test_the_benchmark_runs(backend, mirror):
+    report = benchmark((40, 40, 32), backend, steps=200, mirror=mirror)
+    assert report["gcells_per_s"] > 0 and report["backend"] == backend and report["steps"] == 200

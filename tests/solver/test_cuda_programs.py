@@ -18,13 +18,14 @@ def test_transfers_compile(architecture, half):
 @pytest.mark.parametrize(("name", "fused"), [(n, False) for n in SCENES] + [(n, True) for n in FUSABLE[:4]])
 def test_updates_compile(name, fused):
     odd = list(SCENES).index(name) % 2
-    tuning = programs.FUSED if fused else programs.TWO_PASS
-    program = programs.update_program(SCENES[name]()._domain, fused, tuning, odd, odd, half=name == "walls")
+    program = programs.update_program(
+        SCENES[name]()._domain, fused, programs.TUNED, odd, odd, half=name == "walls"
+    )
     assert compile_cuda(program.text, program.options, "sm_75" if odd else "sm_90") == ""
 
 
 def test_the_kernels_layout_is_numpys():
-    program = programs.update_program(SCENES["cpml"]()._domain, False, programs.TWO_PASS, False, False, False)
+    program = programs.update_program(SCENES["cpml"]()._domain, False, programs.TUNED, False, False, False)
     places = [f"(Index)&((Layout*)0)->{name} == {offset}" for name, (_, offset) in LAYOUT.fields.items()]
 
     def check(size):

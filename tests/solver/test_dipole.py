@@ -51,7 +51,10 @@ def in_bulk(step, material=GAN, position=(0, 0, 0), direction="z", backend="cpu"
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("material", [VACUUM, GAN, Material(3.6, poles=(Pole(1.75 * 0.0245**2, 0.0245),))])
 def test_work_and_flux_match_the_analytic_dipole(material, backend):
-    work, flux = in_bulk(8.0, material, (1, 2, 3), (1, -2, 2), backend)
+    # The same cells a wavelength in each: on finer ones the reactive field's rounding shows in the work.
+    work, flux = in_bulk(
+        20 / np.sqrt(material.permittivity(460).real), material, (1, 2, 3), (1, -2, 2), backend
+    )
     np.testing.assert_allclose(work, 1, rtol=0.01)
     np.testing.assert_allclose(flux, work, rtol=1e-4)
 
@@ -72,7 +75,7 @@ def test_the_length_unit_does_not_matter():
 
 @pytest.mark.parametrize("direction", "xyz")
 def test_a_quarter_domain_equals_the_whole(direction):
-    """A unit dipole on two mirror planes stands for four, so the quarter holds four times one dipole's power."""
+    """A unit dipole on two mirror planes stands for four, so the quarter holds four times one's power."""
     found = []
     for first in (-20, 0):
         lateral = np.arange(first, 21) * 20.0

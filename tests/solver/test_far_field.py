@@ -70,7 +70,7 @@ def test_extraction_extrapolates_to_the_exact_value(below, direction, orientatio
     ],
 )
 def test_the_channels_add_up_to_the_flux(below, film, tolerance):
-    """Without loss this is exact. With it, a mode's power at the box is defined to first order in the loss."""
+    """Without loss this is exact. With it, a mode's power at the box is good to first order in the loss."""
     _, far = flat(below, film, 400, 280, 20.0)
     np.testing.assert_allclose(
         far.top + far.bottom + far.guided + far.absorbed.sum(axis=1), far.flux, rtol=tolerance

@@ -87,7 +87,7 @@ def test_guided_modes_near_their_cutoff_do_not_grow():
 
 
 def test_oblique_transmission_follows_fresnel():
-    """At one Bloch vector each wavelength has its own angle. A sheet of unit s current makes E = -1 / (2 cos θ)."""
+    """Each wavelength has its own angle. A sheet of unit s current makes E = -1 / (2 cos θ)."""
     grid, kx = Grid(np.arange(3) * 4.0, np.arange(3) * 4.0, np.arange(-40, 41) * 4.0), 0.008
     medium = Medium.from_boxes(grid, [(Box(z=(-999, 0)), GAN)], 460)
     monitors = {"field": Probe([(0, 0, 0)], WAVELENGTHS, ["Ey"], order=2)}

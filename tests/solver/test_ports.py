@@ -72,7 +72,7 @@ def test_a_line_has_the_impedance_and_the_delay_of_the_closed_forms():
 
 
 def test_a_line_has_no_gain_and_little_loss():
-    """The ports take the static mode, so they see a little of the source's radiation as the frequency rises."""
+    """The ports take the static mode, so at high frequencies they see a little radiation."""
     amplitudes = np.linalg.svd(through().s, compute_uv=False)
     assert amplitudes.max() < 1 + 1e-3
     assert amplitudes[0].min() > 1 - 1e-3 and amplitudes.min() > 0.99
