@@ -3,6 +3,7 @@
 import numpy as np
 import yaml
 
+from outcouple.workflow.figures.drawing import design_plotters
 from outcouple.workflow.led.results import Bands, DesignResult, Emission, Pattern, WellMap
 from outcouple.workflow.led.sections import Section
 from outcouple.workflow.outcome import Outcome
@@ -51,6 +52,10 @@ def make_outcome(folder, unconverged=(), failed=(), **sections):
             result = make_result(design, (UNSETTLED,) * (place in unconverged))
             write_powers(files[design.name], result, make_sections())
     return Outcome(study.name, study.text, study.figures, study.designs, files, causes)
+
+
+def design_plots(result):
+    return [plot for plotter in design_plotters(make_sections()) if (plot := plotter(result))]
 
 
 def make_result(design, warnings=()):

@@ -23,6 +23,8 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
         )
         mark = "" if row["converged"] else " (not converged)"
         lines = [f"{outcome.name}: {which}{_value(best)}{mark}."]
+        if row["enhancement"] <= 1 and any(result.crystal for result in solved):
+            lines.append("No design gives more light than the flat LED.")
         if best.crystal is not None and isfinite(row["extraction"]):
             lines.append(
                 f"Extraction is {row['extraction']:.1%}, against {row['extraction_flat']:.1%} when flat."
@@ -36,7 +38,7 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
         lines += [f"Note: {note}" for note in best.notes]
     lines += _grouped(
         "Warning",
-        {result.design.name: result.warnings for result in results},
+        {result.design.name: result.warnings for result in (*solved, *results)},
         len(outcome.designs),
         most_lines,
     )
@@ -46,14 +48,10 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
 
 
 def ranked(results: Iterable["DesignResult"]) -> list["DesignResult"]:
-    """Those with an enhancement, the best first. Flat designs follow the others, by their extraction."""
+    """Those with an enhancement, the best first. Flat designs have 1, and go by their extraction."""
     return sorted(
         (result for result in results if isfinite(result.summary["enhancement"])),
-        key=lambda result: (
-            result.crystal is None,
-            -result.summary["enhancement"],
-            -result.summary["extraction"],
-        ),
+        key=lambda result: (-result.summary["enhancement"], -result.summary["extraction"]),
     )
 
 

@@ -1,5 +1,6 @@
 """The jobs after the solves. Each returns the files that it wrote."""
 
+import gc
 import shutil
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def draw(job: Job) -> list[Path]:
 
     work, folder = job.read()["work"], _drawing(job, job.key)
     options = Figures.model_validate(work["figures"])
+    gc.freeze()  # the libraries' objects: a fork would otherwise copy their pages at each collection
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     if "design" in work:

@@ -37,7 +37,7 @@ def _fields(column: Any) -> list[object]:
         distinct, places = np.unique(column, return_inverse=True)
         return list(np.array(_fields(distinct.tolist()), dtype=object)[places])
     return [
-        ("" if value != value else f"{value:.8g}") if isinstance(value, float) else _guard(value)
+        ("" if value != value else f"{value:.7g}") if isinstance(value, float) else _guard(value)
         for value in column
     ]
 

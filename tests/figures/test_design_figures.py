@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from made_up_results import SHARES, UNSETTLED, make_outcome, make_sections
+from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_outcome
 
 from outcouple.workflow.figures.canvas import style
-from outcouple.workflow.figures.drawing import design_plots
 from outcouple.workflow.figures.remarks import design_notes
 from outcouple.workflow.figures.spectra import material_plot
+from outcouple.workflow.figures.well_map import well_plot
 from outcouple.workflow.study import resolve_materials
 
 
@@ -18,7 +18,7 @@ def outcome(tmp_path_factory):
 @pytest.fixture(scope="module")
 def plots(outcome):
     with style(outcome.figures):
-        return {plot.name: plot for plot in design_plots(outcome.results[0], make_sections())}
+        return {plot.name: plot for plot in design_plots(outcome.results[0])}
 
 
 def pixel_at(axes, x, y):
@@ -44,6 +44,18 @@ def test_the_far_field_points_the_right_way(plots):
 def test_the_well_map_shows_the_nearest_site(outcome, plots):
     mean = outcome.results[0].summary["enhancement"]
     assert pixel_at(plots["well_map"].figure.axes[0], 190, -20) == pytest.approx(mean + 150 / 300)
+
+
+@pytest.mark.parametrize(("shape", "edge"), [("holes", 70), ("pillars", 170)])
+def test_the_well_map_leaves_out_what_a_tapered_etch_removes(tmp_path, shape, edge):
+    """50 nm down a wall of 45°, from a radius of 120 nm."""
+    crystal = STUDY["crystal"] | {"shape": shape, "depth": "60 nm", "sidewall_angle": "45 deg"}
+    outcome = make_outcome(tmp_path, crystal=crystal, emitter=STUDY["emitter"] | {"depth": "50 nm"})
+    outcome.results[0].summary["lost_area"] = 0.1
+    with style(outcome.figures):
+        axes = well_plot(outcome.results[0]).figure.axes[0]
+    gone = [pixel_at(axes, edge + step, 0) is np.ma.masked for step in (-4, 4)]
+    assert gone == [shape == "holes", shape == "pillars"]
 
 
 def test_the_budget_names_the_layer_that_absorbs(plots):

@@ -3,11 +3,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from made_up_results import enhancement_of, make_outcome, make_sections
+from made_up_results import design_plots, enhancement_of, make_outcome
 from PIL import Image
 
 from outcouple.workflow.figures.canvas import save, style
-from outcouple.workflow.figures.drawing import design_plots, draw_sweep, sweep_plots
+from outcouple.workflow.figures.drawing import draw_sweep, sweep_plots
 from outcouple.workflow.figures.points import Sweep
 from outcouple.workflow.figures.sheets import collect
 
@@ -57,7 +57,7 @@ def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
     outcome = make_outcome(tmp_path, unconverged=[0], failed=[5], sweep=sweep, figures=figures)
     with style(outcome.figures):
         plots = sweep_plots(Sweep.of(outcome.designs, outcome.results))
-        for plot in (*plots, *design_plots(outcome.results[0], make_sections())):
+        for plot in (*plots, *design_plots(outcome.results[0])):
             save(plot, outcome.figures, tmp_path)
             figure = plot.figure
             page = figure.bbox.padded(1)

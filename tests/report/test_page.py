@@ -26,6 +26,12 @@ def test_the_best_flat_design_has_the_highest_extraction(tmp_path):
     )
 
 
+def test_a_crystal_that_loses_light_does_not_beat_a_flat_design(tmp_path):
+    designs = [{"name": "poor", "crystal.radius": "20 nm"}, {"name": "plain", "crystal": None}]
+    lines = short_answer(make_outcome(tmp_path, designs=designs))
+    assert "is plain: a flat LED" in lines[0] and lines[1] == "No design gives more light than the flat LED."
+
+
 def test_a_value_is_rounded_to_its_error():
     assert (with_error(2.3456, 0.123), with_error(2.3456, 0.0996)) == ("2.35 ± 0.12", "2.35 ± 0.10")
 

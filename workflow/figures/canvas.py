@@ -75,7 +75,8 @@ def em_inch() -> float:
 
 def letters_in(inches: float, scale: float = 1.0) -> int:
     """About how many letters fit, at `scale` times the font size."""
-    return max(4, int(inches / (0.56 * scale * em_inch())))
+    ems = 0.56 if "Sans" in mpl.rcParams["font.family"][0] else 0.48
+    return max(4, int(inches / (ems * scale * em_inch())))
 
 
 def wrapped(text: str, inches: float, scale: float = 1.0) -> str:

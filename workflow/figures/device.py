@@ -15,18 +15,21 @@ from outcouple.solver.arrays import Floats
 from outcouple.workflow.figures import canvas
 from outcouple.workflow.figures.canvas import VERMILION, Plot
 from outcouple.workflow.labels import shortened
+from outcouple.workflow.led.results import DesignResult
 from outcouple.workflow.led.sections import Section
 from outcouple.workflow.study import Spec
 
 _MOST_SAMPLES = 400  # along an axis: what a panel shows at 300 dpi
+_MOST_SAMPLES_LISTED = 160  # keeps the CSV file near a megabyte
 _DECADES = 5
 _METAL = "#8C8C8C"
 
 
-def cross_section_plot(spec: Spec, sections: Sequence[Section]) -> Plot | None:
+def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plot | None:
     if not sections:
         return None
-    sections = [_thinned(section) for section in sections]
+    spec, listed = result.design.spec, [_thinned(section, _MOST_SAMPLES_LISTED) for section in sections]
+    sections = [_thinned(section, _MOST_SAMPLES) for section in sections]
     unit, scale = ("µm", 1e-3) if max(np.ptp(section.u) for section in sections) > 1500 else ("nm", 1.0)
     true_shapes = [float(np.ptp(section.v) / np.ptp(section.u)) for section in sections]
     shapes = [min(max(shape, 0.4), 1.5) for shape in true_shapes]
@@ -72,12 +75,12 @@ def cross_section_plot(spec: Spec, sections: Sequence[Section]) -> Plot | None:
         "wavelength. From above, the index is cut through the pattern and the field through the dipole."
     )
     return Plot(
-        "cross_sections", "Geometry and field", caption, figure, _data(sections, peak), (" ".join(remarks),)
+        "cross_sections", "Geometry and field", caption, figure, _data(listed, peak), (" ".join(remarks),)
     )
 
 
-def _thinned(section: Section) -> Section:
-    across, up = (slice(None, None, math.ceil(own.size / _MOST_SAMPLES)) for own in (section.u, section.v))
+def _thinned(section: Section, most: int) -> Section:
+    across, up = (slice(None, None, math.ceil(own.size / most)) for own in (section.u, section.v))
     field = None if section.field is None else section.field[across, up]
     return replace(
         section, u=section.u[across], v=section.v[up], index=section.index[across, up], field=field
@@ -101,15 +104,12 @@ def _show(axes: Axes, section: Section, values: Floats, scale: float, **shading:
 
 
 def _outline(axes: Axes, section: Section, scale: float) -> None:
-    """Halfway between the indices of the main materials."""
-    index = np.nan_to_num(section.index).round(2)
-    values, counts = np.unique(index, return_counts=True)
-    main = values[counts > 2.5 * section.u.size]  # more than the mixed cells of a few flat interfaces
-    if main.size > 1:
-        between = (main[1:] + main[:-1]) / 2
-        axes.contour(
-            scale * section.u, scale * section.v, index.T, between, colors="white", linewidths=0.3, alpha=0.7
-        )
+    """Of the metal, and halfway up the range of indices: more levels would draw one step twice."""
+    metal = np.isnan(section.index)
+    for values in (metal.astype(float), np.ma.masked_array(section.index, metal)):
+        if (low := values.min()) + 0.05 < (high := values.max()):
+            line: dict[str, Any] = {"colors": "white", "linewidths": 0.3, "alpha": 0.7}
+            axes.contour(scale * section.u, scale * section.v, values.T, [(low + high) / 2], **line)
 
 
 def _name_layers(axes: Axes, spec: Spec, section: Section, scale: float, height_inch: float) -> None:

@@ -1,6 +1,6 @@
 """The three kinds of drawing job. Each fills a folder of its own, so that they can run side by side."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -57,12 +57,10 @@ def draw_sweep(outcome: Outcome, folder: Path, threads: int = 1) -> None:
     write_index(folder, chain(sheets, *designs), order[0].design.name if order else None)
 
 
-def design_plots(result: DesignResult, sections: Sequence[Section]) -> list[Plot]:
-    plots = [cross_section_plot(result.design.spec, sections)]
-    plots += [
-        plot(result) for plot in (spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot)
-    ]
-    return [plot for plot in plots if plot]
+def design_plotters(sections: Sequence[Section]) -> list[Callable[[DesignResult], Plot | None]]:
+    """Each gives None if the design has nothing for it to show."""
+    geometry = partial(cross_section_plot, sections=sections)
+    return [geometry, spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot]
 
 
 def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
@@ -94,9 +92,16 @@ def _design_sheets(
     result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path, threads: int
 ) -> list[Sheet]:
     name, notes = result.design.name, design_notes(result)
-    plots = [replace(plot, notes=(*plot.notes, *notes)) for plot in design_plots(result, sections)]
-    tasks = [partial(save, plot, options, folder, f"{design_folder(name)}/", name) for plot in plots]
-    return in_parallel(tasks, threads)
+
+    def draw(plotter: Callable[[DesignResult], Plot | None]) -> Sheet | None:
+        if (plot := plotter(result)) is None:
+            return None
+        return save(
+            replace(plot, notes=(*plot.notes, *notes)), options, folder, f"{design_folder(name)}/", name
+        )
+
+    sheets = in_parallel([partial(draw, plotter) for plotter in design_plotters(sections)], threads)
+    return [sheet for sheet in sheets if sheet]
 
 
 def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:

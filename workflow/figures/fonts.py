@@ -3,16 +3,14 @@
 Each PDF embeds a subset of its font, and cutting that from the whole font takes longer than the drawing.
 """
 
-import atexit
 import functools
-import shutil
-import tempfile
+import uuid
 from pathlib import Path
 
 import matplotlib as mpl
-from fontTools import subset
-from fontTools.ttLib import TTFont
 from matplotlib.font_manager import FontEntry, fontManager
+
+from outcouple.workflow.cache import content_key
 
 _FONTS = {"sans-serif": ("DejaVu Sans", "DejaVuSans.ttf"), "serif": ("STIXGeneral", "STIXGeneral.ttf")}
 _COMMON = "".join(map(chr, range(32, 127))) + "°±µ×²–†…←→−∞₀₁Γθφ"
@@ -22,14 +20,24 @@ _COMMON = "".join(map(chr, range(32, 127))) + "°±µ×²–†…←→−∞�
 def families(kind: str) -> list[str]:
     """The cut font, and then the whole ones for any other character."""
     whole, file = _FONTS[kind]
+    source = Path(mpl.get_data_path(), "fonts", "ttf", file)
+    # Matplotlib sees to it that this folder can be written.
+    path = Path(mpl.get_cachedir(), f"outcouple-{content_key(_COMMON, source.stat().st_size)}-{file}")
+    if not path.is_file():
+        _cut(source, path)
+    fontManager.ttflist.append(FontEntry(str(path), name=f"{whole} cut", size="scalable"))
+    return [f"{whole} cut", *dict.fromkeys([whole, "DejaVu Sans"])]
+
+
+def _cut(source: Path, path: Path) -> None:
+    from fontTools import subset, ttLib
+
     options = subset.Options(notdef_outline=True, legacy_kern=True, name_IDs=["*"])
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
     cutter = subset.Subsetter(options)
     cutter.populate(text=_COMMON)
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    with TTFont(Path(mpl.get_data_path(), "fonts", "ttf", file), recalcTimestamp=False) as font:
+    partial = path.with_suffix(f".{uuid.uuid4().hex}")  # other jobs may be doing the same
+    with ttLib.TTFont(source, recalcTimestamp=False) as font:
         cutter.subset(font)
-        font.save(path := Path(folder, file))
-    fontManager.ttflist.append(FontEntry(str(path), name=f"{whole} cut", size="scalable"))
-    return [f"{whole} cut", *dict.fromkeys([whole, "DejaVu Sans"])]
+        font.save(partial)
+    partial.replace(path)

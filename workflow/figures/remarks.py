@@ -12,8 +12,10 @@ _MOST_REASONS = 4
 
 def design_notes(result: DesignResult) -> tuple[str, ...]:
     design = result.design
-    settings = shortened(settings_text(design.parameters), 200)
-    notes = [f"Design: {settings}."] if settings else []
+    settings = settings_text(design.parameters)
+    notes = (
+        [f"Design: {settings if len(settings) < 100 else shortened(design.name, 100)}."] if settings else []
+    )
     if result.warnings:
         notes.append(f"Not converged: {'; '.join(map(_finding, result.warnings))}.")
     return (*notes, finite_note([design]))

@@ -1,7 +1,8 @@
 """The enhancement of each position in the quantum well."""
 
+import math
+
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.patches import Circle, Polygon
@@ -11,49 +12,53 @@ from outcouple.solver.arrays import Floats
 from outcouple.workflow.figures import canvas
 from outcouple.workflow.figures.canvas import PALE, Plot
 from outcouple.workflow.led.results import DesignResult
-from outcouple.workflow.study.sections import Crystal
+from outcouple.workflow.study import Spec
 
-_PIXELS = 200
+_PIXELS = 300
+_MOST_DOTS = 64
+_MOST_CIRCLES = 400
 
 
 def well_plot(result: DesignResult) -> Plot | None:
-    well, crystal = result.well, result.design.spec.crystal
+    well, spec = result.well, result.design.spec
     if well is None:
         return None
     sites, site_of = np.unique(np.column_stack([well.x, well.y]).round(6), axis=0, return_inverse=True)
     values = np.bincount(site_of, well.enhancement) / np.bincount(site_of)  # the mean of several wells
     if len(sites) < 2 or not np.isfinite(values).all():
         return None
-    side = 3.2 if canvas.is_wide() else 2.3
-    figure = canvas.new_figure(side, 3)
+    figure = canvas.new_figure(3.2 if canvas.is_wide() else 2.3, 3)
     axes = figure.subplots()
-    norm = Normalize(values.min(), values.max())
-    remarks = []
+    norm, remarks = Normalize(values.min(), values.max()), []
     if len(well.outline):
-        is_etched = result.summary.get("lost_area", 0) > 0
-        _fill(axes, sites, values, well.outline, norm, is_etched)
-        if len(sites) <= 64:
+        low, high = well.outline.min(axis=0), well.outline.max(axis=0)
+        x, y = np.linspace(low[0], high[0], _PIXELS), np.linspace(low[1], high[1], _PIXELS)[:, None]
+        picture = _nearest(sites, values, x, y)
+        if lost := result.summary.get("lost_area"):
+            picture[_etched(spec, _centres(spec, low, high), x, y)] = np.nan
+            remarks.append(
+                f"{lost:.0%} of the well is etched away{' (grey)' * np.isnan(picture).any().item()}."
+            )
+        axes.add_patch(cell := Polygon(well.outline, fc=PALE, ec="black", zorder=-1))
+        extent = low[0], high[0], low[1], high[1]
+        axes.imshow(picture, extent=extent, norm=norm, interpolation="none").set_clip_path(cell)
+        if len(sites) <= _MOST_DOTS:
             axes.plot(*sites.T, ".", color="white", mec="black", mew=0.3)
             remarks.append("Dots: the positions that were sampled.")
-        if is_etched:
-            remarks.append(f"Grey: etched away ({result.summary['lost_area']:.0%} of the well).")
-        corners = well.outline
     else:
-        axes.scatter(
-            sites[:, 0], sites[:, 1], c=values, norm=norm, s=40, edgecolors="black", linewidths=0.4, zorder=3
-        )
-        reach = max(np.ptp(sites, axis=0).max(), crystal.period if crystal else 0) * 0.6
-        corners = (sites.min(axis=0) + sites.max(axis=0)) / 2 + np.array([[-reach], [reach]])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    low, high = low - 0.03 * (high - low), high + 0.03 * (high - low)
-    if crystal:
-        _draw_lattice(axes, crystal, low, high)
-        remarks.append(f"Circles: the {crystal.shape}.")
+        axes.scatter(sites[:, 0], sites[:, 1], 40, values, norm=norm, edgecolors="black", lw=0.4, zorder=3)
+        reach = 0.6 * max(np.ptp(sites, axis=0).max(), spec.crystal.period if spec.crystal else 0)
+        middle = (sites.min(axis=0) + sites.max(axis=0)) / 2
+        low, high = middle - reach, middle + reach
+    if spec.crystal:
+        for centre in _centres(spec, low, high)[:_MOST_CIRCLES]:
+            for colour, width in (("black", 1.6), ("white", 0.9)):  # one of the two shows on any colour
+                axes.add_patch(Circle(centre, spec.crystal.radius, fill=False, ec=colour, lw=width))
+        remarks.append(f"Circles: the {spec.crystal.shape}.")
     axes.set(xlabel="x (nm)", ylabel="y (nm)", xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.locator_params(nbins=5)
-    bar = figure.colorbar(
-        ScalarMappable(norm), cax=axes.inset_axes((1.04, 0, 0.05, 1)), label="Enhancement (× flat LED)"
-    )
+    place = axes.inset_axes((1.04, 0, 0.05, 1))
+    bar = figure.colorbar(ScalarMappable(norm), cax=place, label="Enhancement (× flat LED)")
     if values.min() < 1 < values.max():
         bar.ax.axhline(1, color="white", linewidth=1.2)
     data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], "enhancement": values}
@@ -61,30 +66,41 @@ def well_plot(result: DesignResult) -> Plot | None:
     return Plot("well_map", "Enhancement over the well", caption, figure, data, (" ".join(remarks),))
 
 
-def _fill(
-    axes: Axes, sites: Floats, values: Floats, outline: Floats, norm: Normalize, is_etched: bool
-) -> None:
+def _nearest(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
     """Each pixel takes its nearest site, so the map is no smoother than the sampling."""
-    (left, bottom), (right, top) = outline.min(axis=0), outline.max(axis=0)
-    x, y = np.linspace(left, right, _PIXELS), np.linspace(bottom, top, _PIXELS)[:, None]
-    nearest, picture = np.full((_PIXELS, _PIXELS), np.inf), np.zeros((_PIXELS, _PIXELS))
+    least, picture = np.full((y.size, x.size), np.inf), np.zeros((y.size, x.size))
     for (site_x, site_y), value in zip(sites, values, strict=True):
         squares = (x - site_x) ** 2 + (y - site_y) ** 2
-        picture[squares < nearest] = value
-        nearest = np.minimum(nearest, squares)
-    if is_etched:
-        gaps = np.linalg.norm(sites[:, None] - sites, axis=2)
-        picture[np.sqrt(nearest) > 0.75 * np.median(np.sort(gaps, axis=1)[:, 1])] = np.nan
-    axes.add_patch(cell := Polygon(outline, fc=PALE, ec="black", zorder=-1))
-    axes.imshow(picture, extent=(left, right, bottom, top), norm=norm, interpolation="none").set_clip_path(
-        cell
+        picture[squares < least] = value
+        least = np.minimum(least, squares)
+    return picture
+
+
+def _centres(spec: Spec, low: Floats, high: Floats) -> Floats:
+    """Of the holes that reach into the view."""
+    if (crystal := spec.crystal) is None:
+        return np.empty((0, 2))
+    count = 5 if crystal.count == "infinite" else crystal.count
+    centres = np.array(lattice_offsets(crystal.lattice, crystal.period, count))[:, :2]
+    return np.asarray(
+        centres[np.all((centres > low - crystal.radius) & (centres < high + crystal.radius), 1)]
     )
 
 
-def _draw_lattice(axes: Axes, crystal: Crystal, low: Floats, high: Floats) -> None:
-    count = 5 if crystal.count == "infinite" else crystal.count
-    centres = np.array(lattice_offsets(crystal.lattice, crystal.period, count))[:, :2]
-    seen = np.all((centres > low - crystal.radius) & (centres < high + crystal.radius), axis=1)
-    for centre in centres[seen][:400]:
-        for colour, width in (("black", 1.6), ("white", 0.9)):  # one of the two shows on any colour
-            axes.add_patch(Circle(centre, crystal.radius, fill=False, ec=colour, lw=width))
+def _etched(spec: Spec, centres: Floats, x: Floats, y: Floats) -> np.ndarray:
+    """Where the crystal leaves none of the wells."""
+    distance = np.full((y.size, x.size), np.inf)
+    for centre_x, centre_y in centres[:_MOST_CIRCLES]:
+        distance = np.minimum(distance, np.hypot(x - centre_x, y - centre_y))
+    gone = np.full(distance.shape, True)
+    for depth in spec.emitter.depth:
+        if not (crystal := spec.crystal) or not 0 < (down := depth - spec.crystal_top) < spec.crystal_depth:
+            return np.full(distance.shape, False)
+        flare = down * math.tan(math.radians(crystal.sidewall_angle))
+        if crystal.shape == "pillars":
+            gone &= distance > crystal.radius + flare
+        elif crystal.shape == "holes":
+            gone &= distance < crystal.radius - flare
+        else:
+            gone &= np.hypot(distance, down - crystal.radius) < crystal.radius
+    return gone

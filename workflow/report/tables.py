@@ -26,10 +26,10 @@ _ERROR_PARTS = {
     "enhancement_extrapolated": ("Extrapolated enhancement", ".3f"),
 }
 _CHECKS = {
-    "Flat check": f"The flat LED is within {FLAT_LIMIT:.0%} of the exact planar solution.",
-    "Energy balance": f"The budget's parts add up to the emitted power within {BALANCE_LIMIT:.0%}.",
-    "Stop rule": "Every run settled before its step cap.",
-    "Error bar": f"The estimated error is under {ERROR_LIMIT:.0%} of the enhancement.",
+    "Flat check": f"The flat LED must be within {FLAT_LIMIT:.0%} of the exact planar solution.",
+    "Energy balance": f"The budget's parts must add up to the emitted power within {BALANCE_LIMIT:.0%}.",
+    "Stop rule": "Every run must settle before its step cap.",
+    "Error bar": f"The estimated error must be under {ERROR_LIMIT:.0%} of the enhancement.",
 }
 
 
