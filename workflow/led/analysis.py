@@ -195,6 +195,8 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
         yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell"
     if not summary["balance_error"] <= BALANCE_LIMIT:
         yield f"the energy balance is off by {summary['balance_error']:.0%}: refine, or widen the margin"
+    if summary["extraction"] > 1 + BALANCE_LIMIT:
+        yield "more light leaves than is emitted: use a smaller cell, or more angles for an infinite crystal"
     if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
         yield f"{capped} of {len(records)} runs had not settled at the step cap: raise simulation.max_time"
     if summary["enhancement_error"] > ERROR_LIMIT * summary["enhancement"]:
@@ -223,4 +225,5 @@ def _well_map(
         top = np.r_[top, shifted.site_top * crystal.means["top"] / second_top]
         purcell = np.r_[purcell, shifted.site_purcell]
     outline = np.array(plan.outline).reshape(-1, 2)
-    return WellMap(sites[:, 0], sites[:, 1], -sites[:, 2], weight, top / flat.means["top"], purcell, outline)
+    enhancement = top * _ratio(1.0, flat.means["top"])
+    return WellMap(sites[:, 0], sites[:, 1], -sites[:, 2], weight, enhancement, purcell, outline)

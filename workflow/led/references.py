@@ -118,19 +118,23 @@ def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
 def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     """One dipole under the middle of 5 × 5 holes, against two other FDTD codes."""
     cell, loose = (20, 4) if quick else (10, 1)
-    result = solve(
-        reference_study(
-            *known.FLAT_STACKS["film"],
-            cell,
-            crystal=known.HOLES | {"count": 5},
-            emitter={"fwhm": "25 nm", "orientation": "x", "positions": [["0 nm", "0 nm"]]},
-            simulation=_listed(known.CRYSTAL_WAVELENGTHS),
-            outputs={"window": {"width": "2400 nm", "height": "200 nm"}},
-        )
+    study = partial(
+        reference_study,
+        *known.FLAT_STACKS["film"],
+        cell,
+        crystal=known.HOLES | {"count": 5},
+        emitter={"fwhm": "25 nm", "orientation": "x", "positions": [["0 nm", "0 nm"]]},
+        outputs={"window": {"width": "2400 nm", "height": "200 nm"}},
     )
+    listed = _listed(known.CRYSTAL_WAVELENGTHS)
+    result = solve(study(simulation=listed))
+    # The window's reference is uncertain by 1.8%. With 10 nm steps along z, 480 nm is 3.7% from it.
+    finer = {"cell_z": "5 nm", "error_estimate": False}
+    window = ("", result) if quick else ("5 nm along z: ", solve(study(simulation=listed | finer)))
     for name, share in (("purcell", 0.015), ("top", 0.03), ("window", 0.03), ("cone", 0.05)):
+        label, own = window if name == "window" else ("", result)
         values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_POWERS[name], strict=True))
-        yield from _spectrum("", result, result.crystal, name, values, share * loose)
+        yield from _spectrum(label, own, own.crystal, name, values, share * loose)
     yield Row("energy balance", result.summary["balance_error"], 0.0, 0.02)
     # The reference has five wavelengths, so the error bar is tried on the ratio that those five give.
     assert result.crystal

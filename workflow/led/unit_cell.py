@@ -73,7 +73,7 @@ class UnitCell:
     def current(self, wave: Wave) -> Floats:
         """Along the grid's own lateral wave vector for p, and across it for s."""
         x, y = self._on_grid(wave) if wave.wave_number else (1.0, 0.0)
-        return np.array([x, y] if wave.polarization == "p" else [-y, x]) / math.hypot(x, y)
+        return np.asarray(np.divide([x, y] if wave.polarization == "p" else [-y, x], math.hypot(x, y)))
 
     def ringing(self, times: Floats, values: Complexes) -> Ringing:
         """From the samples [time, probe, component] of one wave."""
