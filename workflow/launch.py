@@ -18,6 +18,7 @@ from outcouple.workflow.locks import lock
 
 PACKAGE = Path(__file__).resolve().parents[1]
 BAD_INPUT = 2  # the exit status; a failed job gives 1
+INTERRUPTED = threading.Event()  # Snakemake ends the same way after a signal as after a failed job
 
 
 def launch(
@@ -67,6 +68,7 @@ def pass_on_interrupts() -> None:
     """Stop the jobs on SIGINT or SIGTERM. Snakemake alone would wait for them, which can take hours."""
 
     def interrupt(*_: Any) -> NoReturn:
+        INTERRUPTED.set()
         for child in psutil.Process().children():
             with suppress(psutil.NoSuchProcess):
                 child.terminate()

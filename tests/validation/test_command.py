@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -119,3 +120,14 @@ def test_the_docs_name_every_case_and_take_a_run(first_run, tmp_path):
     published = (tmp_path / "docs/validation.md").read_text(encoding="utf-8")
     assert published.count("## Measured") == 1 and "on a CPU: 4 of 4 rows pass" in published
     assert (tmp_path / "docs/figures/validation/line-source.png").exists()
+
+
+def test_an_interrupt_leaves_no_verdict(first_run, tmp_path):
+    out = shutil.copytree(first_run, tmp_path / "out")
+    command = [sys.executable, "-m", "outcouple.workflow", "validate", "mie-sphere", "--out", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not list(out.glob(".cache/scratch/cases/*")):
+            time.sleep(0.1)
+        process.terminate()
+        assert "run the same command to go on" in process.communicate()[1]
+    assert process.returncode == 130 and not (out / "validation.csv").exists()

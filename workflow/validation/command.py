@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from outcouple.solver.devices import usable_cores
 from outcouple.workflow.cache import FORMAT_VERSION, Cache, content_key, write_text
 from outcouple.workflow.failures import failure_cause
 from outcouple.workflow.job import Job
-from outcouple.workflow.launch import claim_folder, launch
+from outcouple.workflow.launch import INTERRUPTED, claim_folder, launch
 from outcouple.workflow.pruning import record_use
 from outcouple.workflow.spreadsheet import write_csv
 from outcouple.workflow.terminal import ProgressDisplay, Status
@@ -96,6 +97,9 @@ def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool,
             launch(cache.out, {"targets": " ".join(targets)}, cores, snakefile=HERE / "Snakefile")
     finally:
         display.stop()
+    if INTERRUPTED.is_set():
+        print("Stopped. What was finished is kept; run the same command to go on.", file=sys.stderr)
+        raise SystemExit(130)
 
 
 def _log(cache: Cache, stage: str, plan: Planned) -> Path:

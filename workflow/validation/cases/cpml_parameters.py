@@ -31,7 +31,7 @@ PAIRS = (("sigma", "kappa"), ("sigma", "alpha"), ("sigma", "grading"))
 def solve(setting: Setting) -> Findings:
     """The maps are of TE, whose dipole has the stronger near field. What is not varied is the default."""
     values = {
-        name: sorted({*own[::4], getattr(DEFAULT, name)}) if setting.quick else own
+        name: sorted({own[0], own[-1], getattr(DEFAULT, name)}) if setting.quick else own
         for name, own in VALUES.items()
     }
     tests = {name: EchoTest(band, "TE", setting.execution) for name, band in BANDS.items()}

@@ -1,4 +1,7 @@
-"""A body of index 2 and radius 200 nm under a plane wave along x, against the Mie series."""
+"""A body of index 2 and radius 200 nm under a plane wave along x, against the Mie series.
+
+On a curved surface the diagonal smoothing leaves a first-order error, so a tolerance grows as the step.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -112,7 +115,7 @@ def compare(title: str, spectra: Mapping[str, tuple[Any, Sequence[float]]], shar
 def sphere(setting: Setting) -> Findings:
     step = 10.0 if setting.quick else 4.0
     spectra = {"sphere": (efficiency(None, step, setting), SPHERE)}
-    return compare(f"Sphere, {step:g} nm cells", spectra, 0.03 * (step / 4) ** 2)
+    return compare(f"Sphere, {step:g} nm cells", spectra, 0.03 * step / 4)
 
 
 def cylinder(setting: Setting) -> Findings:
@@ -121,4 +124,4 @@ def cylinder(setting: Setting) -> Findings:
         "E along the axis": (efficiency("TM", step, setting), E_ALONG),
         "H along the axis": (efficiency("TE", step, setting), H_ALONG),
     }
-    return compare(f"Cylinder, {step:g} nm cells", spectra, 0.03 * (step / 2.5) ** 2)
+    return compare(f"Cylinder, {step:g} nm cells", spectra, 0.03 * step / 2.5)
