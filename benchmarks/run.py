@@ -55,13 +55,12 @@ def gpu() -> Rows:
     from outcouple.solver.cuda.runtime import copy_bandwidth
 
     yield {"copy_tb_per_s": copy_bandwidth(0) / 1e12}
-    for shape in GRIDS:
-        for settings in (
-            {"scheme": "two-pass"},
-            {"scheme": "fused"},
-            {"precision": "half"},
-            {"mirror": True},
-        ):
+    variants = [{"scheme": name} for name in ("two-pass", "fused", "two-step")] + [
+        {"precision": "half"},
+        {"mirror": True},
+    ]
+    for shape in [*GRIDS, (346, 346, 102), (1070, 1070, 102)]:
+        for settings in variants:
             yield measured(shape, "cuda", **settings)
 
 
@@ -71,7 +70,8 @@ def sizes() -> Rows:
 
 
 def slabs() -> Rows:
-    yield measured(SPLIT_GRID, "cuda")
+    for scheme in ("auto", "fused"):
+        yield measured(SPLIT_GRID, "cuda", scheme=scheme)
     for through_host in (False, True):
         for halo in ("async", "sync"):
             yield measured(SPLIT_GRID, "cuda", devices=4, halo=halo, through_host=through_host)
@@ -102,12 +102,6 @@ def two_dimensions() -> Rows:
     import memory_schemes_2d
 
     yield from memory_schemes_2d.measure()
-
-
-def two_steps() -> Rows:
-    from two_steps import measure
-
-    yield from map(measure, [*GRIDS, (346, 346, 102), (1070, 1070, 102)])
 
 
 def torchfdtd() -> Rows:
@@ -156,7 +150,6 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     batch,
     scaling,
     two_dimensions,
-    two_steps,
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]

@@ -9,7 +9,7 @@ PLANE = (512, 256)
 
 
 def step_seconds(planes: int, devices: int = 1, **more: object) -> float:
-    found = benchmark((planes, *PLANE), "cuda", devices=devices, steps=300, **more)
+    found = benchmark((planes, *PLANE), "cuda", "fused", devices=devices, steps=300, **more)
     return planes * PLANE[0] * PLANE[1] / found["gcells_per_s"] / 1e9
 
 

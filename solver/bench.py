@@ -58,7 +58,7 @@ def led_scene(shape: Sequence[int], mirror: bool = False) -> Simulation:
 def benchmark(
     shape: Sequence[int],
     backend: str = "auto",
-    scheme: Literal["auto", "two-pass", "fused"] = "auto",
+    scheme: Literal["auto", "two-pass", "fused", "two-step"] = "auto",
     devices: int = 1,
     halo: Literal["async", "sync"] = "async",
     threads: int | None = None,

@@ -28,7 +28,7 @@ class Execution:
     backend: str = "auto"
     devices: int = 1
     halo: Literal["async", "sync"] = "async"
-    scheme: Literal["auto", "two-pass", "fused"] = "auto"
+    scheme: Literal["auto", "two-pass", "fused", "two-step"] = "auto"
     threads: int | None = None
     gpus: Sequence[int] | None = None
     communicator: Any = None
@@ -39,8 +39,8 @@ class Execution:
     def __post_init__(self) -> None:
         if self.halo not in ("async", "sync"):
             raise SetupError(f"There is no halo scheme {self.halo!r}: use async or sync.")
-        if self.scheme not in ("auto", "two-pass", "fused"):
-            raise SetupError(f"There is no scheme {self.scheme!r}: use auto, two-pass or fused.")
+        if self.scheme not in ("auto", "two-pass", "fused", "two-step"):
+            raise SetupError(f"There is no scheme {self.scheme!r}: use auto, two-pass, fused or two-step.")
         if self.precision not in ("single", "half"):
             raise SetupError(f"There is no precision {self.precision!r}: use single or half.")
         if self.devices < 1 or (self.threads is not None and self.threads < 1):
@@ -70,7 +70,11 @@ def make_slabs(
     fields, memories = plane_bytes(domain)
     fields = fields / 2 if half else fields
     in_place = fields + memories + monitor_bytes
-    doubled = in_place + fields + memories / 2
+    needs = {
+        "two-pass": in_place,
+        "fused": in_place + fields + memories / 2,
+        "two-step": in_place + fields + 2 * memories,
+    }
     place, neighbours = ranks.place_on_host()
     count = len(range(ranks.rank, max(execution.devices, ranks.size), ranks.size))
     threads = execution.threads or max(1, usable_cores() // neighbours)
@@ -89,24 +93,23 @@ def make_slabs(
     with ranks.together():
         if len({offer.gpu is None for offer in offers}) > 1:
             raise DeviceError("Some ranks have a GPU and some have none: name one backend for all.")
-        fused = on_gpu and execution.scheme == "fused"
-        spans = deal(fields + memories, doubled if fused else in_place, speeds, rooms)
         if on_gpu:
-            from outcouple.solver.cuda.slab import CudaSlab, fused_can_step, fused_is_faster
+            from outcouple.solver.cuda.schemes import cuda_slab, schemes_to_try
 
-            if fused and not fused_can_step(domain):
-                raise SetupError(
-                    "The fused scheme steps real 3-D fields with no UPML or periodic y or z: use auto."
-                )
-            if execution.scheme == "auto" and fused_is_faster(domain, half):
-                fused = all(doubled[span].sum() <= room for span, room in zip(spans, rooms, strict=True))
+            # The fastest scheme that there is room for; failing that, the last one's needs are reported.
+            *faster, scheme = schemes_to_try(domain, execution.scheme, half, len(offers))
+            spans = deal(fields + memories, needs[scheme], speeds, rooms)
+            for other in reversed(faster):
+                if all(needs[other][span].sum() <= room for span, room in zip(spans, rooms, strict=True)):
+                    scheme = other
             for n in mine:
-                slabs[n] = CudaSlab(
-                    domain, spans[n], excitation, round_steps, offers[n].gpu or 0, fused, half
+                slabs[n] = cuda_slab(
+                    scheme, domain, spans[n], excitation, round_steps, offers[n].gpu or 0, half
                 )
         else:
             from outcouple.solver.cpu.slab import CpuSlab
 
+            spans = deal(fields + memories, in_place, speeds, rooms)
             slabs = {n: CpuSlab(domain, spans[n], excitation, round_steps, threads) for n in mine}
     return slabs, [offer.rank for offer in offers]
 

@@ -51,6 +51,15 @@ class Recorder:
     def to_host(self, array: DeviceArray) -> Array:
         return self.slab.to_host(array)
 
+    def warm_up(self) -> None:
+        """Load the kernels, by adding nothing."""
+        if self.slots.size:
+            self.slab.sample(self.sampling, self.samples[0])
+            if self.spectra is not None:
+                self.slab.accumulate(
+                    self.samples[:1], 0 * self._phases(np.zeros(1, int)), self.magnetic, self.spectra
+                )
+
     def after_step(self, round_start: int, steps_done: int) -> None:
         if steps_done % self.stride == 0 and self.slots.size:
             self.slab.sample(

@@ -242,6 +242,10 @@ class Slab(ABC):
     def warm_up(self) -> None:
         """Load the kernels, and finish the uploads, without changing the fields."""
 
+    def step_twice(self, step: int, driven: bool) -> bool:
+        """Take two whole steps, sources included, if it has a faster way to; and say whether it did."""
+        return False
+
     def begin_step(self) -> None:  # noqa: B027
         """Called before the updates of each step."""
 

@@ -63,9 +63,10 @@ class Solve:
                         self.recorders[name].append(
                             Recorder(recording, slab, strides[name], self.round_steps)
                         )
+        self._all_recorders = [recorder for shares in self.recorders.values() for recorder in shares]
         self.stepper = Stepper(slabs, self.owners, ranks, execution.halo == "async", execution.through_host)
         self._repeats = len(self.owners) == domain.members == 1 and all(
-            self.round_steps % n == 0 for n in strides.values()
+            resolving % n == 0 for n in strides.values()
         )
         self.steps = 0
         self.member_steps = np.zeros(domain.members, int)
@@ -102,6 +103,8 @@ class Solve:
         """Load the kernels and lay out the stop rule's sums, which are set-up and not stepping."""
         for slab in self.slabs:
             slab.warm_up()
+        for recorder in self._all_recorders:
+            recorder.warm_up()
         if isinstance(self.until, Settled) and self.until.watch is None:
             self._watched()
 
@@ -109,13 +112,19 @@ class Solve:
         """Take one round of steps, then check for growth and retire the members that have settled."""
         start, count = self.steps, min(self.round_steps, self.last_step - self.steps)
         driven = bool(start < self.excitation.steps)
-        recorders = [recorder for shares in self.recorders.values() for recorder in shares]
+        recorders = self._all_recorders
 
         def issue() -> None:
-            for step in range(count):
-                self.stepper.step(step, driven)
+            step = 0
+            while step < count:
+                unwatched = step + 1 < count and all((start + step + 1) % r.stride for r in recorders)
+                if unwatched and self.slabs[0].step_twice(step, driven):
+                    step += 2
+                else:
+                    self.stepper.step(step, driven)
+                    step += 1
                 for recorder in recorders:
-                    recorder.after_step(start, start + step + 1)
+                    recorder.after_step(start, start + step)
 
         if driven:
             signals = self.excitation.signals(start, count)

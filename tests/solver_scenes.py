@@ -70,6 +70,7 @@ def conductors():
 BLOCH = [(0.004, 0.002, 0.0), (0.0, -0.007, 0.0), (0.0, 0.0, 0.0)]
 SCENES = {
     "cpml": lambda: scene((19, 75, 21), Boundaries(THIN, THIN, THIN)),
+    "long": lambda: scene((55, 12, 12), Boundaries(THIN, THIN, THIN)),
     "walls": lambda: scene((16, 16, 11), Boundaries(("pmc", "pec"), ("pec", "pmc"), "pmc")),
     "mirrors": lambda: scene((16, 24, 12), Boundaries(("pec", "pmc"), ("pmc", THIN), ("pec", THIN))),
     "poles": lambda: scene((16, 15, 14), Boundaries(THIN, THIN, THIN), (GAN, DISPERSIVE, SILVER)),
@@ -94,12 +95,12 @@ SCENES = {
 FUSABLE = ["cpml", "walls", "mirrors", "poles", "conductors", "lossy absorbers", "ring"]
 
 
-def monitored_led():
+def monitored_led(below=SILVER):
     """A small LED on a lossy mirror with every kind of monitor. Its dipole is on the middle plane."""
     grid = Grid.uniform((30, 24, 28), 25.0)
     boxes = [
         (Box(z=(-999, 50)), GAN),
-        (Box(z=(-999, -125)), SILVER),
+        (Box(z=(-999, -125)), below),
         (Box((25, 100), (-50, 25), (0, 50)), Material()),
     ]
     dipole, box = Dipole((0, 10, -50), (1, 1, 0)), Box((-175, 200), (-125, 150), (-175, 100))
@@ -146,4 +147,6 @@ def assert_close(found, expected, tolerance=2e-5):
 def assert_same_results(found, expected, tolerance=2e-5):
     assert found.steps == expected.steps
     for name, values in numbers_of(expected).items():
-        assert_close(numbers_of(found)[name], values, tolerance)
+        np.testing.assert_allclose(
+            numbers_of(found)[name], values, rtol=0, atol=tolerance * np.abs(values).max(), err_msg=name
+        )

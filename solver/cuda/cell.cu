@@ -1,4 +1,4 @@
-// The update of V neighbouring cells of a row, shared by the two-pass and the fused kernels.
+// The update of V neighbouring cells of a row, shared by all the update kernels.
 // It mirrors cpu/update.py. Sizes are arguments, so a new grid needs no new compilation. Defines:
 //   V           cells a thread
 //   COMPONENTS  bit c is set if component c is stored
@@ -73,6 +73,17 @@ DEVICE Vec read(const Stored* p) {
 }
 DEVICE void store(Stored* p, Vec value) { Halves r; EACH r.at[v] = narrow(value.at[v]); *(Halves*)p = r; }
 #endif
+
+// For fields that this launch does not read again, and that should not push others out of the cache.
+DEVICE void put(Stored* p, Vec a) {
+#if V == 4 && !HALF
+  __stcs((float4*)p, make_float4(a.at[0], a.at[1], a.at[2], a.at[3]));
+#elif !HALF
+  __stcs((float2*)p, make_float2(a.at[0], a.at[1]));
+#else
+  store(p, a);
+#endif
+}
 
 DEVICE void touch(const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); }
 

@@ -5,15 +5,6 @@
 // the column behind the tile and of the plane behind the march. The block computes those again for itself, with
 // spare threads and one more plane, so that no block waits for another.
 
-// The new fields are not read again in this launch, so they should not push the old ones out of the cache.
-DEVICE void put(Stored* p, Vec a) {
-#if V == 4 && !HALF
-  __stcs((float4*)p, make_float4(a.at[0], a.at[1], a.at[2], a.at[3]));
-#else
-  store(p, a);
-#endif
-}
-
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int wide, int tall) {
   __shared__ Vec below[2][2][THREADS];     // Hx and Hy, for the next row; two planes, to need one barrier

@@ -33,7 +33,8 @@ class Tuning:
     widest: int = 32  # threads along a tile's row
 
 
-TUNED = Tuning()
+TUNED, TUNED_FOR_HALF = Tuning(), Tuning(march=6)
+TWO_STEP_CELLS, TWO_STEP_ROWS, TWO_STEP_MARCH = 2, 20, 24
 
 
 def transfers_program(half: bool) -> Program:
@@ -56,3 +57,8 @@ def update_program(
     if fused:
         defines |= {"THREADS": tuning.threads, "BLOCKS": tuning.blocks}
     return Program(("storage.cu", "cell.cu", "fused.cu" if fused else "two_pass.cu"), tuple(defines.items()))
+
+
+def two_step_program(domain: Domain, loss: bool, half: bool) -> Program:
+    defines = update_program(domain, False, Tuning(cells=TWO_STEP_CELLS), loss, False, half).defines
+    return Program(("storage.cu", "cell.cu", "two_steps.cu"), (*defines, ("ROWS", TWO_STEP_ROWS)))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from outcouple.solver.absorbers import is_uniaxial
 from outcouple.solver.arrays import Array, DeviceArray, Floats
 from outcouple.solver.cuda import programs, runtime
 from outcouple.solver.cuda.runtime import cupy
@@ -16,17 +15,6 @@ from outcouple.solver.slab import Injection, Sampling, Slab
 
 THREADS = 128
 MOST_BLOCKS = 65535  # along y and z of a launch
-# Below this, one copy of the fields mostly stays in the L2 cache, and two passes over it are faster.
-FUSED_FROM_CELLS = 2_000_000
-
-
-def fused_can_step(domain: Domain) -> bool:
-    plain = not any(is_uniaxial(axis) for axis in domain.axes) and domain.bloch is None
-    return plain and not any(axis.periodic for axis in domain.axes[1:])
-
-
-def fused_is_faster(domain: Domain, half: bool) -> bool:
-    return fused_can_step(domain) and domain.grid.cells >= FUSED_FROM_CELLS * (1 + half)
 
 
 def tile_shape(columns: int, rows: int, tuning: programs.Tuning) -> tuple[int, int]:
@@ -68,7 +56,7 @@ class CudaSlab(Slab):
                     self._other[name] = self.zeros(self.state[name][0].shape, self.state[name][0].dtype)
                 self.layout["previous"] = self.pointer(self._other["fields"])
                 self.layout["previous_psi"] = [self.pointer(self._other[f"psi_h{a}"]) for a in range(3)]
-        self.tune(programs.TUNED)
+        self.tune(programs.TUNED_FOR_HALF if half else programs.TUNED)
 
     def tune(self, tuning: programs.Tuning) -> None:
         self.tuning, half = tuning, self.stored is np.float16
@@ -276,8 +264,8 @@ class CudaSlab(Slab):
             self.stream.wait_event(mark)
 
     def replay(self, key: Hashable, issue: Callable[[], None]) -> None:
-        """A CUDA graph takes the host out of the round. A round has an even number of steps, so the fused
-        kernel's buffers end as they began."""
+        """A CUDA graph takes the host out of the round. A round is the same launches an even number of times,
+        so the fused kernels' buffers end as they began."""
         with self.activated():
             if key not in self._graphs:
                 self.stream.begin_capture()

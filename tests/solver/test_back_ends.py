@@ -1,12 +1,13 @@
 """CUDA, Numba and plain NumPy agree to rounding, however the grid is split."""
 
-from functools import cache
+from functools import cache, partial
 
 import pytest
 from plain_stepper import plain_fields, product_fields
 from solver_scenes import (
     BACKENDS,
     FUSABLE,
+    SAPPHIRE,
     SCENES,
     assert_close,
     assert_same_results,
@@ -37,6 +38,19 @@ def test_fields_match_plain_numpy(name, backend):
 def test_fused_kernel_matches_plain_numpy(name, devices):
     fields = product_fields(SCENES[name](), STEPS, backend="cuda", scheme="fused", devices=devices)
     assert_close(fields, reference(name))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["cpml", "long", "walls", "mirrors", "lossy absorbers"])
+def test_two_step_kernel_matches_plain_numpy(name):
+    assert_close(product_fields(SCENES[name](), STEPS, backend="cuda", scheme="two-step"), reference(name))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("problem", [scatterer, partial(monitored_led, SAPPHIRE)])
+def test_two_step_kernel_records_the_same(problem):
+    expected = run(problem(), Steps(901), Execution("cpu"))
+    assert_same_results(run(problem(), Steps(901), Execution("cuda", scheme="two-step")), expected)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -1,5 +1,7 @@
 """Every CUDA kernel compiles, with or without a GPU."""
 
+from pathlib import Path
+
 import pytest
 from nvrtc import compile_cuda
 from solver_scenes import FUSABLE, SCENES
@@ -22,6 +24,22 @@ def test_updates_compile(name, fused):
         SCENES[name]()._domain, fused, programs.TUNED, odd, odd, half=name == "walls"
     )
     assert compile_cuda(program.text, program.options, "sm_75" if odd else "sm_90") == ""
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_two_steps_compile(half):
+    program = programs.two_step_program(SCENES["cpml"]()._domain, not half, half)
+    assert compile_cuda(program.text, program.options, "sm_75" if half else "sm_90") == ""
+
+
+def test_the_benchmarks_kernels_compile():
+    defines = programs.update_program(
+        SCENES["TM"]()._domain, False, programs.TUNED, False, False, False
+    ).defines
+    source = Path(__file__).parents[2] / "benchmarks" / "memory_schemes_2d.cu"
+    for scheme in range(4):
+        program = programs.Program(("storage.cu", "cell.cu", str(source)), (*defines, ("SCHEME", scheme)))
+        assert compile_cuda(program.text, program.options) == ""
 
 
 def test_the_kernels_layout_is_numpys():

@@ -1,12 +1,22 @@
-// Two time steps in one marching pass, built on the product's cell.cu: CPML and materials, but no sources.
+// Two time steps in one marching pass, for large grids: the fields cross the memory bus once for both.
+// It has no poles, whose memory is stepped in place.
 //
 // A block is a warp for each of its ROWS rows. The second step trails the first by one plane. Each step spoils
 // the tile's rim, so a block keeps only rows 2 to ROWS - 2 and lanes 1 to 30, and marches three extra planes.
-// The PML memory goes from `one.previous_psi` and `old_psi_e`, through `one.psi`, to `two.psi`.
+// The PML memory goes from `one.previous_psi` and `more.previous_psi_e`, through `one.psi`, to `two.psi`.
 
-struct Pointers {
-  const float* of[3];
+struct More {  // two_steps.MORE
+  const float* previous_psi_e[3];
+  const float *kick, *signal;  // E gains kick[plane, component, z, y] * signal between the steps, in a small box
+  int corner[3], size[3];
 };
+
+DEVICE void kick(const More& more, const Cell& cell, Triple& e) {
+  const unsigned i = cell.at[0] - more.corner[0], j = cell.at[1] - more.corner[1], k = cell.at[2] - more.corner[2];
+  if (i >= more.size[0] || j >= more.size[1] || k >= more.size[2]) return;
+  for (int c = 0; c < 3; ++c)
+    e.of[c] = e.of[c] + fill(*more.signal) * read(more.kick + ((i * 3 + c) * more.size[2] + k) * more.size[1] + j);
+}
 
 DEVICE float lane_ahead(float value) { return __shfl_down_sync(~0u, value, 1); }
 DEVICE float lane_behind(float value) { return __shfl_up_sync(~0u, value, 1); }
@@ -36,8 +46,8 @@ DEVICE Triple step_e(const Layout& t, const Cell& cell, Triple e, Differences d,
 }
 
 extern "C" __global__ void __launch_bounds__(32 * ROWS, 1)
-two_steps(const __grid_constant__ Layout one, const __grid_constant__ Layout two,
-          const __grid_constant__ Pointers old_psi_e, int march) {
+step_twice(const __grid_constant__ Layout one, const __grid_constant__ Layout two,
+          const __grid_constant__ More more, int march) {
   __shared__ Vec rows[6][ROWS][32];  // the x and y components of H after one step, E after one, and H after two
   const int u = threadIdx.x % 32, w = threadIdx.x / 32, below = max(w - 1, 0), above = min(w + 1, ROWS - 1);
   const int length = one.size[1], area = length * one.size[2], plane = 6 * area, stop = one.size[0] - 1;
@@ -52,7 +62,7 @@ two_steps(const __grid_constant__ Layout one, const __grid_constant__ Layout two
 
   for (int i = first; i <= end; ++i, n += plane) {
     const Cell cell = {0, {i, j, k}}, trailing = {0, {i - 1, j, k}};
-    const float* old = one.previous + n;
+    const Stored* old = one.previous + n;
     Triple h1 = zero, e1 = zero, h2 = zero, next = zero;
     if (live && i < stop) {
       e0.of[0] = read(old);
@@ -60,18 +70,21 @@ two_steps(const __grid_constant__ Layout one, const __grid_constant__ Layout two
       for (int c = 0; c < 3; ++c) h1.of[c] = read(old + (3 + c) * area);
       const bool up = k + 1 < one.size[2], on = j + V < length;
       Differences d = ahead(e0, next, up ? read(old + length) : fill(0), up ? read(old + area + length) : fill(0),
-                            on ? __ldg(old + 2 * area + V) : 0.f, on ? __ldg(old + V) : 0.f);
+                            on ? read_one(old + 2 * area + V) : 0.f, on ? read_one(old + V) : 0.f);
       if (i + 1 < min(end + 1, stop))
         for (int c = 0; c < 6; ++c) touch(old + (c == 1 || c == 2 ? 2 : 1) * plane + c * area);
       prefetch(one, cell, one.previous_psi);
-      prefetch(one, cell, old_psi_e.of);
+      prefetch(one, cell, more.previous_psi_e);
       h1 = minus(h1, curl<H>(one, cell, d, one.previous_psi, true));
     }
     rows[0][w][u] = h1.of[0], rows[1][w][u] = h1.of[1];
     rows[2][w][u] = e1_behind.of[0], rows[3][w][u] = e1_behind.of[1];
     __syncthreads();
     Differences d = behind(h1, h1_behind, rows[0][below][u], rows[1][below][u]);
-    if (live && i >= 1 && i < stop) e1 = step_e(one, cell, e0, d, old_psi_e.of, owner && i >= start && i < end);
+    if (live && i >= 1 && i < stop) {
+      e1 = step_e(one, cell, e0, d, more.previous_psi_e, owner && i >= start && i < end);
+      kick(more, cell, e1);
+    }
 
     const bool keeps = owner && i > start;
     d = ahead(e1_behind, e1, rows[2][above][u], rows[3][above][u], lane_ahead(e1_behind.of[2].at[0]),
@@ -83,8 +96,8 @@ two_steps(const __grid_constant__ Layout one, const __grid_constant__ Layout two
     if (keeps) {
       Triple e2 = step_e(two, trailing, e1_behind, d, one.psi[E], true);
       for (int c = 0; c < 3; ++c) {
-        store(two.fields + n - plane + c * area, e2.of[c]);
-        store(two.fields + n - plane + (3 + c) * area, h2.of[c]);
+        put(two.fields + n - plane + c * area, e2.of[c]);
+        put(two.fields + n - plane + (3 + c) * area, h2.of[c]);
       }
     }
     e0 = next, h1_behind = h1, e1_behind = e1, h2_behind = h2;
