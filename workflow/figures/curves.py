@@ -76,7 +76,11 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
         curves = [_Curve(groups[tuple(sweep.best[other] for other in others)], label="through the best")]
         lines = [[(places[point[column]], point.value) for point in group] for group in groups.values()]
         axes.add_collection(LineCollection(lines, colors="0.8", linewidths=0.4, zorder=0.5))
-        axes.plot(*np.concatenate(lines).T, ".", color="0.7", markersize=2, zorder=0.6)
+        for converged, face in ((True, "0.7"), (False, "white")):
+            spots = np.reshape(
+                [(places[p[column]], p.value) for p in points if p.converged == converged], (-1, 2)
+            )
+            axes.plot(*spots.T, ".", color="0.7", mfc=face, mew=0.4, markersize=3.5, zorder=0.6)
         handles.append(Line2D([], [], color="0.7", linewidth=0.5, marker=".", markersize=2, label="others"))
         remark = f"The blue curve has {shortened(settings_text(sweep.best.design.parameters, others), 200)}."
 

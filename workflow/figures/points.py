@@ -34,6 +34,11 @@ class Point:
     def converged(self) -> bool:
         return self.result is not None and not self.result.warnings
 
+    @property
+    def is_flat(self) -> bool:
+        spec = self.design.spec
+        return not (spec.crystal or spec.mesa or spec.solids)
+
     def __getitem__(self, column: str) -> Value:
         return self.design.parameters[column]
 
@@ -73,7 +78,7 @@ class Sweep:
     @cached_property
     def patterned(self) -> list[Point]:
         """Without the flat designs of a mixed study: the line at 1 stands for those."""
-        return [p for p in self.points if not (self.has_baseline and p.result and p.result.crystal is None)]
+        return [point for point in self.points if not (self.has_baseline and point.is_flat)]
 
     @cached_property
     def best(self) -> Point:

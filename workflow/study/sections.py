@@ -211,7 +211,7 @@ class Figures(Section):
         tuple[Annotated[Literal["pdf", "png", "svg"], ANY_CASE], ...], Field(min_length=1), ONE_OR_MORE
     ] = ("pdf", "png", "svg")
     dpi: Annotated[int, within(50, 1200)] = 300
-    font_size: Annotated[Number, within(4, 24)] = 8.0
+    font_size: Annotated[Number, within(4, 14)] = 8.0
     """In points."""
     font: Annotated[Literal["sans-serif", "serif"], ANY_CASE] = "sans-serif"
     colormap: Annotated[Literal["viridis", "cividis", "magma", "inferno", "plasma"], ANY_CASE] = "viridis"
