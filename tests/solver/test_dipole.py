@@ -139,3 +139,16 @@ def test_a_line_current_radiates_the_hankel_function(backend):
 
     assert_close(solve(Pulse(1.0), Probe(points, [1.0]), Settled())[0, :, 0], exact, 0.005)
     assert_close(solve(Continuous(1.0), TimeProbe(points), Steps(1000)).harmonic(1.0)[:, 0], exact, 0.005)
+
+
+def test_the_lossy_absorber_echoes_little():
+    """The work of a line current, k / 8, is the first thing that an echo changes."""
+    grid, source, lossy = Grid.uniform((130, 130), 1 / 20), Dipole((0, 0), "z"), Absorber("lossy", 40)
+    wavelengths, works = np.array([0.95, 1.0, 1.05]), []
+    for faces in (Boundaries(lossy, lossy), Boundaries()):
+        monitors = {"work": DipolePower(source, wavelengths)}
+        works.append(
+            run(Simulation(grid, Medium.uniform(grid), Pulse(1.0), [source], monitors, faces, "TM"))["work"]
+        )
+    np.testing.assert_allclose(works[1], 2 * np.pi / wavelengths / 8, rtol=0.02)
+    np.testing.assert_allclose(works[0], works[1], rtol=0.005)

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-import skrf
 
 from outcouple.solver import (
     PERFECT_CONDUCTOR,
@@ -55,7 +54,7 @@ def through(along="y", impedance_ohm=50.0, devices=1):
 
 
 def as_network(found):
-    return skrf.Network(f=found.frequencies_hz, f_unit="Hz", s=found.s, z0=found.impedance_ohm)
+    return pytest.importorskip("skrf").Network(f=found.frequencies_hz, f_unit="Hz", s=found.s, z0=found.impedance_ohm)
 
 
 def test_a_line_has_the_impedance_and_the_delay_of_the_closed_forms():
@@ -88,7 +87,7 @@ def test_the_axis_the_slabs_and_the_reference_impedance_do_not_change_the_line()
 def test_scikit_rf_reads_the_touchstone_file(ports, tmp_path):
     s = np.random.default_rng(0).normal(size=(FREQUENCIES.size, ports, ports, 2)) @ [1, 1j]
     path = SParameters(FREQUENCIES, s, 75.0, True).write_touchstone(tmp_path / "rev1.2")
-    read = skrf.Network(str(path))
+    read = pytest.importorskip("skrf").Network(str(path))
     assert path.name == f"rev1.2.s{ports}p"
     np.testing.assert_allclose(read.s, s, rtol=1e-8)
     np.testing.assert_allclose(read.f, FREQUENCIES)

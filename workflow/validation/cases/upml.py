@@ -1,6 +1,7 @@
 """The UPML beside the CPML, 10 cells thick: reflection, speed and memory."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 from outcouple.solver import (
@@ -36,7 +37,8 @@ def timed(absorber: Absorber, dimensions: int, setting: Setting) -> Result:
         boundaries=Boundaries(absorber, absorber, absorber),
         polarization="TM" if dimensions == 2 else None,
     )
-    return run(simulation, Steps(steps), setting.execution)
+    # The same kernel for both: the fused ones have no UPML.
+    return run(simulation, Steps(steps), replace(setting.execution, scheme="two-pass"))
 
 
 def solve(setting: Setting) -> Findings:
