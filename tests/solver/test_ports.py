@@ -54,7 +54,8 @@ def through(along="y", impedance_ohm=50.0, devices=1):
 
 
 def as_network(found):
-    return pytest.importorskip("skrf").Network(f=found.frequencies_hz, f_unit="Hz", s=found.s, z0=found.impedance_ohm)
+    skrf = pytest.importorskip("skrf")
+    return skrf.Network(f=found.frequencies_hz, f_unit="Hz", s=found.s, z0=found.impedance_ohm)
 
 
 def test_a_line_has_the_impedance_and_the_delay_of_the_closed_forms():
