@@ -34,7 +34,7 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
         if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
             lines.append(f"The best converged design is {sound[0].design.name}: {_value(sound[0])}.")
         if rivals := sum(_overlap(best, other) for other in solved[1:]):
-            lines.append(f"The best design's error bar overlaps {rivals} of the {len(solved) - 1} others.")
+            lines.append(f"The best design's error bar overlaps {rivals} other{'s' * (rivals > 1)}.")
         lines += [f"Note: {note}" for note in best.notes]
     lines += _grouped(
         "Warning",
