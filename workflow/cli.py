@@ -100,12 +100,17 @@ def run(
     cores: Cores = "all",
 ) -> None:
     """Run a study, and write DIR/<name>/. Only what changed is solved."""
+    from outcouple.workflow.cache import Cache
     from outcouple.workflow.launch import launch
-    from outcouple.workflow.planning import plan_once
+    from outcouple.workflow.planning import pending_tasks, plan_once
+    from outcouple.workflow.terminal import print_answer
 
     count, study = core_count(cores), file.absolute()
     with one_message():
-        plan_once(study)  # so that bad input leaves no folder behind
+        plan = plan_once(study)  # first, so that bad input leaves no folder behind
+        if not snakemake_args and not pending_tasks(plan, Cache(out)):  # Snakemake takes seconds to load
+            typer.echo("Nothing to be done: the results are up to date.")
+            return print_answer(out.resolve() / plan.study.name)
         out.mkdir(parents=True, exist_ok=True)
     launch(out, {"study": str(study)}, count, snakemake_args or ())
 

@@ -10,6 +10,7 @@ from outcouple.workflow.planning import Task, pending_tasks, plan_study
 from outcouple.workflow.speed import TYPICAL_GCELLS_PER_S, duration, measured_rate, usable_cores
 
 JOB_START_S = 2.0
+RUN_START_S = 0.6  # setting a run up, and projecting its far field
 LISTED_DESIGNS = 20
 
 
@@ -58,6 +59,7 @@ def _time(machine: Machine, pending: set[Task], to_solve: set[str]) -> str:
             updates.setdefault(machine.backend(task.design.spec.simulation), {}).update(unsolved)
     # The stages follow each other, and the jobs of one stage share the cores.
     seconds = JOB_START_S * (len({task.stage for task in pending}) + len(pending) / machine.cores)
+    seconds += RUN_START_S * len(to_solve) / machine.cores
     notes = []
     for backend, work in updates.items():
         units, unit = (len(machine.gpu_memory), "GPU") if backend == "cuda" else (machine.cores, "CPU core")

@@ -16,7 +16,7 @@ from typing import IO
 
 from outcouple.workflow.locks import lock, try_lock
 
-SEATS = 3
+SEATS = 5  # on an H100, a coarse run steps for 0.15 s and needs 0.6 s of the host
 CONTEXT_BYTES = 800e6  # a process's CUDA context, with room for kernels and monitors
 
 

@@ -32,7 +32,7 @@ from outcouple.workflow.pruning import record_use
 from outcouple.workflow.speed import usable_cores
 from outcouple.workflow.study import StudyError
 from outcouple.workflow.sweep_status import sweep_status
-from outcouple.workflow.terminal import ProgressDisplay, hush_snakemake
+from outcouple.workflow.terminal import ProgressDisplay, hush_snakemake, print_answer
 from outcouple.workflow.wiring import Wiring
 
 SETTINGS = ("study", "out", "checkpoint_s", "brief")
@@ -117,6 +117,10 @@ class Session(Wiring):
         reads = task in self.pending or settings.forceall or settings.forcerun
         return [str(path) for path in receipts if reads or path.exists()]
 
+    def _size(self, stage: str, key: str) -> int:
+        task = self.plan.tasks[stage][key]
+        return task.cell_updates or task.cells
+
     def _demand(self, stage: str, key: str) -> Demand:
         task = self.plan.tasks[stage][key]
         return self.machine.demand(task, task.cell_updates / max(1, task.cell_updates, self.cell_updates))
@@ -152,7 +156,11 @@ class Session(Wiring):
         pass_on_interrupts()
         self.has_answer = False
         self.farewell = _STOPPED
-        self.display = ProgressDisplay(self.name, lambda: sweep_status(self.workflow, self.jobs, self.cache))
+        shared = any(self._demand(task.stage, task.key).gpu_share for task in self.jobs.values())
+        gpus = len(self.machine.gpu_memory) if shared else 0
+        self.display = ProgressDisplay(
+            self.name, lambda: sweep_status(self.workflow, self.jobs, self.cache, gpus)
+        )
 
     def succeed(self) -> None:
         self.has_answer, self.farewell = self.cache.holds("tables", self.keys["tables"]), ""
@@ -215,9 +223,7 @@ class Session(Wiring):
         if self.display:
             self.display.stop()
         if self.has_answer and self.workflow.scheduler:  # there is none if it only drew the graph
-            answer = (folder / "summary.txt").read_text(encoding="utf-8")
-            report = f"\nReport:  {folder / 'report.html'}" if (folder / "report.html").exists() else ""
-            print(f"\n{answer}\nResults: {folder}{report}", flush=True)
+            print_answer(folder)
         if self.farewell == _STOPPED and disk_is_full(folder):  # Snakemake itself could not write
             self.farewell = f"Error: {DISK_FULL}"
         if self.farewell:

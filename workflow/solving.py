@@ -20,6 +20,7 @@ from outcouple.workflow.locks import lock
 from outcouple.workflow.speed import duration, remember_rate
 
 LOG_EVERY_S = 10.0
+TYPICAL_CELLS = 200_000  # the rate of a smaller grid says little about the machine
 
 
 def solve(job: Job) -> list[Path]:
@@ -113,9 +114,9 @@ def _solve_runs(job: Job, solves: SolveJob, hardware: dict[str, Any], **options:
                 cache.seal(RUNS, run.key, [path])
                 shutil.rmtree(folder, ignore_errors=True)
         meter.finished += run.cell_updates
-    if meter.gcells_per_s and solves.structure != "bulk" and execution.devices == 1:
+    if meter.best_rate and execution.devices == 1:
         remember_rate(
-            hardware["backend"], meter.gcells_per_s / (job.threads if hardware["backend"] == "cpu" else 1)
+            hardware["backend"], meter.best_rate / (job.threads if hardware["backend"] == "cpu" else 1)
         )
 
 
@@ -125,14 +126,17 @@ class _Meter:
     def __init__(self, job: Job, solves: SolveJob) -> None:
         self.path = job.cache.scratch("progress", job.key)
         self.total = max(1.0, solves.cell_updates)
-        self.finished = self.current = self.gcells_per_s = self.shown_at = self.logged_at = 0.0
+        self.finished = self.current = self.best_rate = self.shown_at = self.logged_at = 0.0
+        self.is_typical = solves.cells >= TYPICAL_CELLS
 
     def begin(self, run: Run) -> None:
         print(f"Solving {run.key}: {run.label}, {run.cells:,} cells.", flush=True)
         self.current, self.logged_at = run.cell_updates, time.monotonic()
 
     def __call__(self, progress: Progress) -> None:
-        now, self.gcells_per_s = time.monotonic(), progress.gcells_per_s
+        now = time.monotonic()
+        if self.is_typical and progress.steps >= progress.expected_steps:
+            self.best_rate = max(self.best_rate, progress.gcells_per_s)
         if now - self.shown_at > 0.5:
             self.shown_at = now
             done = self.finished + self.current * min(1.0, progress.steps / max(1, progress.expected_steps))

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from outcouple.workflow.speed import duration
 
@@ -24,6 +25,12 @@ class Status:
     fraction: float
     """Of the cell updates, or of the jobs where nothing is solved."""
     text: str
+
+
+def print_answer(folder: Path) -> None:
+    """The short answer of the study in this folder, and where its files are."""
+    answer, report = (folder / "summary.txt").read_text(encoding="utf-8"), folder / "report.html"
+    print(f"\n{answer}\nResults: {folder}" + (f"\nReport:  {report}" if report.exists() else ""), flush=True)
 
 
 def hush_snakemake() -> None:

@@ -1,6 +1,7 @@
 """What the rules ask about a job: its files, its resources and its command."""
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
@@ -46,6 +47,10 @@ class Wiring:
     def demand(self, stage: str, name: str) -> Callable[[Any], object]:
         return lambda wildcards: getattr(self._demand(stage, self.keys.get(stage) or wildcards.key), name)
 
+    def priority(self, stage: str, base: int) -> Callable[[Any], float]:
+        """Within a stage the largest job goes first, so that small ones fill the end."""
+        return lambda wildcards: base + 1 - 1 / math.log(3 + self._size(stage, wildcards.key))
+
     def resources(self, stage: str) -> dict[str, Callable[[Any], object]]:
         names = _SOLVE_RESOURCES if stage == "solve" else _RESOURCES
         return {name: self.demand(stage, name) for name in names}
@@ -58,6 +63,9 @@ class Wiring:
 
     def _inputs(self, stage: str, key: str) -> list[str]:
         return list(Job(self.cache, stage, key, 1).read()["inputs"])
+
+    def _size(self, stage: str, key: str) -> int:
+        return 0
 
     def _demand(self, stage: str, key: str) -> Demand:
         return Demand(**Job(self.cache, stage, key, 1).read()["demand"])

@@ -30,7 +30,7 @@ def crystal_solve(folder, *changes):
 
 @pytest.mark.parametrize(
     ("memory", "slabs", "expected"),
-    [(1, 1, (1, 1)), (40, 1, (1, 2)), (70, 1, (1, 3)), (100, 1, (2, 2)), (1, 3, (3, 1)), (1, 9, (4, 1))],
+    [(1, 1, (1, 1)), (40, 1, (1, 3)), (70, 1, (1, 5)), (100, 1, (2, 4)), (1, 3, (3, 1)), (1, 9, (4, 1))],
 )
 def test_a_solve_takes_gpus_and_seats_by_its_size(memory, slabs, expected):
     assert gpus_and_seats(memory * GB, slabs, [80 * GB] * 4) == expected

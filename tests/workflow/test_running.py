@@ -1,6 +1,7 @@
 """Whole runs of a tiny study: what reruns, and that nothing is lost. They share one finished run."""
 
 import os
+import shutil
 import signal
 import sys
 
@@ -77,8 +78,9 @@ def test_the_results_keep_the_contract(finished):
 def test_a_comment_a_move_and_a_lost_snakemake_folder_rerun_nothing(folder):
     write_study(folder, ("stack:", "# a comment\nstack:"))
     times = {path: path.stat().st_mtime_ns for path in (folder / "results/tiny").rglob("*")}
-    done = run(folder)  # its .snakemake folder is another than that of plain snakemake
-    assert "enhancement" in done.stdout and not done.stderr
+    shutil.rmtree(folder / ".snakemake")
+    for done in (run(folder), call(PLAIN, folder)):
+        assert "Nothing to be done" in done.stdout + done.stderr and done.stdout.endswith("report.html\n")
     assert times == {path: path.stat().st_mtime_ns for path in times}
     assert "4 cached, 0 to solve" in call([*OUTCOUPLE, "check", "study.yaml"], folder).stdout
 

@@ -20,7 +20,8 @@ rule voxelize:
         receipt=session.receipt("voxelize"),
     log:
         session.log("voxelize"),
-    priority: 1  # ahead of further meshes, so that the first solve starts early
+    # Ahead of further meshes, so that the first solve starts early.
+    priority: session.priority("voxelize", 1)
     resources:
         **session.resources("voxelize"),
     shell:

@@ -9,7 +9,8 @@ rule solve:
         receipt=session.receipt("solve"),
     log:
         session.log("solve"),
-    priority: 2  # keep the GPUs busy; the other stages fill the cores that are left
+    # Keep the GPUs busy. The other stages fill the cores that are left.
+    priority: session.priority("solve", 2)
     threads: session.demand("solve", "threads")
     resources:
         **session.resources("solve"),
