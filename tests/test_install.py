@@ -5,7 +5,6 @@ import re
 import subprocess
 
 import pytest
-
 from pipeline import ROOT
 
 
