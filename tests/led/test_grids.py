@@ -53,4 +53,4 @@ def test_the_grid_holds_all_that_is_not_flat():
     assert domain_of(film(crystal=spheres)).core[1] > 120
     deep = domain_of(film(crystal={"depth": "700 nm"}))
     assert deep.core[0] < -700
-    assert (deep.nx // 2 - deep.side_absorber) * deep.dx > 2 * 400 + 120 + 460 / 2
+    assert (deep.nx // 2 - deep.side_absorber) * deep.dx > 2 * 400 + 120 + 460 / 4

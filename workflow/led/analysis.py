@@ -180,7 +180,7 @@ def _near_field_loss(
 ) -> Iterator[str]:
     excess = flat.means["purcell"] / float(weights @ exact["purcell"]) - 1
     if _has_lossy_host(spec, problem) and excess > FLAT_LIMIT:
-        yield f"loss in the dipole's near field adds {excess:.0%} to purcell, which then depends on the grid"
+        yield f"purcell is {excess:.0%} over the exact one, from the grid or from loss in the near field"
 
 
 def _imbalance(emission: Emission, weights: Floats) -> float:

@@ -1,6 +1,7 @@
 """One dipole in one structure. Its record holds the powers of a unit dipole in the whole structure."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from outcouple.solver import Box, Result, Simulation
 from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.boundaries import Face
 from outcouple.workflow.led.grids import CLEAR_CELLS
-from outcouple.workflow.led.jobs import DipoleRun, Domain
+from outcouple.workflow.led.jobs import DipoleRun, Domain, Problem
 from outcouple.workflow.led.media import crop, effort_of, face, load_medium, z_faces
 from outcouple.workflow.led.records import Record
 
+_SHORT_PULSE_BANDWIDTH = 0.15
 _PICTURE_PIXELS = 600  # a side, at most, in a stored field map
 
 
@@ -45,7 +47,7 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
     boundaries = solver.Boundaries(
         faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
     )
-    pulse = solver.Pulse.covering(problem.wavelengths)
+    pulse = _pulse(problem)
     simulation = Simulation(grid, medium, pulse, [dipole], monitors, boundaries)
     if run.time_step and run.time_step < simulation.dt:
         return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
@@ -80,6 +82,20 @@ def dipole_record(run: DipoleRun, simulation: Simulation, result: Result) -> Rec
         for plane in ("xz", "xy"):
             arrays.update(_field_picture(run, plane, result[f"field_{plane}"]))
     return Record(effort_of(result), arrays)
+
+
+def _pulse(problem: Problem) -> solver.Pulse:
+    """Shorter than the band needs, unless that would ring a pole, or waves that the grid cannot carry."""
+    pulse, domain = solver.Pulse.covering(problem.wavelengths), problem.domain
+    resolved = problem.centre / problem.highest_index >= 6 * max(domain.dx, domain.dy, _core_step(domain))
+    if resolved and not any(material.poles for material in problem.materials):
+        return replace(pulse, bandwidth=max(pulse.bandwidth, _SHORT_PULSE_BANDWIDTH))
+    return pulse
+
+
+def _core_step(domain: Domain) -> float:
+    z = np.array(domain.z)
+    return float(np.diff(z)[(z[1:] >= domain.core[0]) & (z[1:] <= domain.core[1])].max())
 
 
 def _measuring_box(domain: Domain) -> Box:

@@ -17,7 +17,7 @@ from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.led.jobs import Domain
 from outcouple.workflow.study import Spec, SpecError
 
-ABSORBER_CELLS = 10
+ABSORBER_CELLS = 8
 # A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
 _GRAZING_ABSORBER_CELLS = (14, 20)
 _LOSSY_ABSORBER_CELLS = 40
@@ -27,7 +27,8 @@ _ECHO = 1e-3  # the amplitude that may come back from a wall in an opaque layer
 CLEAR_CELLS = 2  # between the measuring box and an absorber, or anything that is not flat
 _MAX_CELLS_A_SIDE = 20_000
 # In vacuum wavelengths:
-_SIDE_MARGIN = 0.5
+_SIDE_MARGIN = 0.25
+_RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
 _LEAST_HALF_WIDTH = 1.25
 
@@ -50,7 +51,9 @@ def open_domain(
             # Up to the edge of the outermost cells, so that a sweep of the radius keeps one grid.
             sites = np.abs(device.scene.solids[spec.crystal.shape == "pillars"].offsets)[:, :2]
             reach = np.maximum(reach, sites.max(axis=0) + spec.crystal.period / 2)
-    margin = spec.simulation.margin or _SIDE_MARGIN * wavelength
+    margin = spec.simulation.margin or wavelength * (
+        _RESONATOR_MARGIN if spec.mesa or spec.solids else _SIDE_MARGIN
+    )
     # The light that escapes runs nearly along the side absorbers, and they reflect it if it grazes them.
     least = max(_LEAST_HALF_WIDTH * wavelength, core[1] - core[0] - (window.height if window else 0.0))
     nx, ny = (

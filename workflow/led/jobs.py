@@ -15,7 +15,7 @@ from outcouple.solver.materials import Material
 from outcouple.workflow.led.symmetry import Operation
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 3
+RUN_VERSION = 4
 TOLERANCE = 1e-3  # of the stop rule
 
 Structure: TypeAlias = Literal["bulk", "flat", "crystal"]
