@@ -1,8 +1,9 @@
-"""Does the error bar hold the true enhancement? For a GPU: about 3e12 cell updates.
+"""Does the error bar hold the true enhancement? For a GPU. Name cases to run only those.
 
 The truth is a much finer solve: smaller cells, extrapolated, and corrected to denser positions or angles.
 """
 
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,12 +18,12 @@ UNDER = {"orientation": "x", "positions": [["0 nm", "0 nm"]]}
 BETWEEN = {"orientation": "x", "positions": [["200 nm", "0 nm"]]}
 # The stack, the crystal, the emitter, and the cell of the truth.
 CASES: dict[str, tuple[str, dict[str, Any], dict[str, Any], float]] = {
-    "5 x 5, under a hole": ("film", {"count": 5}, UNDER, 5),
-    "3 x 3, between holes": ("film", {"count": 3}, BETWEEN, 5),
-    "3 x 3 on a mirror": ("mirror", {"count": 3}, UNDER, 5),
-    "3 x 3, tapered": ("film", {"count": 3, "sidewall_angle": "15 deg"}, UNDER, 5),
-    "3 x 3, averaged": ("film", {"count": 3}, {}, 20 / 3),
-    "3 x 3 through the well, averaged": ("film", {"count": 3, "depth": "400 nm"}, {}, 20 / 3),
+    "under": ("film", {"count": 5}, UNDER, 5),
+    "between": ("film", {"count": 3}, BETWEEN, 5),
+    "mirror": ("mirror", {"count": 3}, UNDER, 5),
+    "tapered": ("film", {"count": 3, "sidewall_angle": "15 deg"}, UNDER, 5),
+    "averaged": ("film", {"count": 3}, {}, 10),
+    "etched": ("film", {"count": 3, "depth": "400 nm"}, {}, 10),
     "infinite": ("film", {"count": "infinite"}, {}, 10),
 }
 
@@ -35,8 +36,8 @@ def summary(folder: Path, name: str, cell: float, dense: bool = False) -> dict[s
         cell,
         crystal=HOLES | crystal,
         materials=LOSSY_GAN if infinite else {},
-        emitter={"fwhm": "25 nm", "samples": 1 if infinite else 10 if dense else 4, **emitter},
-        simulation={"error_estimate": not dense, "angles": 36 if dense else None},
+        emitter={"fwhm": "25 nm", "samples": 1 if infinite else 8 if dense else 4, **emitter},
+        simulation={"error_estimate": not dense, "angles": 28 if dense else None},
     )
     return solve_design(design_of(study), folder, Execution()).summary
 
@@ -45,7 +46,8 @@ def main() -> None:
     print("case, cell_nm, enhancement, extrapolated, truth, true_error, error_bar,", ", ".join(PARTS))
     with TemporaryDirectory() as text:
         folder = Path(text)
-        for name, (*_, finest) in CASES.items():
+        for name in sys.argv[1:] or CASES:
+            finest = CASES[name][-1]
             coarse, best = summary(folder, name, 20), summary(folder, name, finest)
             halved = summary(folder, name, 2 * finest)["enhancement"]
             truth = best["enhancement"] + (best["enhancement"] - halved) / 3

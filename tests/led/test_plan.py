@@ -71,6 +71,11 @@ def test_half_precision_reruns_the_dipoles_but_not_the_bulk():
     assert keys(single) & keys(half) == keys(single, "bulk")
 
 
+@pytest.mark.parametrize("nothing", [{"radius": "0 nm"}, {"depth": "0 nm", "count": "infinite"}])
+def test_a_crystal_of_no_size_is_the_flat_led(nothing):
+    assert keys(film(crystal=nothing)) == keys(film())
+
+
 def test_a_new_solver_reruns_the_solves_and_keeps_the_voxels(monkeypatch):
     design = film(crystal={})
     before = plan_design(design)
@@ -120,13 +125,16 @@ def test_a_thick_film_gets_wavelengths_enough_for_its_fringes():
 
 @pytest.mark.parametrize(("cell", "ratio"), [(10, 2.0), (20, 1.5), (40, 1 / 1.5)])
 def test_the_second_grid_is_finer_when_a_coarser_one_would_be_noise(cell, ratio):
-    assert plan_design(film(cell, crystal={})).step_ratio == pytest.approx(ratio, rel=0.05)
+    plan = plan_design(film(cell, crystal={}))
+    assert plan.step_ratio == pytest.approx(ratio, rel=0.05)
+    assert plan.order == (2 if cell == 10 else 1)
 
 
 @pytest.mark.parametrize(
     ("sections", "key"),
     [
         ({"cell": 50}, "simulation.cell"),
+        ({"stack": [("air", None), ("sapphire", 1e5), ("GaN", 500), ("air", None)]}, "stack.1.thickness"),
         ({"simulation": {"cell_z": "60 nm"}}, "simulation.cell_z"),
         ({"cell": 0.1, "crystal": {"count": 300}}, "simulation.cell"),
         ({"crystal": {"period": "60 nm", "radius": "10 nm"}}, "simulation.cell"),

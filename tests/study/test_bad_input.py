@@ -18,7 +18,7 @@ CHANGES = [
     ("emitter", "emiter", 14, "emiter", "Did you mean 'emitter'"),
     ("120 nm", "120", 11, "crystal.radius = 120", "Write '120 nm'"),
     ("120 nm", "120 kg", 11, "crystal.radius = 120 kg", "nm, um"),
-    ("120 nm", "-120 nm", 11, "crystal.radius = -120 nm", "more than 0"),
+    ("120 nm", "-120 nm", 11, "crystal.radius = -120 nm", "from 0"),
     ("120 nm", "1e999 nm", 11, "crystal.radius = 1e999 nm", "too large"),
     ("120 nm", "[100 nm, 120 nm]", 11, "crystal.radius = [100 nm, 120 nm]", "one length"),
     ("120 nm", "250 nm", 11, "crystal.radius = 250 nm", "at most 200 nm"),

@@ -31,6 +31,7 @@ _SIDE_MARGIN = 0.25
 _RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
 _LEAST_HALF_WIDTH = 1.25
+_THICKEST_LAYER = 100
 
 
 def open_domain(
@@ -155,6 +156,12 @@ def _z_axis(
     bounds = device.scene.bounds()
     heights = [-depth for depth in spec.emitter.depth] + ([] if bounds is None else list(bounds[:, 2]))
     wall = _wall(spec, device, min(heights))
+    for index, thickness in enumerate(spec.thicknesses, 1):
+        if thickness > _THICKEST_LAYER * wavelength and (wall is None or spec.interfaces[index - 1] > wall):
+            remedy = (
+                "light is not coherent across such a layer. Make it the first or the last one, a half-space"
+            )
+            raise SpecError(f"stack.{index}.thickness", f"{thickness:g} nm", remedy)
     if wall is not None:
         anchors = [z for z in anchors if z > wall + 1e-6]
         # The wall may go deeper than it must, which keeps the step in the metal equal to the one above.

@@ -41,6 +41,8 @@ _NM_PER_FS = 299.792458
 def plan_design(design: Design) -> DesignPlan:
     """Raises `SpecError`, which `Study.blame` turns into the user's message."""
     spec = design.spec
+    if spec.crystal and not (spec.crystal.radius and spec.crystal_depth):
+        spec = spec.model_copy(update={"crystal": None})  # a sweep that starts from no crystal at all
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
     device = build_device(spec)
     finite = build_device(spec, PURCELL_COUNT) if infinite else device
@@ -81,7 +83,7 @@ def plan_design(design: Design) -> DesignPlan:
         main=main,
         second=second,
         step_ratio=step_ratio,
-        order=reliable_order(device, spec.emitter.wavelength),
+        order=reliable_order(device, spec.emitter.wavelength, cells_a_wavelength / max(step_ratio, 1)),
         wavelengths=wavelengths,
         weights=weights,
         regions=device.names,

@@ -9,6 +9,7 @@ from outcouple.workflow.led.jobs import Domain
 from outcouple.workflow.study import Spec, SpecError
 
 _LEAST_CELLS_A_WAVELENGTH = 4
+_ASYMPTOTIC_CELLS_A_WAVELENGTH = 7.5
 _MAX_WAVELENGTHS = 201
 
 
@@ -71,8 +72,10 @@ def effective_step_ratio(device: Device, first: Domain, second: Domain, waveleng
     return math.sqrt(phase_error(second) / phase_error(first))
 
 
-def reliable_order(device: Device, wavelength: float) -> int:
-    """Smoothing keeps upright dielectric walls at second order, but not tilted ones or those of a metal."""
+def reliable_order(device: Device, wavelength: float, fewest_cells_a_wavelength: float) -> int:
+    """Second order holds on fine enough grids for upright dielectric walls, but not tilted or metal ones."""
+    if fewest_cells_a_wavelength < _ASYMPTOTIC_CELLS_A_WAVELENGTH:
+        return 1
     for solid in device.scene.solids:
         shape = solid.shape
         upright = shape.kind == "block" or (

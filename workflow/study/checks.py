@@ -54,7 +54,10 @@ def _check_well(spec: Spec, depth: float) -> None:
 
     total = -spec.interfaces[0]
     if not 0 < depth < total:
-        raise fault(f"the dipole is outside the stack's layers. Use more than 0 and less than {total:g} nm")
+        raise fault(
+            f"the dipole is outside the stack's layers. Use more than 0 and less than {total:g} nm; "
+            "for a dipole in the substrate, add a layer of the substrate's material"
+        )
     index = spec.layer_at(depth)
     material, above = spec.stack[index].material, spec.stack[index + 1].material
     if spec.interfaces[index] == -depth and material != above:
@@ -76,7 +79,7 @@ def _check_crystal(spec: Spec, crystal: Crystal) -> None:
     if crystal.count == "infinite" and (spec.mesa or spec.solids):
         other = "mesa" if spec.mesa else "solids"
         raise SpecError("crystal.count", None, f"'{other}' is not periodic. Remove it, or use a finite count")
-    if crystal.shape == "spheres":
+    if crystal.shape == "spheres" or not crystal.radius:
         return
     if spec.crystal_top < 0:
         remedy = "the crystal is etched into the stack. Use 0 nm or more, and add a layer to etch it from"

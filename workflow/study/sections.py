@@ -19,7 +19,7 @@ from outcouple.workflow.study.fields import (
     within,
 )
 from outcouple.workflow.study.ranges import expand_range, is_range
-from outcouple.workflow.study.units import LENGTH, Angle, Number, Time
+from outcouple.workflow.study.units import LENGTH, Angle, Length, Number, Time
 
 SidewallAngle = Annotated[Angle, within(-80, 80, "deg")]
 
@@ -57,9 +57,9 @@ class Crystal(Section):
     """A hexagonal lattice has nearest neighbours along x."""
     shape: Annotated[Literal["holes", "pillars", "spheres"], ANY_CASE] = "holes"
     period: Size
-    radius: Size
-    """At the top of a hole or a pillar."""
-    depth: Size | None = None
+    radius: Annotated[Length, within(0, 1e7, "nm")]
+    """At the top of a hole or a pillar. With a radius or a depth of 0 there is no crystal."""
+    depth: Annotated[Length, within(0, 1e7, "nm")] | None = None
     """How far the etch goes down from the crystal's top; by default through `layer`. Spheres have none."""
     count: Annotated[
         int | Literal["infinite"],

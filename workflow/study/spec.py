@@ -101,7 +101,9 @@ class Spec(Section):
         crystal = self._crystal()
         if crystal.shape == "spheres":
             return 2 * crystal.radius
-        return crystal.depth or self.thicknesses[self.layer_names.index(crystal.layer) - 1]
+        if crystal.depth is not None:
+            return crystal.depth
+        return self.thicknesses[self.layer_names.index(crystal.layer) - 1]
 
     @property
     def crystal_fill(self) -> str:
