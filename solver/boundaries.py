@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from outcouple.solver.errors import SetupError
+from outcouple.solver.errors import SetupError, require_count
 from outcouple.solver.grid import AXES
 
 
@@ -21,8 +21,9 @@ class Absorber:
     def __post_init__(self) -> None:
         if self.kind not in ("cpml", "upml", "lossy"):
             raise SetupError(f"There is no absorber {self.kind!r}: use 'cpml', 'upml' or 'lossy'.")
-        if not (self.cells >= 1 and self.grading > 0 and self.sigma >= 0 and self.alpha >= 0):
-            raise SetupError(f"{self}: cells and grading must be positive, sigma and alpha not negative.")
+        require_count("cells", self.cells)
+        if not (self.grading > 0 and self.sigma >= 0 and self.alpha >= 0):
+            raise SetupError(f"{self}: grading must be positive, sigma and alpha not negative.")
         if not self.kappa >= 1:
             raise SetupError(f"{self}: kappa must be 1 or more.")
 

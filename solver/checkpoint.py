@@ -1,15 +1,20 @@
 """Saving a solve's state, and going on from it on any number of devices.
 
 Each slab writes a file of its own. Renaming the manifest into place makes the set count, so a kill at any
-moment leaves the older set or the newer one whole. A damaged set, or another problem's, is ignored.
+moment leaves the older set or the newer one whole. A damaged set is ignored. Each problem has a
+folder of its own inside the one given, and nothing outside that is touched.
 """
 
 import hashlib
 import json
 import os
+import shutil
 import time
 import warnings
+import zlib
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +24,7 @@ from outcouple.solver.solve import Solve
 from outcouple.solver.version import SOLVER_VERSION
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+PREFIX, MANIFEST = "checkpoint-", "manifest.json"
 BLOCK_FLOATS = 2**24  # moved at a time, so that the host never holds a whole slab of a GPU
 
 
@@ -31,12 +36,17 @@ class Checkpoint:
 
 class Checkpointer:
     def __init__(self, checkpoint: Checkpoint, solve: Solve) -> None:
-        self.folder, self.every_s, self.solve = Path(checkpoint.folder), checkpoint.every_s, solve
+        self.parent, self.every_s, self.solve = Path(checkpoint.folder), checkpoint.every_s, solve
         self.saved_at = time.monotonic()
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.parent / f"{PREFIX}{self._fingerprint()[:24]}"
 
     def _fingerprint(self) -> str:
         solve, domain = self.solve, self.solve.domain
         rule = solve.settling and (solve.settling.tolerance, solve.settling.window, solve.settling.min_time)
+        watch = getattr(getattr(solve.until, "watch", None), "__qualname__", None)
         faces = [axis.faces for axis in domain.axes]
         described = (
             SOLVER_VERSION,
@@ -47,7 +57,7 @@ class Checkpointer:
             domain.dt,
         )
         digest = hashlib.sha256(
-            repr((described, rule, list(solve.recordings), solve.slabs[0].vector)).encode()
+            repr((described, rule, watch, list(solve.recordings), solve.slabs[0].vector)).encode()
         )
         arrays = [*domain.grid.nodes, domain.medium.row_of, domain.period_phases, solve.excitation.changes]
         arrays += [r.wavelengths for r in solve.recordings.values() if r.wavelengths is not None]
@@ -65,36 +75,60 @@ class Checkpointer:
 
     def save_if_due(self, seconds: float) -> None:
         solve = self.solve
-        if not solve.ranks.everyones(time.monotonic() - self.saved_at >= self.every_s)[0]:
+        if not solve.ranks.firsts(time.monotonic() - self.saved_at >= self.every_s):
             return
-        names, fault = [f"{solve.steps}-{slab.span.start}-{slab.span.stop}.h5" for slab in solve.slabs], ""
+        written, fault = {}, ""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            for number, name in enumerate(names):
-                self._write_slab(number, self.folder / name)
+            for number, slab in enumerate(solve.slabs):
+                path = self.folder / f"{solve.steps}-{slab.span.start}-{slab.span.stop}.h5"
+                self._write_slab(number, path)
+                written[path.name] = _checksum(path)
         except (OSError, RuntimeError) as error:
             fault = str(error)
-        reports = solve.ranks.everyones((names, fault))
+        reports = solve.ranks.everyones((written, fault))
         if solve.ranks.rank == 0:
-            names = [name for written, _ in reports for name in written]
-            fault = "".join(fault for _, fault in reports) or self._publish(names, seconds)
+            files = {name: checksum for some, _ in reports for name, checksum in some.items()}
+            fault = "".join(fault for _, fault in reports) or self._publish(files, seconds)
             if fault:
                 warnings.warn(f"No checkpoint was saved in {self.folder}: {fault}", stacklevel=1)
-            for file in self.folder.glob("[0-9]*-*-*.h5"):
-                if (file.name in names) == bool(fault):
+            for file in self.folder.glob(f"{solve.steps}-*.h5" if fault else "*.h5"):
+                if fault or file.name not in files:
                     file.unlink(missing_ok=True)
         solve.ranks.everyones(None)
         self.saved_at = time.monotonic()
 
-    def _publish(self, names: list[str], seconds: float) -> str:
-        manifest = {"format_version": FORMAT_VERSION, "problem": self._fingerprint(), "seconds": seconds}
+    def _publish(self, files: dict[str, int], seconds: float) -> str:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "steps": self.solve.steps,
+            "seconds": seconds,
+            "files": files,
+        }
         try:
             draft = self.folder / f"{MANIFEST}.new"
-            draft.write_text(json.dumps({**manifest, "steps": self.solve.steps, "files": names}))
+            draft.write_text(json.dumps(manifest))
             draft.replace(self.folder / MANIFEST)
         except OSError as error:
             return str(error)
         return ""
+
+    def _whole_manifest(self) -> dict[str, Any] | None:
+        """Each rank checks its share of the files."""
+        ranks = self.solve.ranks
+        try:
+            if not any(self.parent.glob(f"{PREFIX}*")):  # which saves working out the fingerprint
+                return None
+            manifest: dict[str, Any] = json.loads((self.folder / MANIFEST).read_text())
+            usable = manifest["format_version"] == FORMAT_VERSION and manifest["steps"] < self.solve.last_step
+            files = list(manifest["files"].items())[ranks.rank :: ranks.size]
+            return (
+                manifest
+                if usable and all(_checksum(self.folder / name) == sum_ for name, sum_ in files)
+                else None
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return None
 
     def _write_slab(self, number: int, path: Path) -> None:
         import h5py
@@ -112,7 +146,7 @@ class Checkpointer:
                     file[f"slots/{n}"], file[f"values/{n}"] = shares[number].slots, shares[number].values()
                 file["line_fields"] = slab.to_host(slab.line_fields)
                 file["member_steps"], file["stepping"] = solve.member_steps, solve.stepping
-                file["growth"] = solve.growth.peak, solve.growth.least
+                file.create_group("growth").attrs.update(vars(solve.growth))
                 history = solve.settling.history if solve.settling and slab.span.start == 0 else []
                 file["watched_at"], file["watched"] = (
                     [t for t, _ in history],
@@ -122,33 +156,22 @@ class Checkpointer:
 
     def resume(self) -> float:
         """Load this problem's saved state, if there is a whole one. Returns the seconds that it took."""
+        solve, manifest = self.solve, self._whole_manifest()
+        if not all(solve.ranks.everyones(manifest is not None)) or manifest is None:
+            return 0.0
         import h5py
 
-        solve, files = self.solve, []
-        try:
-            manifest = json.loads((self.folder / MANIFEST).read_text())
-            usable = (
-                manifest["format_version"] == FORMAT_VERSION and manifest["problem"] == self._fingerprint()
-            )
-            usable = usable and manifest["steps"] < solve.last_step
-            files = [h5py.File(self.folder / name, "r") for name in manifest["files"]] if usable else []
-        except (OSError, ValueError, KeyError, TypeError):
-            usable = False
-        try:
-            if not all(solve.ranks.everyones(usable)):
-                return 0.0
+        with ExitStack() as opened:
+            files = [opened.enter_context(h5py.File(self.folder / name, "r")) for name in manifest["files"]]
             for number in range(len(solve.slabs)):
                 self._read_slab(number, files)
             first = files[0]
             solve.steps, solve.member_steps = manifest["steps"], first["member_steps"][()]
             solve.retire(~first["stepping"][()])
-            solve.growth.peak, solve.growth.least = first["growth"][()]
+            vars(solve.growth).update(first["growth"].attrs)
             if solve.settling:
                 solve.settling.history = list(zip(first["watched_at"][()], first["watched"][()], strict=True))
             return float(manifest["seconds"])
-        finally:
-            for file in files:
-                file.close()
 
     def _read_slab(self, number: int, files: list[Any]) -> None:
         solve, slab = self.solve, self.solve.slabs[number]
@@ -187,6 +210,13 @@ class Checkpointer:
                     share.spectra[...] = slab.upload(values)
 
     def clear(self) -> None:
-        if self.solve.ranks.rank == 0 and self.folder.is_dir():
-            for file in (self.folder / MANIFEST, *self.folder.glob("[0-9]*-*-*.h5")):
-                file.unlink(missing_ok=True)
+        if self.solve.ranks.rank == 0 and any(self.parent.glob(f"{PREFIX}*")):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as stream:
+        while block := stream.read(2**24):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

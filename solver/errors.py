@@ -1,5 +1,7 @@
 """What the solver raises."""
 
+from numbers import Integral
+
 
 class SolverError(Exception):
     """A solve cannot start or go on. The message gives the cause and the remedy."""
@@ -15,3 +17,13 @@ class DivergedError(SolverError):
 
 class DeviceError(SolverError):
     """The hardware asked for is missing, unusable or too small."""
+
+
+def require_count(name: str, value: object) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise SetupError(f"`{name}` must be a whole number of 1 or more, not {value!r}.")
+
+
+def require_kind(name: str, value: object, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        raise SetupError(f"`{name}` must be {' or '.join(kind.__name__ for kind in kinds)}, not {value!r}.")

@@ -1,5 +1,6 @@
 """Where a solve runs, and the making of its slabs there."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import psutil
 from outcouple.solver.arrays import Floats
 from outcouple.solver.devices import find_gpus, resolve_backend, usable_cores
 from outcouple.solver.domain import Domain
-from outcouple.solver.errors import DeviceError, SetupError
+from outcouple.solver.errors import DeviceError, SetupError, require_count
 from outcouple.solver.excitation import Excitation
 from outcouple.solver.partition import deal, plane_bytes
 from outcouple.solver.ranks import Ranks
@@ -43,16 +44,17 @@ class Execution:
             raise SetupError(f"There is no scheme {self.scheme!r}: use auto, two-pass, fused or two-step.")
         if self.precision not in ("single", "half"):
             raise SetupError(f"There is no precision {self.precision!r}: use single or half.")
-        if self.devices < 1 or (self.threads is not None and self.threads < 1):
-            raise SetupError("`devices` and `threads` must be 1 or more.")
+        require_count("devices", self.devices)
+        require_count("threads", 1 if self.threads is None else self.threads)
 
 
 @dataclass(frozen=True)
 class _Offer:
-    """What a rank has for one slab."""
+    """A device that a rank has for one slab. Slabs on the same device share its speed and room."""
 
     rank: int
     gpu: int | None
+    device: tuple[str, str]  # its machine, and its place there
     speed: float
     room: float  # bytes
 
@@ -75,19 +77,27 @@ def make_slabs(
         "fused": in_place + fields + memories / 2,
         "two-step": in_place + fields + 2 * memories,
     }
-    place, neighbours = ranks.place_on_host()
-    count = len(range(ranks.rank, max(execution.devices, ranks.size), ranks.size))
-    threads = execution.threads or max(1, usable_cores() // neighbours)
+    hosts, total = ranks.hosts(), max(execution.devices, ranks.size)
+    counts = {
+        rank: len(range(rank, total, ranks.size))
+        for rank, host in enumerate(hosts)
+        if host == hosts[ranks.rank]
+    }
+    threads = execution.threads or max(1, usable_cores() // len(counts))
     with ranks.together():
         if on_gpu := resolve_backend(execution.backend) == "cuda":
-            own = _gpu_offers(execution, ranks, count, place, neighbours, in_place.sum())
+            own = _gpu_offers(execution, ranks, hosts[ranks.rank], counts, in_place.sum())
         elif half:
             raise SetupError("Half precision needs the cuda backend: use single precision on the CPU.")
         else:
-            room = USABLE_SHARE * psutil.virtual_memory().available / (neighbours * count)
-            own = [_Offer(ranks.rank, None, threads / count, room)] * count
+            room = USABLE_SHARE * psutil.virtual_memory().available
+            own = [
+                _Offer(ranks.rank, None, (hosts[ranks.rank], "cpu"), threads * len(counts), room)
+            ] * counts[ranks.rank]
     offers = [offer for some in ranks.everyones(own) for offer in some]
-    speeds, rooms = [offer.speed for offer in offers], [offer.room for offer in offers]
+    sharing = Counter(offer.device for offer in offers)
+    speeds = [offer.speed / sharing[offer.device] for offer in offers]
+    rooms = [offer.room / sharing[offer.device] for offer in offers]
     mine = [number for number, offer in enumerate(offers) if offer.rank == ranks.rank]
     slabs: dict[int, Slab] = {}
     with ranks.together():
@@ -115,15 +125,16 @@ def make_slabs(
 
 
 def _gpu_offers(
-    execution: Execution, ranks: Ranks, count: int, place: int, neighbours: int, needed: float
+    execution: Execution, ranks: Ranks, host: str, counts: dict[int, int], needed: float
 ) -> list[_Offer]:
-    """The slabs of a machine's ranks take its GPUs in turn, and share those that get several."""
-    from outcouple.solver.cuda.runtime import copy_bandwidth, free_bytes
+    """`counts` are the slabs of each rank on this machine. They take its GPUs in turn."""
+    from outcouple.solver.cuda.runtime import bus_address, copy_bandwidth, free_bytes
 
     visible = len(find_gpus())
     numbers = list(range(visible) if execution.gpus is None else execution.gpus)
     if not numbers or not np.isin(numbers, np.arange(visible)).all():
         raise DeviceError(f"gpus = {numbers}, but the visible GPUs are numbered 0 to {visible - 1}.")
+    first, count = sum(n for rank, n in counts.items() if rank < ranks.rank), counts[ranks.rank]
     # A problem too large for the GPUs that were asked for spreads over more.
     while (
         ranks.size == 1
@@ -131,14 +142,15 @@ def _gpu_offers(
         and USABLE_SHARE * sum(map(free_bytes, numbers[:count])) < needed
     ):
         count += 1
-    taken = [numbers[n % len(numbers)] for n in range(neighbours * count)]
+    taken = [numbers[(first + n) % len(numbers)] for n in range(count)]
     alike = ranks.size == 1 and len(set(taken)) == 1
     return [
         _Offer(
             ranks.rank,
             gpu,
-            (1.0 if alike else copy_bandwidth(gpu)) / taken.count(gpu),
-            USABLE_SHARE * free_bytes(gpu) / taken.count(gpu),
+            (host, bus_address(gpu)),
+            1.0 if alike else copy_bandwidth(gpu),
+            USABLE_SHARE * free_bytes(gpu),
         )
-        for gpu in taken[place * count : (place + 1) * count]
+        for gpu in taken
     ]

@@ -48,6 +48,8 @@ class Grid:
     @classmethod
     def uniform(cls, shape: Sequence[int], step: float | Sequence[float]) -> "Grid":
         """Equal steps, with the origin on node `n // 2` of each axis."""
+        if len(shape) not in (2, 3) or np.shape(step) not in ((), (len(shape),)):
+            raise SetupError("A grid has two or three sizes, and one step or one for each.")
         steps = np.broadcast_to(step, len(shape))
         return cls(*((np.arange(n + 1) - n // 2) * d for n, d in zip(shape, steps, strict=True)))
 
@@ -75,6 +77,10 @@ class Box:
     x: float | tuple[float, float] = (-np.inf, np.inf)
     y: float | tuple[float, float] = (-np.inf, np.inf)
     z: float | tuple[float, float] = (-np.inf, np.inf)
+
+    def __post_init__(self) -> None:
+        if any(np.shape(extent) not in ((), (2,)) for extent in (self.x, self.y, self.z)):
+            raise SetupError(f"{self}: each axis takes one number, or (low, high).")
 
     def bounds(self, axis: int) -> tuple[float, float]:
         extent = np.broadcast_to((self.x, self.y, self.z)[axis], 2)

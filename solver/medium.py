@@ -12,8 +12,8 @@ from typing import Protocol
 import numpy as np
 
 from outcouple.solver.arrays import Array, Bools, Floats, Ints
-from outcouple.solver.errors import SetupError
-from outcouple.solver.grid import Box, Grid, is_staggered
+from outcouple.solver.errors import SetupError, require_kind
+from outcouple.solver.grid import AXES, Box, Grid, is_staggered
 from outcouple.solver.materials import VACUUM, Material
 from outcouple.solver.smoothing import smoothed_weights
 
@@ -34,6 +34,10 @@ class Medium:
     materials: tuple[Material, ...]
     row_of: Ints
     weights: RowTable
+
+    def __post_init__(self) -> None:
+        for material in self.materials:
+            require_kind("material", material, Material)
 
     @classmethod
     def uniform(cls, grid: Grid, material: Material = VACUUM) -> "Medium":
@@ -57,19 +61,21 @@ class Medium:
         boxes: Sequence[tuple[Box, Material]],
         wavelength: float,
         background: Material = VACUUM,
+        periodic: str = "",
     ) -> "Medium":
         """Layers, blocks and sheets, later ones over earlier ones, with their faces on the nearest nodes.
 
         A box that is a plane is a thin sheet, and must be a perfect conductor. `materials` of the result
-        is the background followed by one entry for each box.
+        is the background followed by one entry for each box. `periodic` names the periodic axes, such as
+        "xy", so that a face on the low end of one is averaged with the cell at its other end.
         """
         materials = [background, *(material for _, material in boxes)]
         spans = np.array([[box.node_range(grid, a) for a in range(3)] for box, _ in boxes]).reshape(-1, 3, 2)
         # Cells along x differ only beside a face, so one of each run stands for the others.
         marks = np.unique(
-            np.clip([0, *spans[:, 0].ravel(), *(spans[:, 0].ravel() + 1)], 0, grid.shape[0] - 1)
+            np.clip([0, 1, *spans[:, 0].ravel(), *(spans[:, 0].ravel() + 1)], 0, grid.shape[0] - 1)
         )
-        planes = [_boxes_in_plane(grid, int(i), spans, materials, wavelength) for i in marks]
+        planes = [_boxes_in_plane(grid, int(i), spans, materials, wavelength, periodic) for i in marks]
         table, row_of = distinct_rows(np.concatenate(planes))
         run = np.searchsorted(marks, np.arange(grid.shape[0]), side="right") - 1
         return cls(tuple(materials), row_of.reshape(marks.size, -1)[run], table)
@@ -154,10 +160,16 @@ class _Extended:
         return found
 
 
-def _boxes_in_plane(grid: Grid, i: int, spans: Ints, materials: list[Material], wavelength: float) -> Floats:
+def _boxes_in_plane(
+    grid: Grid, i: int, spans: Ints, materials: list[Material], wavelength: float, periodic: str
+) -> Floats:
     """The weights [z, component, material, y] of plane i. A component averages the cells it edges."""
     _, ny, nz = grid.shape
-    cells = (np.array([max(i - 1, 0), i]), np.maximum(np.arange(-1, ny), 0), np.maximum(np.arange(-1, nz), 0))
+    cells = [np.array([i - 1, i]), np.arange(-1, ny), np.arange(-1, nz)]
+    cells = [
+        at % n if name in periodic else at.clip(0)
+        for at, n, name in zip(cells, grid.shape, AXES, strict=True)
+    ]
     owner = np.zeros([index.size for index in cells], int)
     for m, span in enumerate(spans, 1):
         owner[

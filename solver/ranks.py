@@ -1,10 +1,11 @@
 """The processes that share a solve: one, or the ranks of an MPI communicator."""
 
+import platform
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -34,14 +35,13 @@ class Ranks:
             self.communicator.Bcast(total, root=0)
         return total
 
-    def place_on_host(self) -> tuple[int, int]:
-        """This rank's number among those on its machine, and how many those are."""
-        if self.communicator is None:
-            return 0, 1
-        from mpi4py import MPI
+    def firsts(self, value: Value) -> Value:
+        """Rank 0's value, for decisions that all must share."""
+        return value if self.communicator is None else cast(Value, self.communicator.bcast(value))
 
-        hosts = self.everyones(MPI.Get_processor_name())
-        return hosts[: self.rank].count(hosts[self.rank]), hosts.count(hosts[self.rank])
+    def hosts(self) -> list[str]:
+        """The machine of each rank."""
+        return self.everyones(platform.node())
 
     @contextmanager
     def together(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from outcouple.solver.axis import Axis
 from outcouple.solver.boundaries import Boundaries
 from outcouple.solver.domain import STORED_COMPONENTS, Domain
-from outcouple.solver.errors import SetupError
+from outcouple.solver.errors import SetupError, require_kind
 from outcouple.solver.grid import AXES, Grid
 from outcouple.solver.medium import Medium
 from outcouple.solver.monitors.recording import Monitor
@@ -57,6 +57,8 @@ class Simulation:
             for a in range(3):
                 if vectors[:, a].any() and not (axes[a].periodic and a < grid.dimensions):
                     raise SetupError(f"A Bloch vector has a part along {AXES[a]}, which is not periodic.")
+        require_kind("sources", sources, Sequence)
+        require_kind("waveform", waveform, Waveform)
         if not sources:
             raise SetupError("There is no source, so every field would be zero.")
         self.sources = tuple(sources)

@@ -146,7 +146,9 @@ class Solve:
             self.settling
             and time + self.round_steps * self.domain.dt > self.settling.min_time - self.settling.window
         ):
-            self.retire(self.settling.settled(time, self._watched()))
+            self.retire(
+                self.ranks.firsts(self.settling.settled(time, self._watched(), self.growth.stalled_at))
+            )
 
     def retire(self, members: Bools) -> None:
         if np.any(members & self.stepping):

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.domain import Domain
-from outcouple.solver.errors import SetupError
+from outcouple.solver.errors import SetupError, require_kind
 from outcouple.solver.grid import AXES, COMPONENTS, Box, is_staggered
 from outcouple.solver.surfaces import enclosed
 from outcouple.solver.taps import Taps, interpolation, points_of, turn_phases
@@ -65,6 +66,9 @@ class Dipole(Source):
     amplitude: float = 1.0
     order: int = 4
 
+    def __post_init__(self) -> None:
+        require_kind("amplitude", self.amplitude, Real)
+
     def moments(self, domain: Domain) -> Taps:
         """The share of the moment on each sample. The work is measured with the same weights."""
         point = points_of(domain, self.position)
@@ -93,6 +97,9 @@ class Current(Source):
     box: Box
     component: str
     amplitude: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_kind("amplitude", self.amplitude, Real)
 
     def drive(self, domain: Domain) -> Drive:
         component = domain.component(self.component)

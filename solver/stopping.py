@@ -8,7 +8,7 @@ import numpy as np
 
 from outcouple.solver.arrays import Array, Bools
 from outcouple.solver.domain import Domain
-from outcouple.solver.errors import DivergedError, SetupError
+from outcouple.solver.errors import DivergedError, SetupError, require_count
 from outcouple.solver.taps import Taps
 
 CAP_PERIODS = 600
@@ -19,8 +19,7 @@ class Steps:
     count: int
 
     def __post_init__(self) -> None:
-        if not isinstance(self.count, int | np.integer) or self.count < 1:
-            raise SetupError(f"The number of steps is a positive integer, not {self.count!r}.")
+        require_count("count", self.count)
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,8 @@ class Settled:
     def __post_init__(self) -> None:
         if not all(v is None or 0 < v < np.inf for v in (self.tolerance, self.window, self.max_time)):
             raise SetupError("The stop rule's tolerance, window and max_time must be positive.")
+        if self.min_time is not None and not 0 <= self.min_time < np.inf:
+            raise SetupError(f"min_time must be zero or more, not {self.min_time}.")
 
 
 class SettlingCheck:
@@ -52,23 +53,26 @@ class SettlingCheck:
                 low, high = axis.nodes[list(axis.interior)]
                 extents.append(high - low)
                 reaches.append(max(axis.nodes[at.max()] - low, high - axis.nodes[at.min()]))
-        # Light must have reached every corner, and the window must outlast the gap between two echoes.
-        crossing = waveform.duration / 2 + index * float(np.linalg.norm(reaches))
+        # Light must have been to every corner and back, and the window must outlast the gap between echoes:
+        # those across the domain, and after a stall (see GrowthCheck) those along it too.
+        echo = waveform.duration / 2 + 2 * index * float(np.linalg.norm(reaches))
         self.window = rule.window or max(2 * index * min(extents, default=0.0), 5 / waveform.centre)
-        self.min_time = max(waveform.duration, crossing) if rule.min_time is None else rule.min_time
-        self.max_time = rule.max_time or self.min_time + 4 * self.window + CAP_PERIODS / waveform.centre
+        self.long_window = rule.window or max(2 * index * max(extents, default=0.0), self.window)
+        self.min_time = max(waveform.duration, echo if rule.min_time is None else rule.min_time)
+        self.max_time = rule.max_time or self.min_time + 4 * self.long_window + CAP_PERIODS / waveform.centre
         self.tolerance = rule.tolerance
         self.history: list[tuple[float, Array]] = []
         self.trend: list[tuple[float, float]] = []  # the time, and the worst change over the tolerance
 
-    def settled(self, time: float, watched: Sequence[tuple[Array, Array]]) -> Bools:
+    def settled(self, time: float, watched: Sequence[tuple[Array, Array]], stalled_at: float) -> Bools:
         """Take in the watched values with their sizes, and say which members have settled."""
         values = np.concatenate([value.reshape(len(value), -1) for value, _ in watched], axis=1)
         sizes = [np.broadcast_to(size, value.shape).reshape(len(value), -1) for value, size in watched]
         self.history.append((time, values))
-        while len(self.history) > 2 and self.history[1][0] <= time - self.window:
+        window = self.long_window if time - stalled_at < self.long_window else self.window
+        while len(self.history) > 2 and self.history[1][0] <= time - window:
             del self.history[0]
-        if time < self.min_time or self.history[0][0] > time - self.window:
+        if time < self.min_time or self.history[0][0] > time - window:
             return np.zeros(len(values), bool)
         allowed = self.tolerance * np.concatenate(sizes, axis=1) + 1e-300
         excess = np.max(
@@ -94,7 +98,8 @@ class GrowthCheck:
 
     def __init__(self, quiet_after: float) -> None:
         self.quiet_after = quiet_after
-        self.peak, self.least = 0.0, np.inf
+        self.peak, self.least, self.latest = 0.0, np.inf, 0.0
+        self.stalled_at = -np.inf  # when light last neither left nor decayed: it may be on its way back
 
     def check(self, step: int, time: float, sum_of_squares: float) -> None:
         grown = sum_of_squares > max(1e3 * self.least, 1e-3 * self.peak)
@@ -105,5 +110,8 @@ class GrowthCheck:
                 "or use the lossy absorber."
             )
         self.peak = max(self.peak, sum_of_squares)
+        if abs(sum_of_squares - self.latest) < 2e-4 * sum_of_squares and sum_of_squares > 1e-6 * self.peak:
+            self.stalled_at = time
+        self.latest = sum_of_squares
         if time > self.quiet_after:
             self.least = min(self.least, sum_of_squares)

@@ -72,6 +72,8 @@ def closed_surface(domain: Domain, box: Box) -> list[Patch]:
         low, high = box.node_range(domain.grid, a)
         if low == high:
             raise SetupError(f"The box is thinner than a cell along {AXES[a]}: widen it.")
+        if domain.axes[a].periodic and (low == 0) != (high == domain.axes[a].cells):
+            raise SetupError(f"The box reaches one periodic end of {AXES[a]}: let it reach both, or neither.")
         for node, outward in ((low, -1), (high, 1)):
             if 0 < node < domain.axes[a].cells:
                 patches += _face(domain, box, a, node, outward)

@@ -9,7 +9,7 @@ import numpy as np
 
 from outcouple.solver.arrays import Bools, Ints
 from outcouple.solver.checkpoint import Checkpoint, Checkpointer
-from outcouple.solver.errors import DeviceError
+from outcouple.solver.errors import DeviceError, require_kind
 from outcouple.solver.execution import Execution
 from outcouple.solver.progress import Progress
 from outcouple.solver.ranks import Ranks
@@ -48,6 +48,9 @@ def run(
     checkpoint: Checkpoint | None = None,
 ) -> Result:
     """Step a simulation until it is done. See docs/solver-api.md."""
+    require_kind("until", until, Steps, Settled)
+    require_kind("execution", execution, Execution)
+    require_kind("checkpoint", checkpoint, Checkpoint, type(None))
     ranks = Ranks(execution.communicator)
     with ranks.ending_together():
         try:

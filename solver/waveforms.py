@@ -63,6 +63,8 @@ class Pulse(Waveform):
     @classmethod
     def covering(cls, wavelengths: ArrayLike) -> "Pulse":
         """A short pulse with these wavelengths within two standard deviations of its centre."""
+        if not np.size(wavelengths):
+            raise SetupError("A pulse needs at least one wavelength to cover.")
         frequencies = 1 / np.asarray(wavelengths, dtype=float)
         centre = float(frequencies.max() + frequencies.min()) / 2
         return cls(1 / centre, max(0.1, float(np.ptp(frequencies)) / (4 * centre)))

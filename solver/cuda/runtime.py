@@ -41,6 +41,11 @@ def device_name(gpu: int) -> str:
     return str(_properties(gpu)["name"].decode())
 
 
+def bus_address(gpu: int) -> str:
+    """The same for a GPU in every process, whatever CUDA_VISIBLE_DEVICES numbers it."""
+    return str(cupy.cuda.Device(gpu).pci_bus_id)
+
+
 def multiprocessors(gpu: int) -> int:
     return int(_properties(gpu)["multiProcessorCount"])
 

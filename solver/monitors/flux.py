@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError
-from outcouple.solver.grid import Box
+from outcouple.solver.grid import AXES, Box
 from outcouple.solver.monitors.recording import Monitor, Recording, Share, checked_wavelengths, with_floor
 from outcouple.solver.sources import Source
 from outcouple.solver.surfaces import Patch, closed_surface, paired_taps, plane
@@ -25,6 +25,10 @@ class Flux(Monitor):
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         flat = [a for a in range(domain.grid.dimensions) if np.ptp(self.box.bounds(a)) == 0]
+        for a in () if flat else range(domain.grid.dimensions):
+            (low, high), (first, last) = self.box.node_range(domain.grid, a), domain.axes[a].interior
+            if low < first or high > last:
+                raise SetupError(f"The flux box reaches into an absorber along {AXES[a]}: shrink it.")
         patches = plane(domain, self.box, flat[0]) if flat else closed_surface(domain, self.box)
         taps = paired_taps(patches)
         if not len(taps):

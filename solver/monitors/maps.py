@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.domain import Domain
-from outcouple.solver.errors import SetupError
+from outcouple.solver.errors import SetupError, require_count
 from outcouple.solver.grid import COMPONENTS, Box, is_staggered
 from outcouple.solver.monitors.probes import chosen_components, sample_times
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
@@ -57,8 +57,7 @@ class Snapshots(Monitor):
     components: Sequence[str] | None = None
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
-        if self.every < 1:
-            raise SetupError(f"`every` counts steps, so it is 1 or more, not {self.every}.")
+        require_count("every", self.every)
         return _region(domain, self.box, self.components, None, self.every)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Complexes, Floats
 from outcouple.solver.domain import Domain
-from outcouple.solver.errors import SetupError
+from outcouple.solver.errors import SetupError, require_count
 from outcouple.solver.grid import COMPONENTS
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
 from outcouple.solver.sources import Dipole, Source
@@ -20,6 +20,8 @@ def chosen_components(domain: Domain, names: Sequence[str] | None) -> list[int]:
     """By default, the E components that the problem has."""
     if names is None:
         names = [COMPONENTS[c] for c in domain.components if c < 3]
+    if not len(names):
+        raise SetupError("`components` is empty: name some, or leave it out.")
     return [domain.component(name) for name in ([names] if isinstance(names, str) else names)]
 
 
@@ -43,6 +45,8 @@ class DipolePower(Monitor):
     wavelengths: ArrayLike
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
+        if not any(isinstance(s, Dipole) and repr(s) == repr(self.dipole) for s in sources):
+            raise SetupError(f"{self.dipole} does no work: it is not among the sources.")
         return _Work(domain, self.dipole.moments(domain), 1, checked_wavelengths(domain, self.wavelengths))
 
 
@@ -108,8 +112,7 @@ class TimeProbe(Monitor):
     every: int | None = None
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
-        if self.every is not None and self.every < 1:
-            raise SetupError(f"`every` counts steps, so it is 1 or more, not {self.every}.")
+        require_count("every", 1 if self.every is None else self.every)
         points, components = points_of(domain, self.positions), chosen_components(domain, self.components)
         taps = point_taps(domain, points, components, self.order)
         return _Series(domain, taps, len(points) * len(components), None, components, self.every)

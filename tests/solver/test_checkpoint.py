@@ -45,13 +45,16 @@ def test_resumes_on_any_number_of_slabs(problem, until, before, after, backend, 
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("damage", ["truncated", "missing", "manifest", "another problem"])
+@pytest.mark.parametrize("damage", ["truncated", "zeroed", "missing", "manifest", "another problem"])
 def test_an_unusable_checkpoint_is_ignored(damage, tmp_path):
     other = monitored_led if damage == "another problem" else scatterer
     stopped_at = interrupt(other(), Steps(700), Execution(devices=2), tmp_path)
-    file = tmp_path / "manifest.json" if damage == "manifest" else max(tmp_path.glob("*.h5"))
+    file = max(tmp_path.glob("*/manifest.json" if damage == "manifest" else "*/*.h5"))
     if damage == "missing":
         file.unlink()
+    elif damage == "zeroed":
+        data = file.read_bytes()
+        file.write_bytes(data[:150_000] + bytes(4096) + data[154_096:])
     elif damage != "another problem":
         file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     result, first_report = resume(scatterer(), Steps(700), Execution(), tmp_path)
@@ -64,3 +67,11 @@ def test_a_solve_survives_a_checkpoint_that_cannot_be_written(tmp_path):
     with pytest.warns(UserWarning, match="No checkpoint was saved"):
         result = run(scatterer(), Steps(700), checkpoint=Checkpoint(tmp_path / "file" / "folder", every_s=0))
     assert_same_results(result, run(scatterer(), Steps(700)))
+
+
+def test_other_files_in_the_folder_are_left_alone(tmp_path):
+    theirs = {tmp_path / name for name in ("manifest.json", "100-0-24.h5")}
+    for file in theirs:
+        file.touch()
+    run(scatterer(), Steps(300), checkpoint=Checkpoint(tmp_path, every_s=0))
+    assert set(tmp_path.iterdir()) == theirs

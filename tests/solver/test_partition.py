@@ -1,10 +1,23 @@
 """How planes are dealt out."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from solver_scenes import GAN, PULSE, SILVER
 
-from outcouple.solver import Box, DeviceError, Dipole, Grid, Medium, SetupError, Simulation
+from outcouple.solver import (
+    Box,
+    DeviceError,
+    Dipole,
+    Execution,
+    Grid,
+    Medium,
+    SetupError,
+    Simulation,
+    execution,
+)
 from outcouple.solver.partition import deal, plane_bytes
 
 EVEN, ROOMY = np.ones(120), [1e9] * 3
@@ -31,3 +44,16 @@ def test_what_cannot_be_dealt_is_refused():
         deal(EVEN, EVEN, [1, 1, 1], [30, 30, 30])
     with pytest.raises(SetupError, match="at most 2"):
         deal(EVEN[:8], EVEN[:8], [1, 1, 1], ROOMY)
+
+
+def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
+    runtime = SimpleNamespace(bus_address=str, copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
+    monkeypatch.setitem(sys.modules, "outcouple.solver.cuda.runtime", runtime)
+    monkeypatch.setattr(execution, "find_gpus", lambda: [None] * 8)
+
+    def taken(rank, counts, needed=0):
+        ranks = SimpleNamespace(rank=rank, size=len(counts))
+        return [offer.gpu for offer in execution._gpu_offers(Execution(), ranks, "node", counts, needed)]
+
+    assert [taken(rank, {0: 3, 1: 3, 2: 2}) for rank in range(3)] == [[0, 1, 2], [3, 4, 5], [6, 7]]
+    assert taken(0, {0: 1}, needed=2e11) == [0, 1, 2]

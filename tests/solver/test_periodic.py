@@ -120,3 +120,19 @@ def test_a_plane_wave_stays_in_its_box(direction, polarization, backend):
     # On the grid, the flux of a unit wave is n cos(kΔ/2) / 2.
     exact = 1.5 / 2 * np.cos(1.5 * np.pi * 20 / WAVELENGTHS) * 100**2 * int(direction[0] + "1")
     np.testing.assert_allclose(result["power"], exact, rtol=0.005)
+
+
+def test_a_block_is_the_same_wherever_the_cell_is_cut():
+    grid, works = Grid(np.arange(11) * 20.0, np.arange(11) * 20.0), []
+    for left in (0, 60, 120):
+        medium = Medium.from_boxes(
+            grid, [(Box((left, left + 80), (left, left + 80)), GAN)], 460, periodic="xy"
+        )
+        source = Dipole((left + 30, left + 30), "z")
+        monitors = {"field": TimeProbe([(left + 50, left + 10)])}
+        simulation = Simulation(
+            grid, medium, PULSE, [source], monitors, Boundaries("periodic", "periodic"), "TM"
+        )
+        works.append(run(simulation, Steps(400))["field"].values)
+    assert_close(works[0], works[1])
+    assert_close(works[2], works[1])

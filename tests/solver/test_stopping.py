@@ -14,6 +14,7 @@ from outcouple.solver import (
     DipolePower,
     DivergedError,
     Execution,
+    Flux,
     Grid,
     Material,
     Medium,
@@ -41,6 +42,24 @@ def test_a_settled_run_is_near_a_much_longer_one():
     np.testing.assert_allclose(settled["far"].top, longer["far"].top, rtol=2e-3)
     assert seen[0].seconds_left > 0 and seen[0].gcells_per_s > 0
     assert seen[-1].steps == seen[-1].expected_steps == settled.steps
+
+
+def test_the_run_waits_for_far_echoes():
+    """A line current between magnetic walls, 9.6 µm from a mirror, with a weaker one just behind it."""
+    grid, source = Grid(np.arange(511) * 20.0, np.arange(3) * 20.0), Dipole((600, 20), "z")
+    medium = Medium.from_boxes(grid, [(Box(x=(400, 440)), GAN)], 460)
+    faces, monitors = Boundaries((Absorber(), "pec"), "pmc"), {"work": DipolePower(source, WAVELENGTHS)}
+    simulation = Simulation(grid, medium, PULSE, [source], monitors, faces, "TM")
+    np.testing.assert_allclose(run(simulation)["work"], run(simulation, Steps(40_000))["work"], atol=2e-5)
+
+
+def test_no_run_ends_or_diverges_during_its_pulse():
+    grid, dipole = Grid.uniform((30, 30, 30), 20.0), Dipole((0, 0, 0), "x")
+    simulation = Simulation(
+        grid, Medium.uniform(grid), PULSE, [dipole], {"work": DipolePower(dipole, WAVELENGTHS)}
+    )
+    result = run(simulation, Settled(min_time=0, window=100))
+    assert result.stop_reason == "settled" and result.steps * simulation.dt >= PULSE.duration
 
 
 def test_a_cavity_that_rings_for_ever_reaches_the_cap():
@@ -122,6 +141,17 @@ CENTRE = Dipole((0, 0, 0), "x")
         ({"medium": Medium.uniform(Grid.uniform((30, 31, 30), 20.0))}, "another grid"),
         ({"monitors": {"work": DipolePower(CENTRE, [2000.0])}}, "almost nothing"),
         ({"monitors": {}}, "no monitor"),
+        ({"monitors": {"work": DipolePower(CENTRE, [0.46])}}, "too coarse"),
+        ({"monitors": {"work": DipolePower(Dipole((5, 0, 0), "x"), WAVELENGTHS)}}, "not among the sources"),
+        ({"monitors": {"flux": Flux(Box((-60, 60), (-60, 60)), WAVELENGTHS)}}, "into an absorber"),
+        (
+            {
+                "monitors": {"flux": Flux(Box((-300, 60), (-60, 60), (-60, 60)), WAVELENGTHS)},
+                "boundaries": Boundaries("periodic"),
+            },
+            "one periodic end",
+        ),
+        ({"sources": CENTRE}, "must be Sequence"),
         ({"waveform": Continuous(460.0)}, "needs a pulse"),
     ],
 )
@@ -136,6 +166,25 @@ def test_a_bad_problem_is_refused_with_its_cause(changes, message):
     }
     with pytest.raises(SetupError, match=message):
         run(Simulation(**problem | changes))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Dipole((0, 0, 0), "x", 1j),
+        lambda: Absorber(cells=10.0),
+        lambda: Execution(devices=2.0),
+        lambda: Box((0, 1, 2)),
+        lambda: Medium.uniform(GRID, 2.45),
+        lambda: Pulse.covering([]),
+        lambda: Settled(min_time=np.nan),
+        lambda: Grid.uniform((4, 4, 4), (1, 2)),
+        lambda: run(monitored_led(), 100),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_refused(make):
+    with pytest.raises(SetupError):
+        make()
 
 
 def test_a_problem_too_large_is_refused_with_its_size():

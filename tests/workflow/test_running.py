@@ -152,7 +152,7 @@ def test_kills_interrupts_and_a_rival_run_repeat_no_solve(tmp_path, finished):
     write_study(tmp_path)
     command, kept = [*PLAIN, "checkpoint_s=0", *UNTIL_TABLES], {}
     with start(command, tmp_path) as process:
-        wait_for(lambda: any(tmp_path.glob("results/.cache/checkpoints/*/manifest.json")), process)
+        wait_for(lambda: any(tmp_path.glob("results/.cache/checkpoints/*/*/manifest.json")), process)
         os.killpg(process.pid, signal.SIGKILL)
     for stop in (
         lambda pid: os.killpg(pid, signal.SIGINT),
