@@ -132,6 +132,13 @@ def test_runs_too_narrow_for_the_split_take_fewer_slabs(crystal, solve, tmp_path
     assert split.summary["extraction"] == pytest.approx(solve(design).summary["extraction"], rel=1e-3)
 
 
+def test_under_an_opaque_cap_there_is_no_enhancement(solve):
+    stack = [("sapphire", None), ("epoxy", 160), ("wall", 40), ("air", None)]
+    summary = solve(film(40, {"count": 1, "depth": "40 nm"}, stack, 120, emitter={"samples": 1})).summary
+    assert np.isnan([summary["enhancement"], summary["enhancement_error"]]).all()
+    assert "no light leaves" in summary["warnings"]
+
+
 def test_a_run_that_is_cut_short_is_marked(solve):
     result = solve(film(40, simulation={"max_time": "20 fs"}))
     assert not result.summary["converged"]

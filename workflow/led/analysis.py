@@ -37,9 +37,10 @@ def analyse(design: Design, plan: DesignPlan, files: Files) -> DesignResult:
         second_flat, second_crystal, shifted = _emissions(spec, plan, plan.second, records, fewer)
         assert second_crystal
         second = Comparison(second_flat, second_crystal, fewer)
-        estimate = estimate_error(
-            Comparison(flat, crystal, weights), second, plan.step_ratio, shifted, plan.order
-        )
+        # Under an opaque cap no light leaves, and there is no ratio to put a bar on.
+        if all(own.means["top"] > 0 for own in (flat, crystal, second_flat, second_crystal)):
+            main = Comparison(flat, crystal, weights)
+            estimate = estimate_error(main, second, plan.step_ratio, shifted, plan.order)
         second_top = second_crystal.means["top"]
 
     assert plan.main.flat

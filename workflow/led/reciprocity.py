@@ -64,7 +64,8 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
     sites = areas @ np.array([ring.sites for ring in rings])
     # The waves' drifts have a common part, which adds up, and a part that is each one's own.
     drifts = np.concatenate([area * ring.drifts for area, ring in zip(areas, rings, strict=True)])
-    drift = np.hypot(drifts.sum(), np.linalg.norm(drifts)) / (areas @ [weights @ ring.mean for ring in rings])
+    whole = float(areas @ [weights @ ring.mean for ring in rings])
+    drift = np.hypot(drifts.sum(), np.linalg.norm(drifts)) / max(whole, 1e-30)
     return Emission(
         powers={name: blur @ values for name, values in binned.items()},
         means=means,
