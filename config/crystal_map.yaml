@@ -26,5 +26,5 @@ simulation:
   cell_z: 10 nm                  # over a mirror, most of the error is the phase along z
 
 sweep:
-  crystal.period: {from: 280 nm, to: 520 nm, step: 60 nm}
+  crystal.period: {from: 280 nm, to: 460 nm, step: 60 nm}
   crystal.radius: {from: 60 nm, to: 135 nm, step: 25 nm}

@@ -1,5 +1,6 @@
 """A simulation laid out on its devices, with everything that changes as it is stepped."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -65,9 +66,9 @@ class Solve:
                         )
         self._all_recorders = [recorder for shares in self.recorders.values() for recorder in shares]
         self.stepper = Stepper(slabs, self.owners, ranks, execution.halo == "async", execution.through_host)
-        self._repeats = len(self.owners) == domain.members == 1 and all(
-            resolving % n == 0 for n in strides.values()
-        )
+        # The steps between samples if every round has the same launches, which can be replayed; or else 0.
+        repeats = len(self.owners) == 1 and all(resolving % n == 0 for n in strides.values())
+        self._gap = math.gcd(self.round_steps, *strides.values()) if repeats else 0
         self.steps = 0
         self.member_steps = np.zeros(domain.members, int)
         self.stepping = np.ones(domain.members, bool)
@@ -109,16 +110,19 @@ class Solve:
             self._watched()
 
     def advance(self) -> None:
-        """Take one round of steps, then check for growth and retire the members that have settled."""
+        """Take one round of steps, and check for growth."""
         start, count = self.steps, min(self.round_steps, self.last_step - self.steps)
-        driven = bool(start < self.excitation.steps)
-        recorders = self._all_recorders
+        driven, slab = bool(start < self.excitation.steps), self.slabs[0]
+        if driven:
+            signals = self.excitation.signals(start, count)
+            for each in self.slabs:
+                each.load_signals(signals)
 
-        def issue() -> None:
-            step = 0
-            while step < count:
-                unwatched = step + 1 < count and all((start + step + 1) % r.stride for r in recorders)
-                if unwatched and self.slabs[0].step_twice(step, driven):
+        def take(first: int, stop: int, recorders: list[Recorder]) -> None:
+            step = first
+            while step < stop:
+                unwatched = step + 1 < stop and all((start + step + 1) % r.stride for r in recorders)
+                if unwatched and slab.step_twice(step, driven):
                     step += 2
                 else:
                     self.stepper.step(step, driven)
@@ -126,29 +130,29 @@ class Solve:
                 for recorder in recorders:
                     recorder.after_step(start, start + step)
 
-        if driven:
-            signals = self.excitation.signals(start, count)
-            for slab in self.slabs:
-                slab.load_signals(signals)
-        if self._repeats and count == self.round_steps:
-            self.slabs[0].replay(driven, issue)
+        if not self._gap or count < self.round_steps or (driven and self.domain.members > 1):
+            take(0, count, self._all_recorders)
+        elif self.domain.members == 1:
+            slab.replay(driven, lambda: take(0, count, self._all_recorders))
         else:
-            issue()
+            # A batch's launches change as members retire, so only the steps between two samples are replayed.
+            for done in range(self._gap, count + 1, self._gap):
+                slab.replay(slab.active, lambda: take(0, self._gap, []))
+                for recorder in self._all_recorders:
+                    recorder.after_step(start, start + done)
         self.steps += count
         self.member_steps[self.stepping] = self.steps
-        for recorder in recorders:
+        for recorder in self._all_recorders:
             recorder.after_round(start, self.steps, np.flatnonzero(self.stepping))
+        squares = self.ranks.total(np.array([sum(each.sum_of_squares() for each in self.slabs)]))
+        self.growth.check(self.steps, self.steps * self.domain.dt, float(squares[0]))
 
-        time = self.steps * self.domain.dt
-        squares = self.ranks.total(np.array([sum(slab.sum_of_squares() for slab in self.slabs)]))
-        self.growth.check(self.steps, time, float(squares[0]))
-        if (
-            self.settling
-            and time + self.round_steps * self.domain.dt > self.settling.min_time - self.settling.window
-        ):
-            self.retire(
-                self.ranks.firsts(self.settling.settled(time, self._watched(), self.growth.stalled_at))
-            )
+    def review(self) -> None:
+        """Retire the members that have settled."""
+        rule, dt = self.settling, self.domain.dt
+        if rule and (self.steps + self.round_steps) * dt > rule.min_time - rule.window:
+            settled = rule.settled(self.steps * dt, self._watched(), self.growth.stalled_at)
+            self.retire(self.ranks.firsts(settled))
 
     def retire(self, members: Bools) -> None:
         if np.any(members & self.stepping):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,10 +70,17 @@ def _run(solve: Solve, progress: Callable[[Progress], None] | None, checkpoint: 
         return float(domain.grid.cells * domain.parts * solve.member_steps.sum() / max(seconds, 1e-9) / 1e9)
 
     solve.warm_up()
-    with solve.execution.turn():
+    # A watch of the caller's own may keep the host busy for long, and another process can step meanwhile.
+    watched = isinstance(solve.until, Settled) and solve.until.watch is not None
+    whole_turn, round_turn = (
+        (nullcontext, solve.execution.turn) if watched else (solve.execution.turn, nullcontext)
+    )
+    with whole_turn():
         while not solve.finished:
-            started = time.perf_counter()
-            solve.advance()
+            with round_turn():
+                started = time.perf_counter()
+                solve.advance()
+            solve.review()
             seconds += time.perf_counter() - started
             if checkpointer and not solve.finished:
                 checkpointer.save_if_due(seconds)

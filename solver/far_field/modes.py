@@ -19,6 +19,9 @@ class Mode:
     wave_number: float
     voltage: Complexes
     current: Complexes
+    # Lossy modes also carry power together: modes m and n carry Σ flow[m] conj(shape[n]).
+    shape: Complexes
+    flow: Complexes
 
 
 def bound_modes(stack: Stack, f: int, largest: float, reach: float) -> list[Mode]:
@@ -60,12 +63,31 @@ def bound_modes(stack: Stack, f: int, largest: float, reach: float) -> list[Mode
                 voltage = np.pad(np.diff(current) / (1j * omega * node_eps * duals), 1)
             # The residue of the line's Green's function at K = β.
             flux = abs(0.5 * np.sum((beta * mass).real * np.abs(profile) ** 2) / omega)
-            slope = abs(2 * beta * np.sum(mass * profile**2) / omega)
+            slope = 2 * beta * np.sum(mass * profile**2) / omega
             # A lossy mode's line has a tail inside the light cones, and that part is counted as absorbed.
             tail = np.diff(np.arctan2(abs(beta.imag), beta.real + np.array([cutoff, -cutoff])))[0] / np.pi
             scale = np.sqrt(2 * np.pi * beta.real * flux * (1 - tail)) / slope
-            modes.append(Mode(polarization, float(beta.real), scale * voltage[nodes], scale * current[cells]))
+            shape, flow = profile / np.sqrt(flux), 0.5 * beta * mass * profile / (omega * np.sqrt(flux))
+            modes.append(
+                Mode(
+                    polarization,
+                    float(beta.real),
+                    scale * voltage[nodes],
+                    scale * current[cells],
+                    shape,
+                    flow,
+                )
+            )
     return modes
+
+
+def shared_flux(modes: list[Mode]) -> Complexes:
+    """With amplitudes a, the modes carry Re Σ a[m] shared[m, n] conj(a[n]). Without loss it is the unit."""
+    shared = np.array(
+        [[np.vdot(n.shape, m.flow) if m.polarization == n.polarization else 0 for n in modes] for m in modes]
+    )
+    np.fill_diagonal(shared, 1)
+    return shared
 
 
 def _tail(step: float, wavelength: float) -> Floats:

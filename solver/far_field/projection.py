@@ -6,6 +6,7 @@ By reciprocity, what currents send into a wave is their overlap with the same wa
     TE:  i = -(Jv + K Mz / Ω),   v = Mu;        TM:  i = -Ju,   v = K Jz / (Ω ε) - Mv.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from outcouple.solver.arrays import Array, Complexes, DeviceArray, Floats
 from outcouple.solver.far_field.currents import Currents
 from outcouple.solver.far_field.directions import Directions
+from outcouple.solver.far_field.modes import shared_flux
 from outcouple.solver.far_field.stack import Stack
 
 PHASES_AT_ONCE = 4_000_000
@@ -25,7 +27,7 @@ class Projection:
     xp: Any
     currents: Currents
     stack: Stack
-    radius: float
+    half_widths: list[float]
 
     def azimuths(self, in_a_quadrant: int) -> tuple[Floats, float]:
         """Midpoints over the azimuths that the mirror planes leave, and the angle that each stands for."""
@@ -53,10 +55,10 @@ class Projection:
             parts.append(part if xp is np else part.get())
         return np.concatenate(parts, axis=1), 1 / (np.cos(halves[0]) * np.cos(halves[1]))
 
-    def powers(
+    def amplitudes(
         self, f: int, moments: DeviceArray, rings: Floats, voltage: Complexes, current: Complexes, phi: Floats
-    ) -> Floats:
-        """|overlap|² d²k / 4π² d²K as [test, ring, azimuth], for waves [test, TE or TM, ring, z]."""
+    ) -> Complexes:
+        """Overlaps [test, TE or TM, ring, azimuth] with waves [test, TE or TM, ring, z], per root of d²K."""
         stack, ratio = self.stack, rings[:, None] / self.stack.omega[f]
         profiles = np.zeros((6, *voltage.shape[:-1], self.currents.domain.axes[2].size + 1), np.complex64)
         nodes = profiles[..., stack.first : stack.first + voltage.shape[-1]]
@@ -69,18 +71,19 @@ class Projection:
         cos, sin = np.cos(phi)[:, None], np.sin(phi)[:, None]
         te = cos * (te[1] + te[3]) + sin * (te[4] - te[0]) + te[5]
         tm = cos * (tm[0] - tm[4]) + sin * (tm[1] + tm[3]) + tm[2]
-        return np.asarray(np.moveaxis(np.abs(te) ** 2 + np.abs(tm) ** 2, -1, 0) * jacobian / (4 * np.pi**2))
+        return np.asarray(np.moveaxis(np.array([te, tm]), -1, 0) * np.sqrt(jacobian) / (2 * np.pi))
 
     def _resolving_azimuths(self, largest: float) -> tuple[Floats, float]:
         """The power varies round a ring as fast as exp(2i K radius φ)."""
-        return self.azimuths(int(largest * self.radius / 2) + 4)
+        return self.azimuths(int(largest * math.hypot(*self.half_widths) / 2) + 4)
 
     def radiated(self, f: int, moments: DeviceArray, found: Directions) -> tuple[Floats, Floats, float]:
         """The power for each d²K, as [top or bottom, ring, azimuth], and the azimuths with their width."""
         phi, width = self._resolving_azimuths(max(found.wave_number[-1], self.stack.omega[f]))
         scale = found.waves.test_scale()[..., None]
         voltage, current = found.waves.voltage[::-1] * scale, found.waves.current[::-1] * scale
-        return self.powers(f, moments, found.wave_number, voltage, current, phi), phi, width
+        amplitudes = self.amplitudes(f, moments, found.wave_number, voltage, current, phi)
+        return np.sum(np.abs(amplitudes) ** 2, axis=1), phi, width
 
     def guided(self, f: int, moments: DeviceArray, found: Directions) -> float:
         if not found.modes:
@@ -92,7 +95,11 @@ class Projection:
             np.array([m.current for m in found.modes]),
         )
         phi, width = self._resolving_azimuths(rings.max())
-        return float(self.powers(f, moments, rings, own * voltage, own * current, phi).sum() * width)
+        amplitudes = self.amplitudes(f, moments, rings, own * voltage, own * current, phi).sum(axis=(0, 1))
+        # How the modes interfere depends on their phases where a ray from the middle leaves the box.
+        distance = np.min(np.array(self.half_widths)[:, None] / np.abs([np.cos(phi), np.sin(phi)]), axis=0)
+        amplitudes = amplitudes * np.exp(1j * rings[:, None] * distance)
+        return float(np.vdot(amplitudes, shared_flux(found.modes).T @ amplitudes).real * width)
 
     def absorbed(self, f: int, moments: DeviceArray, found: Directions) -> Floats:
         """What each material takes, outside the box, from the waves within the light cones."""

@@ -113,7 +113,7 @@ class _FarField(SurfaceRecording):
 
     def finish(self, total: Array, xp: Any) -> Radiation:
         stack, count = self.stack, len(total)
-        projection = Projection(xp, self._currents, stack, math.hypot(*self._half_widths))
+        projection = Projection(xp, self._currents, stack, self._half_widths)
         # Scaled, so that single precision has the range for them whatever the length unit.
         scale = float(np.abs(total[:, 1:]).max()) or 1.0
         moments = xp.asarray((total[:, 1:] / scale).astype(np.complex64))

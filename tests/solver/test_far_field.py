@@ -17,6 +17,7 @@ from outcouple.solver import (
     Grid,
     Material,
     Medium,
+    Pole,
     Pulse,
     Settled,
     SetupError,
@@ -28,13 +29,13 @@ from outcouple.solver.planar import FlatStack, dipole_powers
 PULSE = Pulse.covering(WAVELENGTHS)
 
 
-def flat(below, film, thickness, depth, step, direction="x", backend="cpu"):
+def flat(below, film, thickness, depth, step, direction="x", backend="cpu", half_width=200):
     """The work and the radiation of a dipole in a film under air, on a quarter domain."""
-    lateral = np.arange(round(200 / step) + 13) * step
+    lateral = np.arange(round(half_width / step) + 13) * step
     grid = Grid(lateral, lateral, np.arange(-round(thickness / step) - 14, 15) * step)
     boxes = [(Box(z=(-9999, 0)), film), (Box(z=(-9999, -thickness)), below)]
     dipole = Dipole((0, 0, -depth), direction)
-    box = Box((0, 200), (0, 200), (-thickness - 2 * step, 2 * step))
+    box = Box((0, half_width), (0, half_width), (-thickness - 2 * step, 2 * step))
     monitors = {"work": DipolePower(dipole, WAVELENGTHS), "far": FarField(box, WAVELENGTHS)}
     walls = Boundaries(*[("pec" if name == direction else "pmc", Absorber()) for name in "xy"])
     simulation = Simulation(grid, Medium.from_boxes(grid, boxes, 460), PULSE, [dipole], monitors, walls)
@@ -76,6 +77,14 @@ def test_the_channels_add_up_to_the_flux(below, film, tolerance):
         far.top + far.bottom + far.guided + far.absorbed.sum(axis=1), far.flux, rtol=tolerance
     )
     assert np.all(far.guided > 0.3 * far.flux) == (below is not GAN)
+
+
+@pytest.mark.parametrize("half_width", [400, 700, 1000])
+def test_lossy_modes_interfere_in_the_balance(half_width):
+    """On aluminium a plasmon and a film mode beat, and their separate powers miss the flux."""
+    aluminium = Material(1.0, poles=(Pole((13.0 / 197.327) ** 2, 0, 0.7 / 197.327),))
+    work, far = flat(aluminium, GAN, 300, 180, 20.0, "z", half_width=half_width)
+    assert np.all(np.abs(far.top + far.guided + far.absorbed.sum(axis=1) - far.flux) < 0.02 * work)
 
 
 def test_the_box_does_not_matter():
