@@ -134,7 +134,7 @@ def test_runs_too_narrow_for_the_split_take_fewer_slabs(crystal, solve, tmp_path
 
 def test_under_an_opaque_cap_there_is_no_enhancement(solve):
     stack = [("sapphire", None), ("epoxy", 160), ("wall", 40), ("air", None)]
-    summary = solve(film(40, {"count": 1, "depth": "40 nm"}, stack, 120, emitter={"samples": 1})).summary
+    summary = solve(film(40, {"count": 1, "depth": "20 nm"}, stack, 120, emitter={"samples": 1})).summary
     assert np.isnan([summary["enhancement"], summary["enhancement_error"]]).all()
     assert "no light leaves" in summary["warnings"]
 

@@ -169,3 +169,9 @@ def test_the_shipped_studies_plan_without_a_warning(path):
 def test_planning_imports_nothing_heavy():
     code = "import sys, outcouple.workflow.led.plan; print({'gmsh', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_an_etch_through_a_perfect_conductor_is_refused():
+    stack = [("sapphire", None), ("epoxy", 160), ("wall", 40), ("air", None)]
+    with pytest.raises(SpecError, match="real metal"):
+        plan_design(film(40, {"count": 1, "depth": "40 nm"}, stack, 120))

@@ -21,7 +21,7 @@ from outcouple.workflow.study import Spec
 
 _MOST_SAMPLES = 400  # along an axis: what a panel shows at 300 dpi
 _MOST_SAMPLES_LISTED = 160  # keeps the CSV file near a megabyte
-_DECADES = 5
+_DECADES, _BRIGHT_QUANTILE = 4, 0.999
 _METAL = "#8C8C8C"
 
 
@@ -39,7 +39,9 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
     indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
     blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 128))).with_extremes(bad=_METAL)
     shading = {"cmap": blues, "vmin": min(1, indices.min()), "vmax": max(1.1, indices.max())}
-    peak = max((float(section.field.max()) for section in sections if section.field is not None), default=0.0)
+    # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
+    fields = [section.field for section in sections if section.field is not None]
+    peak = max((float(np.quantile(field, _BRIGHT_QUANTILE)) for field in fields), default=0.0)
 
     for row, ((left, right), section) in enumerate(zip(grid, sections, strict=True)):
         for axes in (left, right):
@@ -53,7 +55,7 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
             if section.plane == "xz":
                 _outline(right, section, scale)
             if row == 0:
-                canvas.colour_bar(field, right, "log₁₀ (|E|² / peak)", range(-_DECADES, 1))
+                canvas.colour_bar(field, right, "log₁₀ |E|² (relative)", range(-_DECADES, 1))
         if row == 0:
             canvas.colour_bar(device, left, "Refractive index")
         if section.dipole:
@@ -141,5 +143,5 @@ def _data(sections: Sequence[Section], peak: float) -> dict[str, np.ndarray]:
         )
         for section in sections
     ]
-    names = ("plane", "x_nm", "y_or_z_nm", "index", "intensity_over_peak")
+    names = ("plane", "x_nm", "y_or_z_nm", "index", "relative_intensity")
     return dict(zip(names, map(np.concatenate, zip(*blocks, strict=True)), strict=True))

@@ -60,6 +60,7 @@ def analyse(design: Design, plan: DesignPlan, files: Files) -> DesignResult:
     warnings = (
         *plan.warnings,
         *_failed_checks(summary, records),
+        *(_coarse_angles(crystal) if crystal and plan.main.crystal_waves and not estimate else ()),
         *_near_field_loss(spec, problem, flat, exact, weights),
     )
     summary.update(converged=not warnings, warnings="; ".join(warnings), notes="; ".join(plan.notes))
@@ -195,7 +196,10 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
     elif not summary["flat_error"] <= FLAT_LIMIT:
         yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell"
     if not summary["balance_error"] <= BALANCE_LIMIT:
-        yield f"the energy balance is off by {summary['balance_error']:.0%}: refine, or widen the margin"
+        yield (
+            f"the energy balance is off by {summary['balance_error']:.0%}: refine, or with a strongly absorbing "
+            "layer trust only the sum of guided and absorbed, as what is left of purcell"
+        )
     if summary["extraction"] > 1 + BALANCE_LIMIT:
         yield "more light leaves than is emitted: use a smaller cell, or more angles for an infinite crystal"
     if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
@@ -205,6 +209,12 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
         remedies.update(sampling="raise simulation.angles", stop="raise simulation.max_time")
         largest = max(remedies, key=lambda part: summary[f"{part}_error"])
         yield f"the error bar is over {ERROR_LIMIT:.0%} of the enhancement: {remedies[largest]}"
+
+
+def _coarse_angles(crystal: Emission) -> Iterator[str]:
+    """Without an error bar to carry it, the error of the angular sampling gets a check of its own."""
+    if crystal.sampling_error > FLAT_LIMIT * crystal.means["top"]:
+        yield "the directions are too sparse for this crystal's resonances: raise simulation.angles"
 
 
 def _well_map(

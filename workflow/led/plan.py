@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def plan_design(design: Design) -> DesignPlan:
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
     device = build_device(spec)
     finite = build_device(spec, PURCELL_COUNT) if infinite else device
+    if not infinite:
+        _refuse_a_pierced_conductor(spec, device)
     wavelengths, weights = sample_spectrum(spec, device)
     cells_a_wavelength = check_resolution(spec, device, wavelengths)
     well = dipole_well(spec, finite)
@@ -96,6 +99,18 @@ def plan_design(design: Design) -> DesignPlan:
         remedy = f"one run would have {cells:.2g} cells. Use larger cells or a smaller device"
         raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
     return plan
+
+
+def _refuse_a_pierced_conductor(spec: Spec, device: Device) -> None:
+    """The far field is projected through the flat stack, in which a perfect conductor ends the world."""
+    layers, bounds = device.scene.layers, device.scene.bounds()
+    for (low, high), region in zip(pairwise(layers.interfaces), layers.regions[1:], strict=False):
+        through = bounds is not None and bounds[0, 2] <= low and high <= bounds[1, 2]
+        if through and device.materials[region].perfect_conductor and region < len(spec.stack):
+            remedy = (
+                "light that gets through a perfect conductor cannot be measured. Use a real metal, such as Al"
+            )
+            raise SpecError(f"stack.{region}.material", None, remedy)
 
 
 @dataclass
