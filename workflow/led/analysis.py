@@ -197,8 +197,8 @@ def _failed_checks(summary: dict[str, Any], records: Mapping[str, Record]) -> It
         yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: use a smaller cell"
     if not summary["balance_error"] <= BALANCE_LIMIT:
         yield (
-            f"the energy balance is off by {summary['balance_error']:.0%}: refine, or with a strongly absorbing "
-            "layer trust only the sum of guided and absorbed, as what is left of purcell"
+            f"the energy balance is off by {summary['balance_error']:.0%}: refine, or with a strongly "
+            "absorbing layer trust only the sum of guided and absorbed, as what is left of purcell"
         )
     if summary["extraction"] > 1 + BALANCE_LIMIT:
         yield "more light leaves than is emitted: use a smaller cell, or more angles for an infinite crystal"
