@@ -134,7 +134,7 @@ def meep() -> Rows:
             benchmark(CPU_GRID, "cpu", threads=1)["gcells_per_s"],
         )
         yield {"meep": theirs, "outcouple": ours, "ratio": ours / theirs["gcells_per_s"]}
-        for cell in (20, 12.5):
+        for cell in (20, 10):
             found = last_json(python, script, "crystal", cell)
             yield {
                 "meep_cell_nm": cell,
@@ -154,7 +154,16 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
 GROUPS = {
-    group.__name__: group for group in (*NEED_A_GPU, cpu, meep, studies.time_to_answer, studies.planning)
+    group.__name__: group
+    for group in (
+        *NEED_A_GPU,
+        cpu,
+        meep,
+        studies.time_to_answer,
+        studies.planning,
+        studies.voxels,
+        studies.infinite_crystal,
+    )
 }
 
 if __name__ == "__main__":

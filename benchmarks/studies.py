@@ -11,12 +11,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from outcouple.solver import Execution
+from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
 from outcouple.workflow.led import reference_values as known
 from outcouple.workflow.led.direct import design_of, solve_design
 from outcouple.workflow.led.plan import plan_design
 from outcouple.workflow.led.references import reference_study
+from outcouple.workflow.led.stages import make_mesh, make_voxels
 from outcouple.workflow.study import load_study
 
 Rows = Iterator[dict[str, object]]
@@ -59,7 +60,7 @@ def time_to_answer() -> Rows:
     """The finite reference crystal on one core: mesh, voxels, and the bulk, flat and crystal runs."""
     wavelengths = [f"{wavelength} nm" for wavelength in known.CRYSTAL_WAVELENGTHS]
     solved(reference_crystal(40, count=1), Execution("cpu", threads=1))  # loads the kernels
-    for cell, cell_z in ((20, 20), (20, 10), (12.5, 12.5), (10, 10)):
+    for cell, cell_z in ((20, 20), (12.5, 12.5), (10, 10)):
         study = reference_crystal(cell, wavelengths=wavelengths, cell_z=f"{cell_z} nm")
         result, seconds = solved(study, Execution("cpu", threads=1))
         top = result.crystal.powers["top"][np.searchsorted(result.wavelengths, known.CRYSTAL_WAVELENGTHS)]
@@ -140,3 +141,32 @@ def planning() -> Rows:
         check = command_seconds("check", path, "--out", folder)
         dry_run = command_seconds("run", path, "--out", folder, "--", "--dry-run")
     yield {"designs": 1000, "check_s": check, "dry_run_s": dry_run}
+
+
+def voxels() -> Rows:
+    """Meshing and voxelizing 25 × 25 holes at 10 nm."""
+    for lattice in ("square", "hexagonal"):
+        study = reference_crystal(10, count=25)
+        study["crystal"] = study["crystal"] | {"lattice": lattice}
+        (job,) = plan_design(design_of(study)).voxels
+        with TemporaryDirectory() as folder:
+            mesh, started = Path(folder, "holes.msh"), time.perf_counter()
+            make_mesh(job.mesh, mesh)
+            make_voxels(job, mesh, Path(folder, "voxels.h5"))
+            yield {"lattice": lattice, "cells": job.cells, "seconds": time.perf_counter() - started}
+
+
+def infinite_crystal() -> Rows:
+    """The infinite reference design with its error bar: at 10 nm on a GPU, or else at 20 nm."""
+    crystal, cell = known.HOLES | {"count": "infinite"}, 10 if find_gpus() else 20
+    study = reference_study(
+        *known.FLAT_STACKS["film"],
+        cell,
+        emitter={"fwhm": "25 nm"},
+        crystal=crystal,
+        materials=known.LOSSY_GAN,
+    )
+    result, seconds = solved(study, Execution())
+    batch = pd.DataFrame(result.runs).nlargest(1, "cells").iloc[0]
+    answer = {key: float(result.summary[key]) for key in ("enhancement", "enhancement_error")}
+    yield {"cell_nm": cell, "seconds": seconds, "batch_gcells_per_s": float(batch.gcells_per_s), **answer}

@@ -14,7 +14,7 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
     """The best design with its error bar, then every warning. The first line stands alone."""
     results = outcome.results
     solved = ranked(results)
-    lines = [f"{outcome.name}: no design was solved."]
+    lines = [f"{outcome.name}: no design {'has an enhancement' if results else 'was solved'}."]
     if solved:
         best = solved[0]
         row = best.summary

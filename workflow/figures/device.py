@@ -21,7 +21,7 @@ from outcouple.workflow.study import Spec
 
 _MOST_SAMPLES = 400  # along an axis: what a panel shows at 300 dpi
 _MOST_SAMPLES_LISTED = 160  # keeps the CSV file near a megabyte
-_DECADES, _BRIGHT_QUANTILE = 4, 0.999
+_DECADES, _BRIGHT_QUANTILE = 4, 0.995
 _METAL = "#8C8C8C"
 
 
@@ -74,7 +74,7 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
         remarks.append("The two axes differ in scale.")
     caption = (
         "The device as the solver saw it, without the absorbers, and one dipole's field at the central "
-        "wavelength. From above, the index is cut through the pattern and the field through the dipole."
+        "wavelength. The horizontal cut is through the pattern."
     )
     return Plot(
         "cross_sections", "Geometry and field", caption, figure, _data(listed, peak), (" ".join(remarks),)
