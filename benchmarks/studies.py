@@ -82,15 +82,17 @@ def mirror_planes() -> Rows:
 
 
 def half_precision() -> Rows:
-    infinite = reference_crystal(10, count="infinite", angles=6) | {"materials": known.LOSSY_GAN}
     mirror = reference_crystal(10) | {"stack": reference_study(*known.FLAT_STACKS["mirror"], 10)["stack"]}
     cases = {
         "finite": reference_crystal(10),
         "between holes": reference_crystal(10, "200 nm"),
         "on silver": mirror,
     }
-    for name, study in (cases | {"infinite": infinite}).items():
-        single, half = (solved(study, Execution("cuda", precision=p))[0] for p in ("single", "half"))
+    for name, study in cases.items():
+        single, half = (
+            solved(study | {"simulation": study["simulation"] | {"precision": p}}, Execution("cuda"))[0]
+            for p in ("single", "half")
+        )
         columns = ("enhancement", "cone_enhancement", "normal_enhancement", "purcell")
         moves = {column: float(half.summary[column] / single.summary[column] - 1) for column in columns}
         seconds = [sum(pd.DataFrame(result.runs).seconds) for result in (single, half)]
