@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from outcouple.workflow.cache import RUNS, Cache, content_key
+from outcouple.workflow.code_key import code_key
 from outcouple.workflow.led.jobs import DesignPlan, SolveJob
 from outcouple.workflow.led.plan import plan_design
 from outcouple.workflow.speed import usable_cores
@@ -114,13 +115,13 @@ def publishing_tasks(plan: StudyPlan, failed: Mapping[str, str]) -> list[Task]:
         "failed": failed,
     }
     needs = tuple(powers.values())
-    wording = [_source(name) for name in ("answer.py", "labels.py", "latex.py")]
+    wording = code_key("outcouple.workflow.publishing")
     key = content_key(study.name, list(keys.items()), failed, version("outcouple"), wording)
     tables = Task("tables", key, work, needs)
     drawings = _drawings(plan, powers, work, key)
     drawn = [task.key for task in drawings]
     figures = Task("figures", content_key(drawn), {"name": study.name, "drawings": drawn}, tuple(drawings))
-    key = content_key(drawn, study.text, _source("report"))
+    key = content_key(drawn, study.text, code_key("outcouple.workflow.report"))
     report = Task("report", key, {**work, "drawings": drawn}, (tables, *drawings, *needs))
     return [tables, *drawings, figures, report]
 
@@ -143,7 +144,7 @@ def _drawings(
 ) -> list[Task]:
     """The sweep's comes first. A design is drawn once it is solved, unless only the best are drawn."""
     study, options = plan.study, plan.study.figures
-    look = fingerprint(options), _source("figures"), _source("labels.py")
+    look = fingerprint(options), code_key("outcouple.workflow.figures.drawing")
     draws_all = len(study.designs) <= options.designs
     threads = _DRAWING_THREADS if draws_all else min(16, max(1, options.designs))
     tasks = [Task("draw", content_key(study_key, look), work, tuple(powers.values()), threads=threads)]
@@ -222,7 +223,7 @@ def _add_design(plan: StudyPlan, design: Design, jobs: DesignPlan) -> None:
         list(design.parameters.items()),
         fingerprint(design.spec),
         [task.key for task in needs],
-        _source("led"),
+        [code_key(f"outcouple.workflow.{name}") for name in ("led.analysis", "led.sections", "powers_file")],
     )
     plan.powers[design.name] = plan.add(
         Task("powers", key, {"design": _as_json(design), "plan": jobs}, needs, design)
@@ -232,13 +233,3 @@ def _add_design(plan: StudyPlan, design: Design, jobs: DesignPlan) -> None:
 
 def _as_json(design: Design) -> dict[str, object]:
     return {"name": design.name, "parameters": design.parameters, "spec": design.spec}
-
-
-@functools.cache
-def _source(name: str) -> str:
-    """A key for some of this package's code. The stages after the solves are cheap enough to follow it."""
-    path = Path(__file__).parent / name
-    files = [path] if path.is_file() else sorted(path.rglob("*"))
-    return content_key(
-        [file.read_bytes().hex() for file in files if file.is_file() and "__pycache__" not in file.parts]
-    )

@@ -73,5 +73,9 @@ def _read(path: Path, part: str, design: Design | None) -> Any:
         return items if kind == "dict" else _CLASSES[kind](**items)
 
     with h5py.File(path, "r") as file:
+        if file.attrs.get("format") != FORMAT_VERSION:
+            raise OSError(
+                f"{path} does not hold powers of format {FORMAT_VERSION}. Delete it, and run again."
+            )
         group = file[part]
         return build(*json.loads(group["outline"][()]))

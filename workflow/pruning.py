@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,10 +62,11 @@ def prune(cache: Cache, everything: bool = False) -> int:
 
 
 def _keys_in(record: Path) -> list[str]:
-    try:
-        return [key for keys in json.loads(record.read_bytes())["entries"].values() for key in keys]
-    except (ValueError, KeyError, TypeError):
-        raise OSError(f"{record} is damaged. Delete it, and run that study again") from None
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        uses = json.loads(record.read_bytes())
+        if uses["format"] == FORMAT_VERSION:
+            return [key for keys in uses["entries"].values() for key in keys]
+    raise OSError(f"{record} is damaged, or of another format. Delete it, and run that study again")
 
 
 def _size(path: Path) -> int:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 FORMAT_VERSION = 1
 _INDEX = "index.json"
@@ -32,7 +33,14 @@ def write_index(folder: Path, sheets: Iterable[Sheet], best: str | None = None) 
 
 
 def read_index(folder: Path) -> list[Sheet]:
-    return [Sheet(**sheet) for sheet in json.loads((folder / _INDEX).read_bytes())["sheets"]]
+    return [Sheet(**sheet) for sheet in _read(folder)["sheets"]]
+
+
+def _read(folder: Path) -> Any:
+    path = folder / _INDEX
+    if (index := json.loads(path.read_bytes())).get("format") != FORMAT_VERSION:
+        raise OSError(f"{path} is no figure index of format {FORMAT_VERSION}. Delete it, and run again.")
+    return index
 
 
 def file_stem(text: str) -> str:
@@ -48,7 +56,7 @@ def collect(folders: Iterable[Path], target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     best = None
     for folder in folders:
-        best = best or json.loads((folder / _INDEX).read_bytes())["best"]
+        best = best or _read(folder)["best"]
         if (folder / FILES).is_dir():
             shutil.copytree(folder / FILES, target, dirs_exist_ok=True)
     if best is not None and (target / design_folder(best)).is_dir():

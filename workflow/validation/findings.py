@@ -10,8 +10,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from outcouple.solver import Execution
 
-FORMAT_VERSION = 1
-
 # Arrays are welcome, and are kept as lists.
 Numbers = Annotated[Any, BeforeValidator(lambda values: np.asarray(values, dtype=float).tolist())]
 
@@ -76,7 +74,7 @@ class Bars(_Record):
 
 
 class Findings(_Record):
-    format: int = FORMAT_VERSION
+    format: Literal[1] = 1
     rows: Sequence[Row]
     panels: Sequence[Plot | Map | Bars] = ()  # if there are none, the figure shows the rows
     files: dict[str, str] = {}  # text to publish beside the figure, by suffix
