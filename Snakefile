@@ -12,7 +12,7 @@ with its files' checksums, and receipts are what the rules pass on. See docs/arc
 
 import sys
 
-from outcouple.workflow.session import open_session
+from outcouple.workflow.pipeline.lifecycle import open_session
 
 session = open_session(workflow, config)
 

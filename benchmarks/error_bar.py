@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from outcouple.solver import Execution
-from outcouple.workflow.led.direct import design_of, solve_design
-from outcouple.workflow.led.reference_values import FLAT_STACKS, HOLES, LOSSY_GAN
-from outcouple.workflow.led.references import reference_study
+from outcouple.workflow.pipeline.in_process import design_of, solve_design
+from outcouple.workflow.validation.cases.led_studies import reference_study
+from outcouple.workflow.validation.cases.led_values import FLAT_STACKS, HOLES, LOSSY_GAN
 
 PARTS = ("grid_error", "positions_error", "sampling_error", "stop_error")
 UNDER = {"orientation": "x", "positions": [["0 nm", "0 nm"]]}

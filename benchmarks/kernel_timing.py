@@ -6,8 +6,8 @@ from collections.abc import Callable
 import cupy
 
 from outcouple.solver import Execution, Simulation, Steps
-from outcouple.solver.ranks import Ranks
-from outcouple.solver.solve import Solve
+from outcouple.solver.parallel.ranks import Ranks
+from outcouple.solver.stepping.state import Solve
 
 
 def randomised(simulation: Simulation, execution: Execution) -> Solve:

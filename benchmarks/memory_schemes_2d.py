@@ -8,7 +8,7 @@ from cupy.cuda import runtime, texture
 from kernel_timing import best_seconds, randomised
 
 from outcouple.solver import Dipole, Execution, Grid, Medium, Pulse, Simulation, Steps, run
-from outcouple.solver.cuda import programs
+from outcouple.solver.backends.cuda import programs
 
 SCHEMES = ("global loads", "shared tile with its halo", "shared tile, edges from global memory", "texture")
 SIZE, WIDE, TALL, CELLS = 8192, 32, 8, 4  # the kernels take only grids that their tiles divide

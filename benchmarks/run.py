@@ -31,8 +31,8 @@ from outcouple.solver import (
     find_gpus,
     run,
 )
+from outcouple.solver.backends.devices import usable_cores
 from outcouple.solver.bench import benchmark
-from outcouple.solver.devices import usable_cores
 
 Rows = Iterator[dict[str, object]]
 GRIDS = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
@@ -52,7 +52,7 @@ def last_json(*command: object) -> dict[str, object]:
 
 
 def gpu() -> Rows:
-    from outcouple.solver.cuda.runtime import copy_bandwidth
+    from outcouple.solver.backends.cuda.runtime import copy_bandwidth
 
     yield {"copy_tb_per_s": copy_bandwidth(0) / 1e12}
     variants = [{"scheme": name} for name in ("two-pass", "fused", "two-step")] + [

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from outcouple.solver.backends.devices import find_gpus
 from outcouple.solver.bench import benchmark
-from outcouple.solver.devices import find_gpus
 
 PLANE = (512, 256)
 

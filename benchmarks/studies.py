@@ -13,12 +13,12 @@ import pandas as pd
 
 from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
-from outcouple.workflow.led import reference_values as known
-from outcouple.workflow.led.direct import design_of, solve_design
-from outcouple.workflow.led.plan import plan_design
-from outcouple.workflow.led.references import reference_study
-from outcouple.workflow.led.stages import make_mesh, make_voxels
+from outcouple.workflow.engines.fdtd.plan import plan_design
+from outcouple.workflow.engines.fdtd.solving import make_mesh, make_voxels
+from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.study import load_study
+from outcouple.workflow.validation.cases import led_values as known
+from outcouple.workflow.validation.cases.led_studies import reference_study
 
 Rows = Iterator[dict[str, object]]
 PUBLICATION = Path(__file__).parents[1] / "config" / "publication.yaml"

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from kernel_timing import product_rate, randomised
 
 from outcouple.solver import Execution
+from outcouple.solver.backends.cuda import programs, runtime
+from outcouple.solver.backends.cuda.programs import Tuning
 from outcouple.solver.bench import led_scene
-from outcouple.solver.cuda import programs, runtime
-from outcouple.solver.cuda.programs import Tuning
 
 SHAPES = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
 

@@ -5,15 +5,15 @@ gmsh, meshio and Numba are imported by the functions that need them, so that pla
 
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.gmsh_session import check_gmsh
-from outcouple.geometry.lattice import lattice_offsets, periodic_offsets, unit_cell
-from outcouple.geometry.mesa import Coat, mesa_scene
-from outcouple.geometry.meshing import build_mesh
-from outcouple.geometry.probing import clearance, cross_section, region_at
-from outcouple.geometry.scene import GEOMETRY_VERSION, Layers, Scene, Solid
-from outcouple.geometry.shapes import Block, Frustum, SolidFile, Sphere
-from outcouple.geometry.surfaces import Surfaces, read_surfaces
-from outcouple.geometry.voxelizer import voxelize
-from outcouple.geometry.voxels import Voxels
+from outcouple.geometry.meshing.build import build_mesh
+from outcouple.geometry.meshing.surfaces import Surfaces, read_surfaces
+from outcouple.geometry.scene.lattice import lattice_offsets, periodic_offsets, unit_cell
+from outcouple.geometry.scene.mesa import Coat, mesa_scene
+from outcouple.geometry.scene.probing import clearance, cross_section, region_at
+from outcouple.geometry.scene.scene import GEOMETRY_VERSION, Layers, Scene, Solid
+from outcouple.geometry.scene.shapes import Block, Frustum, SolidFile, Sphere
+from outcouple.geometry.voxelizing.voxelize import voxelize
+from outcouple.geometry.voxelizing.voxels import Voxels
 
 __all__ = [
     "GEOMETRY_VERSION",

@@ -5,21 +5,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from outcouple.solver.boundaries import Absorber, Boundaries
-from outcouple.solver.devices import resolve_backend
+from outcouple.solver.backends.devices import resolve_backend
 from outcouple.solver.errors import SetupError
-from outcouple.solver.execution import Execution
-from outcouple.solver.grid import Grid
 from outcouple.solver.materials import VACUUM, Material, Pole
-from outcouple.solver.medium import Medium
-from outcouple.solver.progress import Progress
-from outcouple.solver.simulation import Simulation
-from outcouple.solver.smoothing import smoothed_weights
-from outcouple.solver.solve import ROUND_STEPS
-from outcouple.solver.sources import Dipole
-from outcouple.solver.stopping import Steps
-from outcouple.solver.time_loop import run
+from outcouple.solver.parallel.execution import Execution
+from outcouple.solver.sources.currents import Dipole
+from outcouple.solver.stepping.progress import Progress
+from outcouple.solver.stepping.simulation import Simulation
+from outcouple.solver.stepping.state import ROUND_STEPS
+from outcouple.solver.stepping.stopping import Steps
+from outcouple.solver.stepping.time_loop import run
 from outcouple.solver.waveforms import Pulse
+from outcouple.solver.yee.boundaries import Absorber, Boundaries
+from outcouple.solver.yee.grid import Grid
+from outcouple.solver.yee.medium import Medium
+from outcouple.solver.yee.smoothing import smoothed_weights
 
 CELL_NM, WAVELENGTH_NM, PERIOD_CELLS, RADIUS_CELLS, MIRROR_CELLS = 10.0, 460.0, 40, 12, 10
 SILVER = Material(3.7, poles=(Pole((9.1 / 197.327) ** 2, 0, 0.05 / 197.327),))

@@ -1,9 +1,9 @@
 """Small LEDs for the tests of the workflow's physics."""
 
 from outcouple.solver import Execution
-from outcouple.workflow.led.direct import design_of
-from outcouple.workflow.led.reference_values import FLAT_STACKS, HOLES
-from outcouple.workflow.led.references import reference_study
+from outcouple.workflow.pipeline.in_process import design_of
+from outcouple.workflow.validation.cases.led_studies import reference_study
+from outcouple.workflow.validation.cases.led_values import FLAT_STACKS, HOLES
 
 CPU = Execution(backend="cpu")
 FILM, FILM_DEPTH = FLAT_STACKS["film"]

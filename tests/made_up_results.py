@@ -3,11 +3,11 @@
 import numpy as np
 import yaml
 
-from outcouple.workflow.figures.drawing import design_plotters
-from outcouple.workflow.led.results import Bands, DesignResult, Emission, Pattern, WellMap
-from outcouple.workflow.led.sections import Section
-from outcouple.workflow.outcome import Outcome
-from outcouple.workflow.powers_file import write_powers
+from outcouple.workflow.engines.fdtd.cross_sections import Section
+from outcouple.workflow.enhancement.result_file import write_powers
+from outcouple.workflow.led.emission import Bands, DesignResult, Emission, Pattern, WellMap
+from outcouple.workflow.publish.figures.drawing import design_plotters
+from outcouple.workflow.publish.study_results import Outcome
 from outcouple.workflow.study import load_study
 
 STUDY = {

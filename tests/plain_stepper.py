@@ -6,12 +6,12 @@ poles are written out afresh from the equations, on whole arrays.
 
 import numpy as np
 
-from outcouple.solver import absorbers
-from outcouple.solver.excitation import Excitation
-from outcouple.solver.execution import Execution
-from outcouple.solver.ranks import Ranks
-from outcouple.solver.solve import Solve
-from outcouple.solver.stopping import Steps
+from outcouple.solver.parallel.execution import Execution
+from outcouple.solver.parallel.ranks import Ranks
+from outcouple.solver.sources.excitation import Excitation
+from outcouple.solver.stepping.state import Solve
+from outcouple.solver.stepping.stopping import Steps
+from outcouple.solver.yee import absorbers
 
 
 def product_fields(simulation, steps, **execution):

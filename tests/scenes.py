@@ -3,7 +3,7 @@
 import numpy as np
 
 from outcouple.geometry import Frustum, Layers, Scene, Solid, build_mesh, read_surfaces, voxelize
-from outcouple.solver.grid import Grid
+from outcouple.solver.yee.grid import Grid
 
 SUBSTRATE, FILM, AIR, OTHER = range(4)
 STACK = Layers(interfaces=(0, 200), regions=(SUBSTRATE, FILM, AIR))

@@ -8,9 +8,9 @@ import yaml
 from made_up_results import design_plots, make_outcome
 from pipeline import OUTCOUPLE, ROOT, call, environment
 
-from outcouple.workflow.figures.canvas import style
-from outcouple.workflow.figures.drawing import sweep_plots
-from outcouple.workflow.figures.points import Sweep
+from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.drawing import sweep_plots
+from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.study import Figures, load_study
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])

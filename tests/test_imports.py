@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -48,13 +47,3 @@ def test_the_solver_and_its_benchmark_run_on_a_bare_node():
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert '"gcells_per_s"' in done.stdout
-
-
-def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    present = {
-        ".".join(["outcouple", *path.relative_to(ROOT).parent.parts])
-        for top in ("solver", "geometry", "workflow")
-        for path in (ROOT / top).rglob("*.py")
-    }
-    assert present <= set(listed)

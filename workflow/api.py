@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from outcouple.workflow.spreadsheet import unguard
+from outcouple.workflow.publish.csv import unguard
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ def run_study(
     path: str | os.PathLike[str], out: str | os.PathLike[str] = "results", cores: int | None = None
 ) -> Results:
     """Run a study as `outcouple run` does, and load its results. Bad input raises StudyError."""
-    from outcouple.workflow.cache import Cache
-    from outcouple.workflow.hardware import Machine
-    from outcouple.workflow.planning import pending_tasks, plan_study
-    from outcouple.workflow.speed import usable_cores
+    from outcouple.workflow.cache.store import Cache
+    from outcouple.workflow.machine.rates import usable_cores
+    from outcouple.workflow.machine.resources import Machine
+    from outcouple.workflow.pipeline.graph import pending_tasks, plan_study
 
     plan = plan_study(Path(path))
     Machine(cores or usable_cores()).refuse_unfit(plan.study, pending_tasks(plan, Cache(Path(out))))

@@ -86,7 +86,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 @app.command()
 def check(file: StudyFile, out: Out = RESULTS, cores: Cores = "all") -> None:
     """Validate a study, and show its size, its run time and what is cached. Solves nothing."""
-    from outcouple.workflow.forecast import forecast
+    from outcouple.workflow.pipeline.forecast import forecast
 
     with one_message():
         typer.echo(forecast(file, out, core_count(cores)))
@@ -100,10 +100,10 @@ def run(
     cores: Cores = "all",
 ) -> None:
     """Run a study, and write DIR/<name>/. Only what changed is solved."""
-    from outcouple.workflow.cache import Cache
-    from outcouple.workflow.launch import launch
-    from outcouple.workflow.planning import pending_tasks, plan_once
-    from outcouple.workflow.terminal import print_answer
+    from outcouple.workflow.cache.store import Cache
+    from outcouple.workflow.pipeline.graph import pending_tasks, plan_once
+    from outcouple.workflow.pipeline.launch import launch
+    from outcouple.workflow.pipeline.progress import print_answer
 
     count, study = core_count(cores), file.absolute()
     with one_message():
@@ -190,8 +190,8 @@ def bench(
 @cache_app.command("list")
 def cache_list(out: Out = RESULTS) -> None:
     """Show what the cache holds, and how much of it no study uses."""
-    from outcouple.workflow.cache import Cache
-    from outcouple.workflow.pruning import overview
+    from outcouple.workflow.cache.pruning import overview
+    from outcouple.workflow.cache.store import Cache
 
     with one_message():
         typer.echo(overview(Cache(out)))
@@ -203,9 +203,9 @@ def cache_prune(
     everything: Annotated[bool, typer.Option("--all", help="Also delete what studies use.")] = False,
 ) -> None:
     """Delete what the latest version of no study uses. Tables, figures and reports stay."""
-    from outcouple.workflow.cache import Cache
-    from outcouple.workflow.launch import claim_folder
-    from outcouple.workflow.pruning import prune
+    from outcouple.workflow.cache.pruning import prune
+    from outcouple.workflow.cache.store import Cache
+    from outcouple.workflow.pipeline.launch import claim_folder
 
     cache, freed = Cache(out), 0
     if cache.root.is_dir():

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from outcouple.solver.arrays import Array, DeviceArray, Floats, Ints
-from outcouple.solver.axis import Axis
-from outcouple.solver.domain import Domain
-from outcouple.solver.grid import is_staggered
-from outcouple.solver.monitors.recording import Share
-from outcouple.solver.surfaces import Patch
+from outcouple.solver.yee.axis import Axis
+from outcouple.solver.yee.box_surface import Patch
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import is_staggered
+from outcouple.solver.yee.taps import Share
 
 
 @dataclass(frozen=True, eq=False)

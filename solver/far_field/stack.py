@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from outcouple.solver.arrays import Complexes, Floats, Ints
-from outcouple.solver.boundaries import Absorber
-from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError
+from outcouple.solver.yee.boundaries import Absorber
+from outcouple.solver.yee.domain import Domain
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Floats, Ints
-from outcouple.solver.domain import Domain
-from outcouple.solver.grid import Box
-from outcouple.solver.monitors.recording import Monitor, Recording, Share, checked_wavelengths, with_floor
-from outcouple.solver.sources import Dipole, Source
-from outcouple.solver.surfaces import enclosed
-from outcouple.solver.taps import Taps, points_of
+from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
+from outcouple.solver.sources.currents import Dipole, Source
+from outcouple.solver.yee.box_surface import enclosed
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import Box
+from outcouple.solver.yee.taps import Share, Taps, points_of
 
 # A spectrum in every lossy cell would take forty times the memory of the fields. Past this many samples of
 # a component, they are thinned.

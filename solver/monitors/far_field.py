@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Floats
-from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Currents, Lateral
 from outcouple.solver.far_field.directions import Directions, directions
@@ -18,12 +17,13 @@ from outcouple.solver.far_field.pattern import PHI_DEG, THETA_DEG, pattern
 from outcouple.solver.far_field.projection import Projection
 from outcouple.solver.far_field.radiation import Radiation
 from outcouple.solver.far_field.stack import Stack
-from outcouple.solver.grid import AXES, Box
 from outcouple.solver.monitors.flux import SurfaceRecording
-from outcouple.solver.monitors.recording import Monitor, Recording, Share, checked_wavelengths, with_floor
-from outcouple.solver.sources import Source
-from outcouple.solver.surfaces import closed_surface, paired_taps
-from outcouple.solver.taps import Taps
+from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
+from outcouple.solver.sources.currents import Source
+from outcouple.solver.yee.box_surface import closed_surface, paired_taps
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import AXES, Box
+from outcouple.solver.yee.taps import Share, Taps
 
 # The runs of one structure share their stack's waves.
 _recent_directions: dict[bytes, list[Directions]] = {}

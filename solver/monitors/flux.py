@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Floats
-from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError
-from outcouple.solver.grid import AXES, Box
-from outcouple.solver.monitors.recording import Monitor, Recording, Share, checked_wavelengths, with_floor
-from outcouple.solver.sources import Source
-from outcouple.solver.surfaces import Patch, closed_surface, paired_taps, plane
+from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
+from outcouple.solver.sources.currents import Source
+from outcouple.solver.yee.box_surface import Patch, closed_surface, paired_taps, plane
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import AXES, Box
+from outcouple.solver.yee.taps import Share
 
 
 @dataclass(frozen=True, eq=False)

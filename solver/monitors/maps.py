@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Floats
-from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError, require_count
-from outcouple.solver.grid import COMPONENTS, Box, is_staggered
 from outcouple.solver.monitors.probes import chosen_components, sample_times
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
-from outcouple.solver.sources import Source
-from outcouple.solver.taps import TURNS, Taps
-from outcouple.solver.vtk import write_series
+from outcouple.solver.monitors.vtk import write_series
+from outcouple.solver.sources.currents import Source
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import COMPONENTS, Box, is_staggered
+from outcouple.solver.yee.taps import TURNS, Taps
 
 
 @dataclass(frozen=True, eq=False)

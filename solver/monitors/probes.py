@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Array, Complexes, Floats
-from outcouple.solver.domain import Domain
 from outcouple.solver.errors import SetupError, require_count
-from outcouple.solver.grid import COMPONENTS
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
-from outcouple.solver.sources import Dipole, Source
-from outcouple.solver.taps import Taps, interpolation, points_of
+from outcouple.solver.sources.currents import Dipole, Source
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.grid import COMPONENTS
+from outcouple.solver.yee.taps import Taps, interpolation, points_of
 
 
 def chosen_components(domain: Domain, names: Sequence[str] | None) -> list[int]:

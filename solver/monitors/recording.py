@@ -1,40 +1,18 @@
 """What every monitor turns into: taps to sample, and sums that slabs and ranks can simply add."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outcouple.solver.arrays import Array, DeviceArray, Floats, Ints
-from outcouple.solver.domain import Domain
+from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.errors import SetupError
-from outcouple.solver.sources import Source
-from outcouple.solver.taps import Taps
-
-
-class Share(Protocol):
-    """The part of a recording that one slab holds."""
-
-    slots: Ints  # the recording's slots that it has taps of, in order
-    spectra: DeviceArray  # [member, wavelength, those slots]
-
-    @property
-    def xp(self) -> Any:
-        """NumPy or CuPy, whichever `spectra` belongs to."""
-
-    def to_host(self, array: DeviceArray) -> Array: ...
-
-    def scattered(self) -> Array:
-        """Its spectra or samples as [member, wavelength or sample, every slot], zero where it has none."""
-
-    def products(self, weights: Callable[[Ints], Floats], paired: bool) -> Floats:
-        """Σ weights(slots)[group, s] Re(a[s] conj(b[s])), as [member, wavelength, group].
-
-        If `paired`, a and b are the first and the second half of its slots; if not, both are all of them.
-        """
+from outcouple.solver.sources.currents import Source
+from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.taps import Share, Taps
 
 
 @dataclass(eq=False)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_outcome
 
-from outcouple.workflow.figures.canvas import style
-from outcouple.workflow.figures.remarks import design_notes
-from outcouple.workflow.figures.spectra import material_plot
-from outcouple.workflow.figures.well_map import well_plot
+from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.remarks import design_notes
+from outcouple.workflow.publish.figures.spectra import material_plot
+from outcouple.workflow.publish.figures.well_map import well_plot
 from outcouple.workflow.study import resolve_materials
 
 

@@ -6,10 +6,10 @@ import pytest
 from made_up_results import design_plots, enhancement_of, make_outcome
 from PIL import Image
 
-from outcouple.workflow.figures.canvas import save, style
-from outcouple.workflow.figures.drawing import draw_sweep, sweep_plots
-from outcouple.workflow.figures.points import Sweep
-from outcouple.workflow.figures.sheets import collect
+from outcouple.workflow.publish.figures.canvas import save, style
+from outcouple.workflow.publish.figures.drawing import draw_sweep, sweep_plots
+from outcouple.workflow.publish.figures.points import Sweep
+from outcouple.workflow.publish.figures.sheets import collect
 
 MATHTEXT, FORMULA = r"_$\frac{光$", "=1+1"
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from outcouple.workflow.latex import escape, latex_table
+from outcouple.workflow.publish.latex import escape, latex_table
 
 NAMES = [string.punctuation, r"\input{other}", "[1pt] *", "^^5cbye", "α-Al₂O₃ é ç µm 光", "two\n\nlines"]
 

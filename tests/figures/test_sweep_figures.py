@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from made_up_results import enhancement_of, make_outcome
 
-from outcouple.workflow.figures.canvas import style
-from outcouple.workflow.figures.drawing import sweep_plots
-from outcouple.workflow.figures.points import Sweep
-from outcouple.workflow.labels import axis_label
+from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.drawing import sweep_plots
+from outcouple.workflow.publish.figures.points import Sweep
+from outcouple.workflow.publish.labels import axis_label
 
 RADII = ["80 nm", "160 nm", "120 nm"]
 

@@ -18,9 +18,9 @@ from outcouple.geometry import (
     read_surfaces,
     voxelize,
 )
-from outcouple.geometry import voxels as voxel_file
+from outcouple.geometry.voxelizing import voxels as voxel_file
 from outcouple.solver.materials import Material, Pole
-from outcouple.solver.smoothing import smoothed_weights
+from outcouple.solver.yee.smoothing import smoothed_weights
 
 MATERIALS = [Material(3.2), Material(6.0), Material(), Material(3.7, poles=(Pole(2e-3, 0, 1e-4),))]
 PARTICLE = painted(Sphere(radius=70), offsets=[(13, -40, 180)])

@@ -34,8 +34,8 @@ from outcouple.geometry import (
     region_at,
     unit_cell,
 )
-from outcouple.solver.grid import Grid
 from outcouple.solver.materials import Material
+from outcouple.solver.yee.grid import Grid
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_a_billion_cells_take_little_memory(tmp_path):
     script = f"""
 import numpy as np
 from outcouple.geometry import *
-from outcouple.solver.grid import Grid
+from outcouple.solver.yee.grid import Grid
 hole = Frustum(z_bottom=-200, z_top=0, radius_bottom=120, radius_top=120)
 holes = Solid(shape=hole, region=2, offsets=lattice_offsets("square", 400, 49))
 scene = Scene(layers=Layers(interfaces=(0,), regions=(0, 1)), solids=(holes,))

@@ -1,7 +1,7 @@
 import pytest
 from led_designs import CPU
 
-from outcouple.workflow.led.direct import solve_design
+from outcouple.workflow.pipeline.in_process import solve_design
 
 
 @pytest.fixture(scope="session")

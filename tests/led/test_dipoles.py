@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from led_designs import CPU, at, film, thin
 
-from outcouple.workflow.led import dipole_plan
+from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
+from outcouple.workflow.engines.fdtd.dipoles import plan as dipole_plan
+from outcouple.workflow.engines.fdtd.plan import plan_design
 from outcouple.workflow.led.device import build_device, refractive_index
-from outcouple.workflow.led.direct import solve_design, solve_plan
-from outcouple.workflow.led.plan import plan_design
-from outcouple.workflow.led.reference_values import FLAT_STACKS
-from outcouple.workflow.led.sections import cross_sections
 from outcouple.workflow.led.symmetry import Operation
+from outcouple.workflow.pipeline.in_process import solve_design, solve_plan
+from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 NAMES = ("purcell", "top", "cone", "bottom", "guided")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from led_designs import film
 
+from outcouple.workflow.engines.fdtd.grids import open_domain, periodic_domain
 from outcouple.workflow.led.device import build_device
-from outcouple.workflow.led.grids import open_domain, periodic_domain
-from outcouple.workflow.led.reference_values import FLAT_STACKS
+from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 
 def domain_of(design, coarsening=1.0):

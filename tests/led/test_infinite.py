@@ -6,12 +6,12 @@ from led_designs import CPU, at, thin
 
 from outcouple.solver import Checkpoint
 from outcouple.solver.planar import FlatStack, radiant_intensity
-from outcouple.workflow.led import wave_solve
+from outcouple.workflow.engines.fdtd.plan import plan_design
+from outcouple.workflow.engines.fdtd.unit_cell import run as wave_solve
+from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.led.device import build_device
-from outcouple.workflow.led.direct import solve_plan
-from outcouple.workflow.led.plan import plan_design
-from outcouple.workflow.led.reciprocity import sum_waves
-from outcouple.workflow.led.records import Record
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.pipeline.in_process import solve_plan
 
 INFINITE = {"count": "infinite"}
 SPECTRUM = {"fwhm": "25 nm"}

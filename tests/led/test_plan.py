@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from led_designs import at, film
 
-from outcouple.workflow.led import jobs
-from outcouple.workflow.led.jobs import DesignPlan
-from outcouple.workflow.led.plan import plan_design
+from outcouple.workflow.engines.fdtd import problem as jobs
+from outcouple.workflow.engines.fdtd.plan import plan_design
+from outcouple.workflow.engines.fdtd.problem import DesignPlan
 from outcouple.workflow.study import SpecError, load_study
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -167,7 +167,8 @@ def test_the_shipped_studies_plan_without_a_warning(path):
 
 
 def test_planning_imports_nothing_heavy():
-    code = "import sys, outcouple.workflow.led.plan; print({'gmsh', 'numba', 'pandas'} & set(sys.modules))"
+    code = "import sys, outcouple.workflow.engines.fdtd.plan;"
+    code += "print({'gmsh', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from led_designs import CPU, film
 
-from outcouple.workflow.led.reference_values import FLAT_STACKS
-from outcouple.workflow.led.references import CASES, run_case
+from outcouple.workflow.validation.cases.led_studies import CASES, run_case
+from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from outcouple.workflow.led.ringing import Ringing
+from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing
 
 INTERVAL = 2.5 * 2 * np.pi  # two and a half periods of a carrier at ω = 1
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from led_designs import thin
 
-from outcouple.workflow.led.records import Record
-from outcouple.workflow.led.tables import make_tables
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.publish.tables import make_tables
 
 SECTIONS = {
     "emitter": {"fwhm": "25 nm", "samples": 1, "iqe": 0.6},

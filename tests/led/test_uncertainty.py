@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from outcouple.workflow.led.results import Emission
-from outcouple.workflow.led.uncertainty import Comparison, estimate_error
+from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
+from outcouple.workflow.led.emission import Emission
 
 WEIGHTS = np.array([0.25, 0.5, 0.25])
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outcouple.workflow.optics.dispersion import read_dispersion
+from outcouple.workflow.optical_data.dispersion import read_dispersion
 from outcouple.workflow.readers.text import DataError
 
 FORMULA = "DATA:\n  - type: formula {}\n    wavelength_range: 0.3 2.5\n    coefficients: {}\n"

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outcouple.solver.materials import Material, Pole
-from outcouple.workflow.optics.dispersion import Dispersion
-from outcouple.workflow.optics.fitting import Band, fit_constant, fit_dispersion
-from outcouple.workflow.optics.library import LIBRARY
+from outcouple.workflow.optical_data.dispersion import Dispersion
+from outcouple.workflow.optical_data.fitting import Band, fit_constant, fit_dispersion
+from outcouple.workflow.optical_data.library import LIBRARY
 
 BLUE = Band(422.5, 460, 497.5)
 OMEGA = 2 * np.pi / 460

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from outcouple.workflow.optics.spectrum import GaussianSpectrum, read_spectrum
+from outcouple.workflow.optical_data.spectrum import GaussianSpectrum, read_spectrum
 from outcouple.workflow.readers.text import DataError
 
 SIGMA = 25 / np.sqrt(8 * np.log(2))

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outcouple.workflow.optics.dispersion import read_dispersion
-from outcouple.workflow.optics.spectrum import read_spectrum
+from outcouple.workflow.optical_data.dispersion import read_dispersion
+from outcouple.workflow.optical_data.spectrum import read_spectrum
 from outcouple.workflow.readers.text import DataError
 
 ENDS = np.array([400.0, 500.0])

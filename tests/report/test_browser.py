@@ -9,9 +9,9 @@ import subprocess
 import pytest
 from made_up_results import STUDY, make_outcome
 
-from outcouple.workflow.answer import with_error
-from outcouple.workflow.figures.drawing import draw_sweep
-from outcouple.workflow.report import render_report
+from outcouple.workflow.publish.figures.drawing import draw_sweep
+from outcouple.workflow.publish.report import render_report
+from outcouple.workflow.publish.summary import with_error
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -3,8 +3,8 @@ from dataclasses import replace
 import yaml
 from made_up_results import make_outcome, make_result
 
-from outcouple.workflow.answer import short_answer, with_error
-from outcouple.workflow.report import render_report
+from outcouple.workflow.publish.report import render_report
+from outcouple.workflow.publish.summary import short_answer, with_error
 from outcouple.workflow.study import load_study
 
 RADII = {"crystal.radius": ["60 nm", "130 nm", "125 nm", "100 nm"]}

@@ -38,7 +38,7 @@ if task in ("compare", "resume"):
         assert_same_results(result, run(monitored_led(), until, Execution(backend)))
 
 if task in ("killed", "failing"):
-    from outcouple.solver.solve import Solve
+    from outcouple.solver.stepping.state import Solve
 
     advance = Solve.advance
 

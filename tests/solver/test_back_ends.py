@@ -76,7 +76,7 @@ def test_slabs_change_nothing(name, devices, halo, through_host, backend):
 @pytest.mark.parametrize("name", ["cpml", "bloch", "TM"])
 @pytest.mark.parametrize("devices", [1, 2])
 def test_threads_change_nothing(name, devices, monkeypatch):
-    from outcouple.solver.cpu import slab
+    from outcouple.solver.backends.cpu import slab
 
     # Five pieces, whatever the number of cores that they then run on.
     monkeypatch.setattr(slab.CpuSlab, "_pieces", lambda self, planes: min(5, planes))

@@ -6,8 +6,8 @@ import pytest
 from nvrtc import compile_cuda
 from solver_scenes import FUSABLE, SCENES
 
-from outcouple.solver.cuda import programs
-from outcouple.solver.slab import LAYOUT
+from outcouple.solver.backends.cuda import programs
+from outcouple.solver.backends.slab import LAYOUT
 
 
 @pytest.mark.parametrize("half", [False, True])

@@ -16,9 +16,9 @@ from outcouple.solver import (
     Medium,
     SetupError,
     Simulation,
-    execution,
 )
-from outcouple.solver.partition import deal, plane_bytes
+from outcouple.solver.parallel import execution
+from outcouple.solver.parallel.partition import deal, plane_bytes
 
 EVEN, ROOMY = np.ones(120), [1e9] * 3
 
@@ -48,7 +48,7 @@ def test_what_cannot_be_dealt_is_refused():
 
 def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
     runtime = SimpleNamespace(bus_address=str, copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
-    monkeypatch.setitem(sys.modules, "outcouple.solver.cuda.runtime", runtime)
+    monkeypatch.setitem(sys.modules, "outcouple.solver.backends.cuda.runtime", runtime)
     monkeypatch.setattr(execution, "find_gpus", lambda: [None] * 8)
 
     def taken(rank, counts, needed=0):

@@ -26,9 +26,9 @@ from outcouple.solver import (
     Simulation,
     Steps,
     TimeProbe,
-    devices,
     run,
 )
+from outcouple.solver.backends import devices
 
 PULSE = Pulse.covering(WAVELENGTHS)
 
@@ -73,7 +73,7 @@ def test_a_cavity_that_rings_for_ever_reaches_the_cap():
 
 
 def test_growth_is_an_error_with_no_result(monkeypatch):
-    monkeypatch.setattr("outcouple.solver.domain.COURANT_SHARE", 1.02)
+    monkeypatch.setattr("outcouple.solver.yee.domain.COURANT_SHARE", 1.02)
     grid = Grid.uniform((30, 30, 30), 20.0)
     with pytest.raises(DivergedError, match="grew without bound"):
         run(Simulation(grid, Medium.uniform(grid), PULSE, [Dipole((0, 0, 0), "x")]), Steps(3000))

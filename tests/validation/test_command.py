@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from outcouple.solver import Execution
-from outcouple.workflow.led import references
 from outcouple.workflow.validation import registry
+from outcouple.workflow.validation.cases import led_studies as references
 from outcouple.workflow.validation.drawing import draw_case
 from outcouple.workflow.validation.findings import Setting
 from outcouple.workflow.validation.registry import CASES

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from pipeline import write_study
 
-from outcouple.workflow.cache import Cache, write_text, writing
-from outcouple.workflow.locks import try_lock
-from outcouple.workflow.planning import pending_tasks, plan_study
-from outcouple.workflow.pruning import list_entries, prune, record_use
-from outcouple.workflow.spreadsheet import unguard, write_csv
+from outcouple.workflow.cache.locks import try_lock
+from outcouple.workflow.cache.pruning import list_entries, prune, record_use
+from outcouple.workflow.cache.store import Cache, write_text, writing
+from outcouple.workflow.pipeline.graph import pending_tasks, plan_study
+from outcouple.workflow.publish.csv import unguard, write_csv
 
 
 def store(cache, kind, key):
@@ -40,7 +40,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_a_lock_dies_with_its_process(tmp_path):
     program = (
-        "import pathlib, sys; from outcouple.workflow.locks import lock;"
+        "import pathlib, sys; from outcouple.workflow.cache.locks import lock;"
         "held = lock(pathlib.Path(sys.argv[1])); print(flush=True); input()"
     )
     command = [sys.executable, "-c", program, tmp_path / "lock"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from outcouple.workflow.code_key import PACKAGE, code_files, code_key
+from outcouple.workflow.cache.code_key import PACKAGE, code_files, code_key
 
 LOADED = """
 import importlib, sys
@@ -22,7 +22,7 @@ def test_a_module_that_has_moved_is_an_error():
         code_key("outcouple.workflow.gone")
 
 
-@pytest.mark.parametrize("module", ["led.analysis", "figures.drawing", "report"])
+@pytest.mark.parametrize("module", ["stages.powers"])
 def test_a_key_covers_every_module_that_python_loads(module):
     name = f"outcouple.workflow.{module}"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", LOADED, name], text=True).splitlines()
@@ -30,4 +30,4 @@ def test_a_key_covers_every_module_that_python_loads(module):
 
 
 def test_a_key_covers_the_data_files_beside_the_code():
-    assert PACKAGE / "workflow/report/report.css" in code_files("outcouple.workflow.report")
+    assert PACKAGE / "workflow/publish/report/report.css" in code_files("outcouple.workflow.publish.report")

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from outcouple.solver import find_gpus
 from outcouple.workflow import StudyError, run_study
 from outcouple.workflow.cli import app
-from outcouple.workflow.planning import plan_study
-from outcouple.workflow.speed import remember_rate
+from outcouple.workflow.machine.rates import remember_rate
+from outcouple.workflow.pipeline.graph import plan_study
 
 TOO_LARGE = [("cell: 40 nm", "cell: 0.5 nm"), ("count: 1", "count: 9")]
 BAD = {

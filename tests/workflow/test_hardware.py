@@ -8,10 +8,12 @@ from contextlib import ExitStack
 import pytest
 from pipeline import write_study
 
-from outcouple.workflow import gpus, hardware, solving
-from outcouple.workflow.gpus import SEATS, gpus_and_seats, seated, visible_ids
-from outcouple.workflow.hardware import WHOLE, Machine
-from outcouple.workflow.planning import plan_study
+from outcouple.workflow.machine import gpu_sharing as gpus
+from outcouple.workflow.machine import resources as hardware
+from outcouple.workflow.machine.gpu_sharing import SEATS, gpus_and_seats, seated, visible_ids
+from outcouple.workflow.machine.resources import WHOLE, Machine
+from outcouple.workflow.pipeline.graph import plan_study
+from outcouple.workflow.stages import solve as solving
 from outcouple.workflow.study import StudyError
 
 GB = 10**9

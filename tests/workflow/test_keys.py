@@ -6,9 +6,9 @@ import sys
 import pytest
 from pipeline import call, write_study
 
-from outcouple.workflow import planning
-from outcouple.workflow.cache import RUNS
-from outcouple.workflow.planning import plan_study
+from outcouple.workflow.cache.store import RUNS
+from outcouple.workflow.pipeline import graph as planning
+from outcouple.workflow.pipeline.graph import plan_study
 from outcouple.workflow.study import StudyError
 
 SOLVING = {"mesh", "voxelize", "solve", RUNS}
@@ -93,7 +93,7 @@ def test_a_new_solver_version_reruns_every_solve_and_no_geometry(tmp_path):
     before = entries(tmp_path)
     program = (
         "import json, pathlib, outcouple.solver as solver; solver.SOLVER_VERSION = 'next';"
-        "from outcouple.workflow.planning import plan_study;"
+        "from outcouple.workflow.pipeline.graph import plan_study;"
         "print(json.dumps(plan_study(pathlib.Path('study.yaml')).entries()))"
     )
     new = new_keys(before, json.loads(call([sys.executable, "-c", program], tmp_path).stdout))

@@ -25,8 +25,8 @@ from pipeline import (
 
 from outcouple.solver import DivergedError
 from outcouple.workflow import RunError, load_results, run_study
-from outcouple.workflow.cache import RUNS, Cache
-from outcouple.workflow.planning import plan_study
+from outcouple.workflow.cache.store import RUNS, Cache
+from outcouple.workflow.pipeline.graph import plan_study
 
 pytestmark = pytest.mark.xdist_group("running")
 PLAIN = [*SNAKEMAKE, "--config", "study=study.yaml"]

@@ -1,1 +1,1 @@
-"""From a design to its grids and runs, and from the runs' powers to tables. Lengths are in nm."""
+"""What holds for an LED on any engine: its device, its well, its spectrum and its light."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from outcouple.geometry import region_at, unit_cell
 from outcouple.solver.arrays import Bools, Floats, Ints
+from outcouple.workflow.engines.fdtd.problem import Point
 from outcouple.workflow.led.device import Device, refractive_index
-from outcouple.workflow.led.jobs import Point
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Crystal, Mesa
 

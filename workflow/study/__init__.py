@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from outcouple.workflow.study.errors import SpecError, StudyError
-from outcouple.workflow.study.fields import fingerprint
+from outcouple.workflow.study.field_types import fingerprint
 from outcouple.workflow.study.load import load_study
 from outcouple.workflow.study.materials import (
     emission_spectrum,

@@ -2,7 +2,7 @@
 
 import math
 
-from outcouple.workflow.optics.fitting import TRANSPARENT_K
+from outcouple.workflow.optical_data.fitting import TRANSPARENT_K
 from outcouple.workflow.study.errors import SpecError, suggest
 from outcouple.workflow.study.materials import central_permittivity, check_data
 from outcouple.workflow.study.sections import Crystal, Mesa

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from outcouple.workflow.optics.spectrum import GaussianSpectrum, Spectrum, read_spectrum
+from outcouple.workflow.optical_data.spectrum import GaussianSpectrum, Spectrum, read_spectrum
 from outcouple.workflow.study import limits
-from outcouple.workflow.study.fields import (
+from outcouple.workflow.study.field_types import (
     ANY_CASE,
     ONE_OR_MORE,
     Coordinate,

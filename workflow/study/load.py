@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import read_yaml
 from outcouple.workflow.study.checks import check_spec
+from outcouple.workflow.study.dotted_keys import fetch, resolve
 from outcouple.workflow.study.errors import SpecError, StudyError, suggest
-from outcouple.workflow.study.fields import fingerprint
+from outcouple.workflow.study.field_types import fingerprint
 from outcouple.workflow.study.limits import MAX_STUDY_BYTES
 from outcouple.workflow.study.naming import (
     Parameter,
@@ -20,9 +21,8 @@ from outcouple.workflow.study.naming import (
     read_parameter,
     short_labels,
 )
-from outcouple.workflow.study.paths import fetch, resolve
+from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.sections import Figures
-from outcouple.workflow.study.source import Source
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.study import Design, Study
 from outcouple.workflow.study.sweep import Variant, expand

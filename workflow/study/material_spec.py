@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from outcouple.workflow.optics.library import LIBRARY_NAMES, library_name
+from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study.errors import suggest
-from outcouple.workflow.study.fields import ONE_OR_MORE, DataFile, KeyFault, Section, within
+from outcouple.workflow.study.field_types import ONE_OR_MORE, DataFile, KeyFault, Section, within
 from outcouple.workflow.study.units import LENGTH, Conductivity, Energy, Number
 
 Frequency = Annotated[Energy, within(0, 100, "eV", open_low=True)]

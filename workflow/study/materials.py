@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Floats
 from outcouple.solver.materials import PERFECT_CONDUCTOR, Material, Pole
-from outcouple.workflow.optics.columns import HC_EV_NM
-from outcouple.workflow.optics.dispersion import Dispersion, read_dispersion
-from outcouple.workflow.optics.fitting import Band, MaterialFit, as_given, fit_constant, fit_dispersion
-from outcouple.workflow.optics.library import LIBRARY, PERFECT_CONDUCTOR_NAME
-from outcouple.workflow.optics.spectrum import Spectrum
+from outcouple.workflow.optical_data.columns import HC_EV_NM
+from outcouple.workflow.optical_data.dispersion import Dispersion, read_dispersion
+from outcouple.workflow.optical_data.fitting import Band, MaterialFit, as_given, fit_constant, fit_dispersion
+from outcouple.workflow.optical_data.library import LIBRARY, PERFECT_CONDUCTOR_NAME
+from outcouple.workflow.optical_data.spectrum import Spectrum
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.study.errors import SpecError
 from outcouple.workflow.study.material_spec import MaterialSpec

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
+from outcouple.workflow.study.dotted_keys import fetch
 from outcouple.workflow.study.errors import as_written
 from outcouple.workflow.study.limits import MAX_NAME_LENGTH
-from outcouple.workflow.study.paths import fetch
 from outcouple.workflow.study.spec import Spec
 
 Value: TypeAlias = float | int | bool | str | None

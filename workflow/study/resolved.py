@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import yaml
 
 from outcouple.workflow.study.emitter import Emitter
-from outcouple.workflow.study.fields import DataFile, Section
+from outcouple.workflow.study.field_types import DataFile, Section
 from outcouple.workflow.study.sections import Crystal, Figures, Mesa, Outputs, Simulation
 from outcouple.workflow.study.spec import Spec
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from outcouple.workflow.study import limits
-from outcouple.workflow.study.fields import (
+from outcouple.workflow.study.field_types import (
     ANY_CASE,
     ONE_OR_MORE,
     Coordinate,

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
-from outcouple.workflow.optics.library import LIBRARY_NAMES, library_name
+from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.emitter import Emitter
 from outcouple.workflow.study.errors import SpecError, suggest
-from outcouple.workflow.study.fields import Name, Section, fingerprint, shorthand
+from outcouple.workflow.study.field_types import Name, Section, fingerprint, shorthand
 from outcouple.workflow.study.material_spec import MaterialSpec
 from outcouple.workflow.study.sections import Crystal, Layer, Mesa, Outputs, Simulation, Solid
 

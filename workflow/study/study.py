@@ -8,9 +8,9 @@ from pathlib import Path
 
 from outcouple.workflow.study.errors import SpecError, StudyError
 from outcouple.workflow.study.naming import Value
+from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.resolved import resolved_text
 from outcouple.workflow.study.sections import Figures
-from outcouple.workflow.study.source import Source
 from outcouple.workflow.study.spec import Spec
 
 

@@ -7,11 +7,11 @@ from itertools import product
 from typing import Any
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
+from outcouple.workflow.study.dotted_keys import fetch, resolve
 from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_SWEPT_KEYS, MAX_VALUES_IN_ALL_DESIGNS
-from outcouple.workflow.study.paths import fetch, resolve
+from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.ranges import expand_range, is_range
-from outcouple.workflow.study.source import Source
 from outcouple.workflow.study.spec import Spec
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import pandas as pd
 
 from outcouple.solver import find_gpus, resolve_backend
-from outcouple.solver.devices import usable_cores
-from outcouple.workflow.cache import FORMAT_VERSION, Cache, content_key, write_text
-from outcouple.workflow.failures import failure_cause
-from outcouple.workflow.job import Job
-from outcouple.workflow.launch import INTERRUPTED, claim_folder, launch
-from outcouple.workflow.pruning import record_use
-from outcouple.workflow.spreadsheet import write_csv
-from outcouple.workflow.terminal import ProgressDisplay, Status
+from outcouple.solver.backends.devices import usable_cores
+from outcouple.workflow.cache.pruning import record_use
+from outcouple.workflow.cache.store import FORMAT_VERSION, Cache, content_key, write_text
+from outcouple.workflow.pipeline.failures import failure_cause
+from outcouple.workflow.pipeline.launch import INTERRUPTED, claim_folder, launch
+from outcouple.workflow.pipeline.progress import ProgressDisplay, Status
+from outcouple.workflow.publish.csv import write_csv
+from outcouple.workflow.stages.main import Job
 from outcouple.workflow.validation.findings import Row, within
 from outcouple.workflow.validation.registry import CASES, Case, chosen_cases
 from outcouple.workflow.validation.stages import FOLDER, read_findings

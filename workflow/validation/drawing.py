@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullFormatter
 
-from outcouple.workflow.cache import writing
+from outcouple.workflow.cache.store import writing
 from outcouple.workflow.validation.findings import Bars, Findings, Map, Plot, Row
 
 PANEL_INCHES, COLUMNS, DPI = (3.7, 3.0), 3, 140

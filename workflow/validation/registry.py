@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from outcouple.geometry.scene import GEOMETRY_VERSION
+from outcouple.geometry.scene.scene import GEOMETRY_VERSION
 from outcouple.solver import SOLVER_VERSION, Absorber
-from outcouple.workflow.cache import content_key
-from outcouple.workflow.led import references
+from outcouple.workflow.cache.store import content_key
+from outcouple.workflow.validation.cases import led_studies as references
 from outcouple.workflow.validation.findings import Findings, Setting
 
 WORKFLOW = Path(__file__).resolve().parents[1]

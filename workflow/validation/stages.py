@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from outcouple.solver import Execution
-from outcouple.workflow.cache import Cache, write_text
-from outcouple.workflow.gpus import seated, visible_ids
-from outcouple.workflow.job import Job
+from outcouple.workflow.cache.store import Cache, write_text
+from outcouple.workflow.machine.gpu_sharing import seated, visible_ids
+from outcouple.workflow.stages.main import Job
 from outcouple.workflow.validation.findings import Findings, Setting
 
 FOLDER = "validation"

@@ -1,6 +1,6 @@
 """The LED reference cases, which go all the way from a study file to the tables' numbers."""
 
-from outcouple.workflow.led.references import run_case
+from outcouple.workflow.validation.cases.led_studies import run_case
 from outcouple.workflow.validation.findings import Findings, Setting, within
 
 

@@ -1,0 +1,1 @@
+"""A scene's surfaces, through gmsh."""

@@ -1,0 +1,1 @@
+"""A device as layers and shapes, without a mesh."""

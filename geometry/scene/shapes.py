@@ -1,0 +1,142 @@
+"""The shapes that a scene is painted with. Lengths are in nm.
+
+Each gives its `bounds`, and a `signed_distance` that is negative inside and never larger in size than the
+true distance to its surface. Only a `SolidFile` needs more than NumPy for them.
+"""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from outcouple.geometry.errors import GeometryError
+from outcouple.solver.arrays import Bools, Floats
+
+Outline: TypeAlias = Literal["round", "square"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Frustum(Frozen):
+    """A hole, pillar or mesa on the z axis. The radius of a square one is half its side."""
+
+    kind: Literal["frustum"] = "frustum"
+    outline: Outline = "round"
+    z_bottom: float
+    z_top: float
+    radius_bottom: float
+    radius_top: float
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if self.z_top <= self.z_bottom:
+            raise GeometryError(f"A solid from z = {self.z_bottom:g} to {self.z_top:g} nm has no height.")
+        radii = (self.radius_bottom, self.radius_top)
+        if min(radii) < 0 or max(radii) == 0:
+            raise GeometryError(
+                f"A solid's radius runs from {radii[0]:g} nm at its bottom to {radii[1]:g} nm at its top. "
+                "Make it wider, or its walls steeper."
+            )
+        return self
+
+    def bounds(self) -> Floats:
+        radius = max(self.radius_bottom, self.radius_top)
+        return np.array([[-radius, -radius, self.z_bottom], [radius, radius, self.z_top]])
+
+    def signed_distance(self, points: Floats) -> Floats:
+        x, y, z = points.T
+        lateral = np.hypot(x, y) if self.outline == "round" else np.maximum(abs(x), abs(y))
+        slope = (self.radius_top - self.radius_bottom) / (self.z_top - self.z_bottom)
+        wall = (lateral - self.radius_bottom - slope * (z - self.z_bottom)) / math.hypot(1, slope)
+        return np.asarray(np.maximum(wall, np.maximum(self.z_bottom - z, z - self.z_top)))
+
+
+class Block(Frozen):
+    """A cuboid with its faces along the axes, such as the etched patch round a field of pillars."""
+
+    kind: Literal["block"] = "block"
+    low: tuple[float, float, float]
+    high: tuple[float, float, float]
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if any(high <= low for low, high in zip(self.low, self.high, strict=True)):
+            raise GeometryError(f"A block from {self.low} to {self.high} nm has no volume.")
+        return self
+
+    def bounds(self) -> Floats:
+        return np.array([self.low, self.high])
+
+    def signed_distance(self, points: Floats) -> Floats:
+        return np.asarray(np.maximum(np.subtract(self.low, points), points - self.high).max(axis=1))
+
+
+class Sphere(Frozen):
+    """A ball round the origin."""
+
+    kind: Literal["sphere"] = "sphere"
+    radius: float
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if self.radius <= 0:
+            raise GeometryError(f"A sphere's radius must be positive, not {self.radius:g} nm.")
+        return self
+
+    def bounds(self) -> Floats:
+        return np.outer([-1.0, 1.0], [self.radius] * 3)
+
+    def signed_distance(self, points: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(points, axis=1) - self.radius)
+
+
+class SolidFile(Frozen):
+    """The solid in a STEP, STL, .geo or .msh file. Make one with `SolidFile.open`."""
+
+    kind: Literal["file"] = "file"
+    path: str
+    digest: str  # of the triangles: it follows a script's included files, and ignores comments
+    unit_nm: float  # the length that 1 in the file stands for
+    group: str | None = None  # the physical volume to take, by name or number
+
+    @classmethod
+    def open(cls, path: str | Path, unit_nm: float, group: str | None = None) -> "SolidFile":
+        """Read and check the file. A `GeometryError` names it, and says what is wrong with it."""
+        from outcouple.geometry.solid_files.read import read_bodies
+
+        path = Path(path).absolute()
+        if not 0 < unit_nm < math.inf:
+            raise GeometryError(f"{path}: its unit must be a positive length, not {unit_nm:g} nm.")
+        _, digest = read_bodies(path, float(unit_nm), group)
+        return cls(path=str(path), digest=digest, unit_nm=unit_nm, group=group)
+
+    def bodies(self) -> tuple[Floats, ...]:
+        """The outward triangles [triangle, corner, axis] of each separate piece, in nm."""
+        from outcouple.geometry.solid_files.read import read_bodies
+
+        bodies, digest = read_bodies(Path(self.path), self.unit_nm, self.group)
+        if digest != self.digest:
+            raise GeometryError(f"{self.path} has changed since it was checked. Run again.")
+        return bodies
+
+    def bounds(self) -> Floats:
+        corners = np.concatenate(self.bodies())
+        return np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
+
+    def contains(self, points: Floats) -> Bools:
+        from outcouple.geometry.solid_files.containment import is_inside
+
+        return np.asarray(np.any([is_inside(body, points) for body in self.bodies()], axis=0))
+
+    def signed_distance(self, points: Floats) -> Floats:
+        from outcouple.geometry.solid_files.containment import distance_bound
+
+        distance = distance_bound(np.concatenate(self.bodies()), points)
+        return np.where(self.contains(points), -distance, distance)
+
+
+Shape: TypeAlias = Annotated[Frustum | Block | Sphere | SolidFile, Field(discriminator="kind")]

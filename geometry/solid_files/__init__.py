@@ -1,0 +1,1 @@
+"""The user's own solids, as closed surfaces of triangles."""

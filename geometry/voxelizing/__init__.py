@@ -1,0 +1,1 @@
+"""From surfaces to fill fractions and normals on a Yee grid."""

@@ -1,0 +1,76 @@
+"""From painted sub-cells to the fill fractions and normals in the boxes round the E components."""
+
+import numpy as np
+
+from outcouple.geometry.compiled import compiled
+from outcouple.geometry.voxelizing.painting import Canvas, Interfaces
+from outcouple.solver.arrays import Floats, Ints
+
+# Stored values are multiples of this, which float32 holds exactly. Rows that differ by rounding become equal.
+QUANTUM = 2.0**-20
+
+
+def average_plane(canvas: Canvas) -> tuple[Floats, Floats]:
+    """The fill [z, component, region, y] and normal_squared [z, component, y] of a canvas one cell wide."""
+    regions = canvas.palette.shape[1]
+    interfaces = canvas.finish()
+    _, ny, nz = (axis.cells for axis in canvas.axes)
+    fill = np.zeros((nz, 3, regions, ny))
+    normal_squared = np.zeros((nz, 3, ny), np.float32)
+    for c in range(3):
+        (_, along_x), *others = (axis.shares(staggered=a == c) for a, axis in enumerate(canvas.axes))
+        _add_volumes(fill, c, canvas.colour, canvas.palette, along_x, *others[0], *others[1])
+        box, mean = _mean_normal_squared(canvas, interfaces, c)
+        k, j = np.divmod(box, ny)
+        # A box of one region has no interface, whatever touches its walls.
+        normal_squared[k, c, j] = _quantised(mean) * (fill[k, c, :, j].max(axis=1) < 1 - QUANTUM / 2)
+    return _quantised(fill), normal_squared
+
+
+def _mean_normal_squared(canvas: Canvas, interfaces: Interfaces, c: int) -> tuple[Ints, Floats]:
+    """The boxes (k ny + j) that hold an interface, and the mean over it.
+
+    A piece counts by its area times a tent that falls to zero on the box's walls. A face that moves into
+    a box then changes the mean gradually, and one on its wall does not count.
+    """
+    (_, x), (j, y), (k, z) = (
+        axis.boxes(interfaces.position[:, a], a == c) for a, axis in enumerate(canvas.axes)
+    )
+    weight, box = interfaces.area * x * y * z, k * canvas.axes[1].cells + j
+    total, squares = np.bincount(box, weight), np.bincount(box, weight * interfaces.normal_squared[:, c])
+    held = np.flatnonzero(total > 0)
+    return held, squares[held] / total[held]
+
+
+def _quantised(values: Floats) -> Floats:
+    scaled = values * (1 / QUANTUM)
+    rounded: Floats = np.rint(scaled, out=scaled).astype(np.float32)
+    rounded *= QUANTUM
+    return rounded
+
+
+@compiled
+def _add_volumes(
+    fill: Floats,
+    c: int,
+    colour: Ints,
+    palette: Floats,
+    x: Floats,
+    box_y: Ints,
+    y: Floats,
+    box_z: Ints,
+    z: Floats,
+) -> None:
+    """`x`, `y` and `z` are each sub-cell's share of its box's width."""
+    regions = palette.shape[1]
+    for i in range(x.size):
+        if x[i] == 0:
+            continue
+        for j in range(y.size):
+            for k in range(z.size):
+                volume, shade = x[i] * y[j] * z[k], colour[i, j, k]
+                if shade < regions:
+                    fill[box_z[k], c, shade, box_y[j]] += volume
+                else:
+                    for region in range(regions):
+                        fill[box_z[k], c, region, box_y[j]] += volume * palette[shade, region]

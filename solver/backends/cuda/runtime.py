@@ -1,0 +1,91 @@
+"""CuPy's side of things: loading it, compiling, and asking the devices about themselves."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from outcouple.solver.backends.cuda.programs import Program
+from outcouple.solver.errors import DeviceError
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:500]
+        raise DeviceError(
+            f"There is a GPU, but CuPy cannot use it ({type(error).__name__}: {cause}). Install the CuPy "
+            "build for the CUDA version that nvidia-smi shows, or set the backend to cpu."
+        ) from None
+
+
+with _reporting():
+    import cupy as cupy
+
+
+@cache
+def module(program: Program, gpu: int) -> Any:
+    """Compiled once for a machine: CuPy keeps the binary on disk."""
+    with _reporting(), cupy.cuda.Device(gpu):
+        compiled = cupy.RawModule(code=program.text, options=program.options)
+        compiled.compile()
+        return compiled
+
+
+def device_name(gpu: int) -> str:
+    return str(_properties(gpu)["name"].decode())
+
+
+def bus_address(gpu: int) -> str:
+    """The same for a GPU in every process, whatever CUDA_VISIBLE_DEVICES numbers it."""
+    return str(cupy.cuda.Device(gpu).pci_bus_id)
+
+
+def multiprocessors(gpu: int) -> int:
+    return int(_properties(gpu)["multiProcessorCount"])
+
+
+@cache
+def _properties(gpu: int) -> Any:
+    return cupy.cuda.runtime.getDeviceProperties(gpu)
+
+
+def free_bytes(gpu: int) -> int:
+    with _reporting(), cupy.cuda.Device(gpu) as device:
+        cupy.get_default_memory_pool().free_all_blocks()
+        return int(device.mem_info[0])
+
+
+@cache
+def copy_bandwidth(gpu: int) -> float:
+    """Bytes read and written each second by a large copy, which is what bounds the update."""
+    with _reporting(), cupy.cuda.Device(gpu):
+        source, target = cupy.empty((2, min(2**29, free_bytes(gpu) // 8)), cupy.uint8)
+        marks = [cupy.cuda.Event() for _ in range(6)]
+        for mark in marks:
+            target.data.copy_from_device_async(source.data, source.nbytes)
+            mark.record()
+        marks[-1].synchronize()
+        quickest = min(cupy.cuda.get_elapsed_time(a, b) for a, b in pairwise(marks))
+        return float(2e3 * source.nbytes / quickest)
+
+
+@cache
+def reads_directly(gpu: int, other: int) -> bool:
+    """Whether `gpu` can read the other's memory; if it can, that is switched on."""
+    if gpu == other:
+        return True
+    runtime = cupy.cuda.runtime
+    if not runtime.deviceCanAccessPeer(gpu, other):
+        return False
+    with cupy.cuda.Device(gpu):
+        try:
+            runtime.deviceEnablePeerAccess(other)
+        except runtime.CUDARuntimeError as error:
+            return "AlreadyEnabled" in str(error)
+    return True

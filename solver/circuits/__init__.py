@@ -1,0 +1,1 @@
+"""Microstrip ports and their S-parameters."""

@@ -1,0 +1,1 @@
+"""One solve over several slabs, devices and MPI ranks."""

@@ -1,0 +1,1 @@
+"""Currents and plane waves, and the drive that they become."""

@@ -1,0 +1,1 @@
+"""A simulation, its time loop, and when it stops."""

@@ -1,0 +1,1 @@
+"""The Yee grid, and a medium and its boundaries on it."""

@@ -1,0 +1,1 @@
+"""Files named by what they depend on, with their receipts and locks."""

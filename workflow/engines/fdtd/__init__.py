@@ -1,0 +1,1 @@
+"""The FDTD engine: dipoles in a finite structure, and plane waves on a unit cell."""

@@ -1,0 +1,62 @@
+"""Cross-sections of a device as the solver saw it, with the field of one of its dipoles."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from outcouple.geometry import Voxels
+from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.problem import DesignPlan, DipoleRun
+from outcouple.workflow.led.device import refractive_index
+from outcouple.workflow.led.emission import Files
+from outcouple.workflow.led.record import Record
+
+
+@dataclass(frozen=True)
+class Section:
+    """A plane without the absorbers. u and v are its two axes, in nm."""
+
+    plane: Literal["xz", "xy"]
+    u: Floats
+    v: Floats
+    index: Floats  # [u, v]: the real refractive index; NaN in a metal
+    field: Floats | None  # [u, v]: |E|² at the central wavelength
+    dipole: tuple[float, float] | None  # projected onto the plane
+
+
+def cross_sections(plan: DesignPlan, files: Files) -> list[Section]:
+    """A vertical and a horizontal plane through the structure, lit by the dipole nearest to y = 0."""
+    ensemble = plan.main.crystal or plan.main.flat
+    assert ensemble
+    runs = [run for term in ensemble.terms if isinstance(run := plan.runs[term.run], DipoleRun)]
+    run = min(runs, key=lambda run: (abs(run.position[1]), abs(run.position[0])))
+    record, problem, domain = Record.read(files(run.key), fields_too=True), run.problem, run.problem.domain
+    voxels = Voxels.open(files(problem.voxels.key)) if problem.voxels else None
+    metal = np.array([material.is_metal(problem.centre) for material in problem.materials])
+    indices = np.array([refractive_index(material, problem.centre).real for material in problem.materials])
+    nodes = dict(zip("xyz", domain.grid().nodes, strict=True))
+    side = (domain.side_absorber,) * 2
+    absorbers = {"x": side, "y": side, "z": (domain.bottom_absorber, domain.top_absorber)}
+    x, y, z = run.position
+    row, height = run.section_planes
+    sections = []
+    planes: tuple[Literal["xz", "xy"], ...] = ("xz", "xy")
+    for plane in planes:
+        places, kept, cells = [], [], []
+        for axis in plane:
+            stored, (low, high) = record[f"field_{plane}_{axis}"], absorbers[axis]
+            kept.append(np.flatnonzero((nodes[axis][low] <= stored) & (stored <= nodes[axis][-1 - high])))
+            places.append(stored[kept[-1]])
+            cells.append(np.searchsorted(nodes[axis], places[-1] - 1e-6))
+        if voxels:
+            whole = voxels.section(1, row) if plane == "xz" else voxels.section(2, height)
+            fill = whole[:, cells[0][:, None], cells[1]]
+        else:
+            heights = places[1] if plane == "xz" else np.full(places[1].size, z)
+            fill = np.eye(metal.size)[:, np.tile(problem.layers.region_at(heights), (places[0].size, 1))]
+        clear = np.tensordot(~metal[: len(fill)], fill, 1)
+        index = np.tensordot((indices * ~metal)[: len(fill)], fill, 1) / np.where(clear > 0.5, clear, np.nan)
+        field = record[f"field_{plane}"][np.ix_(*kept)]
+        sections.append(Section(plane, places[0], places[1], index, field, (x, z if plane == "xz" else y)))
+    return sections

@@ -1,0 +1,1 @@
+"""A finite structure, driven by one dipole in each run."""

@@ -1,0 +1,105 @@
+"""The incoherent sum of dipole runs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.problem import Ensemble
+from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.symmetry import Operation
+
+
+def sum_dipoles(
+    ensemble: Ensemble,
+    records: Mapping[str, Record],
+    weights: Floats,
+    regions: Sequence[str],
+    cone_deg: float,
+    second_azimuth_deg: float = 45.0,
+) -> Emission:
+    """`weights` are those of the runs' wavelengths in the spectrum."""
+    # The factor [wavelength] of each run, and of each of its images, in the sum.
+    factors: dict[str, Floats] = defaultdict(lambda: np.zeros(weights.size))
+    images: dict[tuple[str, Operation], Floats] = defaultdict(lambda: np.zeros(weights.size))
+    by_site = {name: np.zeros(len(ensemble.sites)) for name in ("top", "purcell")}
+    for term in ensemble.terms:
+        factor = term.share / records[term.bulk]["purcell"]
+        factors[term.run] += ensemble.weights[term.site] * factor
+        images[term.run, term.operation] += ensemble.weights[term.site] * factor
+        for name, values in by_site.items():
+            values[term.site] += weights @ (factor * records[term.run].arrays.get(name, np.nan))
+    first = records[ensemble.terms[0].run]
+
+    def total(name: str) -> Floats:
+        if name not in first.arrays:
+            return np.full(weights.size, np.nan)
+        return np.asarray(sum((records[key][name].T * factor).T for key, factor in factors.items()))
+
+    powers = {name: total(name) for name in POWERS}
+    if "cumulative" in first.arrays:
+        cones = [
+            f * _within(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
+            for key, f in factors.items()
+        ]
+        powers["cone"] = np.sum(cones, axis=0)
+    absorbed: dict[str, Floats] = {}
+    if "absorbed" in first.arrays:
+        absorbed = {name: row for name, row in zip(regions, powers["absorbed"].T, strict=False) if row.any()}
+        powers["absorbed"] = powers["absorbed"].sum(axis=1)
+    pattern = bands = None
+    if "intensity" in first.arrays:
+        pattern, bands = _directions(images, records, weights, (0.0, second_azimuth_deg))
+    return Emission(
+        powers=powers,
+        means={name: float(weights @ values) for name, values in powers.items()},
+        absorbed=absorbed,
+        site_top=by_site["top"],
+        site_purcell=by_site["purcell"],
+        pattern=pattern,
+        bands=bands,
+        sampling_error=_spectral_error(powers["top"], weights),
+    )
+
+
+def _within(theta_deg: Floats, cumulative: Floats, cone_deg: float) -> Floats:
+    """The power is nearly linear in sin² θ, so that is the abscissa."""
+    place, places = np.sin(np.radians(cone_deg)) ** 2, np.sin(np.radians(theta_deg)) ** 2
+    return np.array([np.interp(place, places, row) for row in cumulative])
+
+
+def _spectral_error(power: Floats, weights: Floats) -> float:
+    """Half of what dropping every other wavelength does to the mean."""
+    power, weights = power[weights > 0], weights[weights > 0]
+    if weights.size < 3:
+        return 0.0
+    return abs(float(np.average(power[::2], weights=weights[::2]) - weights @ power)) / 2
+
+
+def _directions(
+    images: Mapping[tuple[str, Operation], Floats],
+    records: Mapping[str, Record],
+    weights: Floats,
+    azimuths_deg: tuple[float, float],
+) -> tuple[Pattern, Bands]:
+    first = records[next(iter(images))[0]]
+    theta, phi = first["theta_deg"], first["phi_deg"]
+    phi = phi[phi < phi[0] + 360 - 1e-9]
+    pattern, cuts = np.zeros((theta.size, phi.size)), np.zeros((weights.size, theta.size, 2))
+    for (key, operation), factor in images.items():
+        intensity = records[key]["intensity"][..., : phi.size]
+        pattern += _seen_at(np.tensordot(weights * factor, intensity, 1), phi, operation, phi)
+        cuts += factor[:, None, None] * _seen_at(intensity, phi, operation, np.array(azimuths_deg))
+    signed = np.r_[-theta[:0:-1], theta]
+    diagram = np.concatenate([cuts[:, :0:-1, 1], cuts[:, :, 0]], axis=1)
+    return Pattern(theta, phi, pattern), Bands(first["wavelengths"], signed, azimuths_deg, diagram)
+
+
+def _seen_at(intensity: Floats, phi_deg: Floats, operation: Operation, azimuths_deg: Floats) -> Floats:
+    """The pattern [..., φ] of a dipole's image, from its own at evenly spaced azimuths."""
+    place = (operation.sign * (azimuths_deg - operation.angle_deg) - phi_deg[0]) % 360 * phi_deg.size / 360
+    below = np.floor(place).astype(int)
+    lower, upper = (intensity.take(below + n, axis=-1, mode="wrap") for n in (0, 1))
+    return np.asarray(lower + (place - below) * (upper - lower))

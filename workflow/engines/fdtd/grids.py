@@ -1,0 +1,223 @@
+"""The grid of a structure.
+
+Margins are physical lengths, so that the two grids of an error estimate solve the same problem. `coarsening`
+multiplies the steps that the study asks for.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from outcouple.geometry import unit_cell
+from outcouple.solver.materials import Material
+from outcouple.workflow.engines.fdtd.problem import Domain
+from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.study import Spec, SpecError
+
+ABSORBER_CELLS = 8
+# A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
+_GRAZING_ABSORBER_CELLS = (14, 20)
+_LOSSY_ABSORBER_CELLS = 40
+_GROWTH = 0.15  # of a step along z over the one before, in a half-space
+_LARGEST_STEP = 2.0  # in a half-space, over the step in the film
+_ECHO = 1e-3  # the amplitude that may come back from a wall in an opaque layer
+CLEAR_CELLS = 2  # between the measuring box and an absorber, or anything that is not flat
+_MAX_CELLS_A_SIDE = 20_000
+# In vacuum wavelengths:
+_SIDE_MARGIN = 0.25
+_RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
+_HALF_SPACE_MARGIN = 0.5
+_LEAST_HALF_WIDTH = 1.25
+_THICKEST_LAYER = 100
+
+
+def open_domain(
+    spec: Spec, device: Device, positions: Sequence[Sequence[float]], coarsening: float
+) -> Domain:
+    """A finite structure with absorbers all round, and room for dipoles at `positions`."""
+    wavelength, window = spec.emitter.wavelength, spec.outputs.window
+    lossy = spec.simulation.absorber == "lossy"
+    absorber = _LOSSY_ABSORBER_CELLS if lossy else ABSORBER_CELLS
+    steps = lateral_steps(spec, device, coarsening)
+    z, core, walled = _z_axis(
+        spec, device, coarsening, (absorber, absorber), window.height if window else None
+    )
+    reach = np.abs(np.asarray(positions))[:, :2].max(axis=0)
+    if (bounds := device.scene.bounds()) is not None:
+        reach = np.maximum(reach, np.abs(bounds[:, :2]).max(axis=0))
+        if spec.crystal and not spec.mesa:
+            # Up to the edge of the outermost cells, so that a sweep of the radius keeps one grid.
+            sites = np.abs(device.scene.solids[spec.crystal.shape == "pillars"].offsets)[:, :2]
+            reach = np.maximum(reach, sites.max(axis=0) + spec.crystal.period / 2)
+    margin = spec.simulation.margin or wavelength * (
+        _RESONATOR_MARGIN if spec.mesa or spec.solids else _SIDE_MARGIN
+    )
+    # The light that escapes runs nearly along the side absorbers, and they reflect it if it grazes them.
+    least = max(_LEAST_HALF_WIDTH * wavelength, core[1] - core[0] - (window.height if window else 0.0))
+    nx, ny = (
+        2 * (absorber + _cell_count(spec, half_width, step))
+        for extent, step in zip(reach, steps, strict=True)
+        for half_width in [
+            max(
+                extent + max(margin, (2 * CLEAR_CELLS + 1) * step),
+                least,
+                window.width / 2 + CLEAR_CELLS * step if window else 0.0,
+            )
+        ]
+    )
+    return Domain(
+        dx=steps[0],
+        dy=steps[1],
+        nx=nx,
+        ny=ny,
+        z=z,
+        side_absorber=absorber,
+        bottom_absorber=0 if walled else absorber,
+        top_absorber=absorber,
+        core=core,
+    )
+
+
+def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
+    """One unit cell. That of a flat stack is a single column."""
+    dx, dy = lateral_steps(spec, device, coarsening)
+    crystal = spec.crystal if device.scene.solids else None
+    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (dx, dy)
+    lossy = spec.simulation.absorber == "lossy"
+    bottom, top = (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS
+    z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)
+    return Domain(
+        dx=dx,
+        dy=dy,
+        nx=round(width / dx),
+        ny=round(length / dy),
+        z=z,
+        side_absorber=0,
+        bottom_absorber=0 if walled else bottom,
+        top_absorber=top,
+        core=core,
+    )
+
+
+def bulk_domain(steps: Sequence[float], wavelength_in_host: float) -> Domain:
+    """A uniform grid round the origin, with its absorbers outside the dipole's near field."""
+    nx, ny, nz = (2 * (ABSORBER_CELLS + max(6, math.ceil(wavelength_in_host / 2 / step))) for step in steps)
+    z = tuple(round((k - nz // 2) * steps[2], 9) for k in range(nz + 1))
+    return Domain(
+        dx=steps[0],
+        dy=steps[1],
+        nx=nx,
+        ny=ny,
+        z=z,
+        side_absorber=ABSORBER_CELLS,
+        bottom_absorber=ABSORBER_CELLS,
+        top_absorber=ABSORBER_CELLS,
+        core=(0.0, 0.0),
+    )
+
+
+def lateral_steps(spec: Spec, device: Device, coarsening: float) -> tuple[float, float]:
+    """Steps that put every site of the crystal at the same place in its cell."""
+    cell, crystal = spec.simulation.cell, spec.crystal
+    if crystal is None or not device.scene.solids:
+        return cell * coarsening, cell * coarsening
+    pitches = unit_cell(crystal.lattice, crystal.period)
+    share = 0.5 if crystal.lattice == "hexagonal" else 1.0
+    dx, dy = (share * pitch / _divisions(spec, share * pitch, cell, coarsening) for pitch in pitches)
+    return dx, dy
+
+
+def _cell_count(spec: Spec, length: float, step: float) -> int:
+    count = math.ceil(length / step - 1e-6)
+    if count > _MAX_CELLS_A_SIDE:
+        remedy = f"{length:g} nm of the device would take {count} cells. Use larger cells or a smaller device"
+        raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
+    return max(count, 1)
+
+
+def _divisions(spec: Spec, length: float, step: float, coarsening: float) -> int:
+    return max(1, math.floor(_cell_count(spec, length, step) / coarsening + 0.5))
+
+
+def _z_axis(
+    spec: Spec, device: Device, coarsening: float, absorbers: tuple[int, int], extra_node: float | None
+) -> tuple[tuple[float, ...], tuple[float, float], bool]:
+    """The nodes, the core's extent, and whether a wall ends the grid below."""
+    nominal = spec.simulation.cell_z or spec.simulation.cell
+    step, wavelength, layers = nominal * coarsening, spec.emitter.wavelength, device.scene.layers
+    anchors = list(device.stack.interfaces)
+    # A node beside another would cost a tiny time step; smoothing then places these faces instead.
+    for z in (*layers.interfaces, *([extra_node] if extra_node else [])):
+        if min(abs(z - anchor) for anchor in anchors) > nominal / 2:
+            anchors.append(z)
+    bounds = device.scene.bounds()
+    heights = [-depth for depth in spec.emitter.depth] + ([] if bounds is None else list(bounds[:, 2]))
+    wall = _wall(spec, device, min(heights))
+    for index, thickness in enumerate(spec.thicknesses, 1):
+        if thickness > _THICKEST_LAYER * wavelength and (wall is None or spec.interfaces[index - 1] > wall):
+            remedy = (
+                "light is not coherent across such a layer. Make it the first or the last one, a half-space"
+            )
+            raise SpecError(f"stack.{index}.thickness", f"{thickness:g} nm", remedy)
+    if wall is not None:
+        anchors = [z for z in anchors if z > wall + 1e-6]
+        # The wall may go deeper than it must, which keeps the step in the metal equal to the one above.
+        perfect = device.materials[int(layers.region_at(wall - 1e-6))].perfect_conductor
+        lowest = min(anchors)
+        anchors.append(wall if perfect else lowest - _cell_count(spec, lowest - wall, nominal) * nominal)
+    anchors.sort()
+    nodes = [anchors[0]]
+    for low, high in pairwise(anchors):
+        nodes += np.linspace(low, high, _divisions(spec, high - low, nominal, coarsening) + 1)[1:].tolist()
+    indices = [_guided_index(material, wavelength) for material in device.materials]
+    film = max(indices[region] for region in device.stack.regions[1:-1])
+
+    def half_space(region: int, structure: float, absorber: int) -> tuple[list[float], float]:
+        """Distances of the nodes from the last anchor, and that of the core's end."""
+        even = CLEAR_CELLS + (_cell_count(spec, structure, step) if structure > 1e-6 else 0)
+        largest = step * min(max(film / indices[region], 1.0), _LARGEST_STEP)
+        sizes = [step] * even
+        end = max(structure, 0.0) + _HALF_SPACE_MARGIN * wavelength
+        while sum(sizes) < end or len(sizes) < even + 2 * CLEAR_CELLS:
+            sizes.append(min(sizes[-1] * (1 + _GROWTH * coarsening), largest))
+        return np.cumsum(sizes + sizes[-1:] * absorber).tolist(), even * step
+
+    above, top = half_space(layers.regions[-1], max(heights) - anchors[-1], absorbers[1])
+    below: list[float] = []
+    bottom = 0.0
+    if wall is None:
+        below, bottom = half_space(layers.regions[0], anchors[0] - min(heights), absorbers[0])
+    nodes = [*(anchors[0] - d for d in reversed(below)), *nodes, *(anchors[-1] + d for d in above)]
+    core = round(anchors[0] - bottom, 9), round(anchors[-1] + top, 9)
+    return tuple(round(z, 9) + 0.0 for z in nodes), core, wall is not None
+
+
+@lru_cache(maxsize=256)
+def _guided_index(material: Material, wavelength: float) -> float:
+    return 1.0 if material.is_metal(wavelength) else refractive_index(material, wavelength).real
+
+
+@lru_cache(maxsize=256)
+def _opaque_depth(material: Material, wavelengths: tuple[float, ...]) -> float:
+    decay = np.sqrt(material.permittivity(wavelengths)).imag * 2 * np.pi / np.array(wavelengths)
+    return math.log(1 / _ECHO) / max(2 * float(decay.min()), 1e-30)
+
+
+def _wall(spec: Spec, device: Device, lowest: float) -> float | None:
+    """The highest level, under everything that is not flat, from which no light comes back."""
+    layers = device.scene.layers
+    band = (*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ()))
+    floors = (-math.inf, *layers.interfaces)
+    for floor, ceiling, region in reversed(
+        list(zip(floors, layers.interfaces, layers.regions, strict=False))
+    ):
+        material = device.materials[region]
+        depth = 0.0 if material.perfect_conductor else _opaque_depth(material, band)
+        wall = min(ceiling, lowest) - depth
+        spare = 0.0 if material.perfect_conductor else spec.simulation.cell_z or spec.simulation.cell
+        if depth < spec.emitter.wavelength and wall - spare > floor:
+            return wall
+    return None

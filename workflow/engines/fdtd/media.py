@@ -1,0 +1,79 @@
+"""What a run hands to the solver: its grid, medium and boundaries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from outcouple.geometry import Voxels
+from outcouple.solver import Absorber, Box, Grid, Medium, Result
+from outcouple.solver.arrays import Floats, Ints
+from outcouple.solver.yee.boundaries import Face
+from outcouple.solver.yee.medium import RowTable
+from outcouple.workflow.engines.fdtd.problem import Problem
+from outcouple.workflow.led.record import Effort
+
+
+def load_medium(problem: Problem, voxels_path: Path | None) -> Medium:
+    """The medium of the whole domain, with one material for each region."""
+    if problem.mesh:
+        assert voxels_path is not None
+        return Voxels.open(voxels_path).medium(problem.materials, problem.centre)
+    # Each layer covers all above its floor, so that one that lies below a wall is simply hidden.
+    layers = [
+        (Box(z=(floor, np.inf)), material)
+        for floor, material in zip(problem.layers.interfaces, problem.materials[1:], strict=True)
+    ]
+    grid = problem.domain.grid()
+    if not layers:
+        return Medium.uniform(grid, problem.materials[0])
+    return Medium.from_boxes(grid, layers, problem.centre, background=problem.materials[0])
+
+
+def crop(grid: Grid, medium: Medium, first_cells: tuple[int, int, int]) -> tuple[Grid, Medium]:
+    """The part from these cells on."""
+    i, j, k = first_cells
+    part = Grid(*(nodes[first:] for nodes, first in zip(grid.nodes, first_cells, strict=True)))
+    return part, Medium(medium.materials, medium.row_of[i:, k:], _RowEnds(medium.weights, j))
+
+
+@dataclass(frozen=True)
+class _RowEnds:
+    table: RowTable
+    first: int
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: Ints, /) -> Floats:
+        return np.ascontiguousarray(self.table[rows][..., self.first :])
+
+
+def face(problem: Problem, absorber_cells: int) -> Face:
+    return Absorber(kind=problem.absorber, cells=absorber_cells) if absorber_cells else "pec"
+
+
+def z_faces(problem: Problem) -> tuple[Face, Face]:
+    domain = problem.domain
+
+    def end_face(end: int, cells: int) -> Face:
+        if domain.side_absorber or not cells or problem.absorber != "cpml":
+            return face(problem, cells)
+        eps = problem.materials[problem.layers.regions[end]].permittivity(problem.centre)
+        step = float(np.diff(domain.z)[end])
+        return Absorber.for_periodic(problem.centre / float(np.sqrt(abs(eps))) / step, cells)
+
+    return end_face(0, domain.bottom_absorber), end_face(-1, domain.top_absorber)
+
+
+def effort_of(result: Result) -> Effort:
+    return Effort(
+        backend=result.backend,
+        device=result.device,
+        devices=result.devices,
+        cells=result.cells,
+        steps=result.steps,
+        seconds=result.seconds,
+        gcells_per_s=result.gcells_per_s,
+        stop_reason=result.stop_reason,
+    )

@@ -1,0 +1,1 @@
+"""An infinite crystal, lit by plane waves. Reciprocity turns their fields into emission."""

@@ -1,0 +1,207 @@
+"""Emission from the fields that a current sheet in the top medium drives in the well.
+
+By reciprocity, a unit dipole along u at r puts the field u·E(r) / J on the sheet's plane, for each lateral
+wave vector, where E is the response to the sheet current J at the opposite wave vector. That field carries
+Y |u·E / J|² / 8π² for a unit area of wave vectors, Y being the admittance of the top medium. The Yee grid is
+reciprocal too, so this is exact on it if Y and the angle come from its own dispersion relation.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from outcouple.solver import Pulse
+from outcouple.solver.arrays import Array, Complexes, Floats, Ints
+from outcouple.workflow.engines.fdtd.problem import Wave, WaveRun
+from outcouple.workflow.engines.fdtd.unit_cell.plan import FOLDS, GRAZING_COSINE
+from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing, share_to_come
+from outcouple.workflow.led.symmetry import dihedral_group
+from outcouple.workflow.led.well import fold_into_cell
+
+# Probes all over the cell, which tell its modes apart where the well's own cannot.
+_SPREAD_PROBES = 40
+_PLASTIC = 1.2207440846  # x⁴ = x + 1: its inverse powers spread points evenly in three dimensions
+_WATCHED_CHANNELS = 12
+_FAINT_TAIL = 0.03
+
+
+@dataclass(frozen=True)
+class UnitCell:
+    run: WaveRun
+
+    @cached_property
+    def pulse(self) -> Pulse:
+        """Narrow, so that it rings few modes outside the band."""
+        low, high = 1 / max(self.run.problem.wavelengths), 1 / min(self.run.problem.wavelengths)
+        least = 0.025 if self.run.problem.mesh else 0.1  # a flat stack has few modes in any band
+        return Pulse(2 / (low + high), max(least, (high - low) / (high + low) / 2.2))
+
+    @property
+    def sheet_z(self) -> float:
+        domain = self.run.problem.domain
+        return domain.z[-domain.top_absorber - 2]
+
+    @cached_property
+    def _images(self) -> tuple[Floats, Ints]:
+        """The probes in the well, and which of them is [operation, site] taken back by the operation."""
+        run, domain = self.run, self.run.problem.domain
+        points = np.array(
+            [
+                (*op.inverse.apply(x, y), z)
+                for op in dihedral_group(FOLDS[run.lattice])
+                for x, y, z in run.sites
+            ]
+        )
+        points = fold_into_cell(run.lattice, (domain.nx * domain.dx, domain.ny * domain.dy), points)
+        _, first, place = np.unique(points.round(2) + 0.0, axis=0, return_index=True, return_inverse=True)
+        return points[first], place.reshape(-1, len(run.sites))
+
+    @cached_property
+    def probes(self) -> Floats:
+        domain = self.run.problem.domain
+        unit = (0.5 + np.arange(1, _SPREAD_PROBES + 1)[:, None] / _PLASTIC ** np.arange(1, 4)) % 1
+        sides = domain.nx * domain.dx, domain.ny * domain.dy, domain.core[1] - domain.core[0]
+        unit[:, :2] = unit[:, :2] if self.run.problem.mesh else 0.5
+        return np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
+
+    def bloch_vector(self, wave: Wave) -> Floats:
+        azimuth = np.radians(wave.azimuth_deg)
+        return np.asarray(-wave.wave_number * np.array([np.cos(azimuth), np.sin(azimuth), 0.0]))
+
+    def current(self, wave: Wave) -> Floats:
+        """Along the grid's own lateral wave vector for p, and across it for s."""
+        x, y = self._on_grid(wave) if wave.wave_number else (1.0, 0.0)
+        return np.asarray(np.divide([x, y] if wave.polarization == "p" else [-y, x], math.hypot(x, y)))
+
+    def ringing(self, times: Floats, values: Complexes) -> Ringing:
+        """From the samples [time, probe, component] of one wave."""
+        first_free = int(np.searchsorted(times, self.pulse.duration))
+        carrier = 2 * np.pi / self.pulse.wavelength
+        return Ringing.fit(values.reshape(len(values), -1), float(times[1] - times[0]), carrier, first_free)
+
+    def emission(self, wave: Wave, ringing: Ringing, dt: float) -> dict[str, Array]:
+        """`intensity` [operation, bin] along the images of the wave, `cosine` [bin], and `sites` [site]."""
+        run, (probes, images) = self.run, self._images
+        omega, binning = self._binning(ringing)
+        density, cosine = self._density(wave, omega, dt)
+        fields = ringing.first(3 * len(probes)).transform(omega)
+        x, y, z = (fields[:, c::3] for c in range(3))
+        products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
+        factors = np.vstack(
+            [binning * density * self._solid_angle(omega, cosine), run.weights @ binning * density]
+        )
+        tensor = factors @ products  # [product, bin or the whole spectrum, probe]
+        by_site = []
+        for operation, own in zip(dihedral_group(FOLDS[run.lattice]), images, strict=True):
+            mix = np.array([0.0, 0.0, 0.0, run.shares[2]])
+            for share, axis in zip(run.shares, ((1, 0), (0, 1)), strict=False):
+                u, v = operation.inverse.apply(*axis)
+                mix[:3] += share * np.array([u * u, v * v, 2 * u * v])
+            by_site.append(np.tensordot(mix, tensor[:, :, own], 1) / self._bulk_power)
+        power = np.array(by_site)
+        return {
+            "intensity": power[:, :-1].mean(axis=2).astype(np.float32),
+            "sites": power[:, -1].mean(axis=0).astype(np.float32),
+            "cosine": self._density(wave, 2 * np.pi / np.array(run.problem.wavelengths), dt)[1],
+        }
+
+    def watched_intensity(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> float:
+        """What the stop rule follows. Fitting the modes is costly, and a faint tail does not need it."""
+        samples = values.reshape(len(values), -1) @ self._mixtures
+        to_come = share_to_come(samples, int(np.searchsorted(times, self.pulse.duration)))
+        if to_come > _FAINT_TAIL or not self.run.binned:
+            return self._rough_intensity(wave, self.ringing(times, values).projected(self._mixtures), dt)
+        mixed = Ringing.cut_off(samples, float(times[1] - times[0]), 2 * np.pi / self.pulse.wavelength)
+        return self._rough_intensity(wave, mixed, dt) * (1 + to_come)
+
+    def final_ringing(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> tuple[Ringing, float]:
+        """The middle one of three fits to records of different length, and how far their intensities differ.
+
+        Now and then a single fit finds a line that is not there.
+        """
+        fits = [self.ringing(times, values[: max(len(values) - less, 1)]) for less in (0, 3, 6)]
+        found = np.array([self._rough_intensity(wave, fit.projected(self._mixtures), dt) for fit in fits])
+        return fits[int(np.argsort(found)[1])], math.copysign(np.ptp(found) / 2, found[0] - found[-1])
+
+    def _rough_intensity(self, wave: Wave, mixed: Ringing, dt: float) -> float:
+        """A quick stand-in for the spectrum-weighted intensity, from a few fixed mixtures of the probes."""
+        omega, binning = self._binning(mixed)
+        density, cosine = self._density(wave, omega, dt)
+        power = np.sum(abs(mixed.transform(omega)) ** 2, axis=1) / self._bulk_power.mean()
+        return float(self.run.weights @ binning @ (power * density * self._solid_angle(omega, cosine)))
+
+    @cached_property
+    def typical_intensity(self) -> float:
+        """Of one polarisation along the normal of a bare half-space, but for its reflection."""
+        contrast = float(self._top_eps(2 * np.pi / self.run.problem.centre) / self._host_eps.mean())
+        return 3 / (8 * math.pi) * math.pow(contrast, 1.5)
+
+    @cached_property
+    def _mixtures(self) -> Complexes:
+        count, (x, y, z) = len(self._images[0]), self.run.shares
+        size = np.zeros((len(self.probes), 3, 1))
+        size[:count, :, 0] = np.sqrt(np.array([(x + y) / 2, (x + y) / 2, z]) / count / _WATCHED_CHANNELS)
+        phases = np.random.default_rng(0).random((len(self.probes), 3, _WATCHED_CHANNELS))
+        return np.asarray((size * np.exp(2j * np.pi * phases)).reshape(-1, _WATCHED_CHANNELS))
+
+    @cached_property
+    def _host_eps(self) -> Floats:
+        problem = self.run.problem
+        return np.array([float(m.permittivity(problem.centre).real) for m in problem.materials])[
+            list(self.run.hosts)
+        ]
+
+    @cached_property
+    def _bulk_power(self) -> Floats:
+        """Of each site's dipole in its own medium, over ω², with the grid's higher density of modes."""
+        domain = self.run.problem.domain
+        dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
+        squares = (
+            self._host_eps
+            * (2 * np.pi / self.run.problem.centre) ** 2
+            * (domain.dx**2 + domain.dy**2 + dz**2)
+        )
+        return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + squares / 24))
+
+    def _top_eps(self, omega: Floats | float, dt: float = 0.0) -> Floats:
+        problem = self.run.problem
+        return problem.materials[problem.layers.regions[-1]].permittivity(2 * np.pi / omega, dt).real
+
+    def _on_grid(self, wave: Wave) -> Floats:
+        steps = np.array([self.run.problem.domain.dx, self.run.problem.domain.dy])
+        return np.asarray(2 / steps * np.sin(self.bloch_vector(wave)[:2] * steps / 2))
+
+    def _density(self, wave: Wave, omega: Floats, dt: float) -> tuple[Floats, Floats]:
+        """The power for a unit area of wave vectors and a unit |transform|², over ω²; and cos θ."""
+        domain, lateral = self.run.problem.domain, self._on_grid(wave)
+        on_grid, index = 2 / dt * np.sin(omega * dt / 2), np.sqrt(self._top_eps(omega, dt))
+        cosine = np.sqrt(np.maximum(1 - lateral @ lateral / (index * on_grid) ** 2, 0))
+        held = np.maximum(cosine, GRAZING_COSINE / 2)
+        admittance = index * (held if wave.polarization == "s" else 1 / held)
+        # E and H are half a cell apart, and the grid's wave vectors crowd together away from the normal.
+        half_phases = np.broadcast_arrays(
+            index * on_grid * cosine * (domain.z[-1] - domain.z[-2]), *(lateral * (domain.dx, domain.dy))
+        )
+        along_z, along_x, along_y = np.sqrt(np.maximum(1 - np.square(half_phases) / 4, 0))
+        width = self.pulse.bandwidth * 2 * np.pi / self.pulse.wavelength
+        source = 2 * np.pi / width**2 * np.exp(-(((omega - 2 * np.pi / self.pulse.wavelength) / width) ** 2))
+        density = admittance * along_z / (along_x * along_y * 8 * np.pi**2 * source * on_grid**2)
+        return density * (cosine > GRAZING_COSINE / 2), cosine
+
+    def _solid_angle(self, omega: Floats, cosine: Floats) -> Floats:
+        """The area of wave vectors for each steradian."""
+        return np.asarray(self._top_eps(omega) * omega**2 * cosine)
+
+    def _binning(self, ringing: Ringing) -> tuple[Floats, Floats]:
+        """Frequencies, and the matrix [bin, frequency] that averages over triangular bins."""
+        bins = np.array(self.run.problem.wavelengths)
+        if not self.run.binned:
+            return 2 * np.pi / bins, np.eye(bins.size)
+        step = bins[1] - bins[0]
+        omega, weights = ringing.quadrature(
+            2 * np.pi / bins[-1], 2 * np.pi / bins[0], np.pi * step / bins[-1] ** 2
+        )
+        binning = np.maximum(1 - abs(2 * np.pi / omega - bins[:, None]) / step, 0) * weights / omega**2
+        return omega, binning / binning.sum(axis=1, keepdims=True)

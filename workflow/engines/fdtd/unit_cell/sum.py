@@ -1,0 +1,134 @@
+"""The emission of an infinite crystal, from the records of its plane waves.
+
+The waves lie on rings of equal lateral wave number, so each wavelength sees the rings at its own angles.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.problem import WaveRun
+from outcouple.workflow.engines.fdtd.unit_cell.plan import FOLDS, GRAZING_COSINE
+from outcouple.workflow.led.emission import Bands, Emission, Pattern
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.symmetry import dihedral_group
+
+_THETA_DEG = np.linspace(0, 90, 46)
+_PHI_DEG = np.arange(0, 360, 3.0)
+_COSINE_NODES = 400
+
+
+@dataclass(frozen=True)
+class _Ring:
+    wave_number: float
+    cosine: Floats  # [bin], of the angle to the normal; zero past the horizon
+    mean: Floats  # [bin]: the intensity, averaged round the ring
+    around: Floats  # [bin, φ]
+    sites: Floats  # [site]: the power for a unit area of wave vectors, weighted by the spectrum
+    drifts: Floats  # each wave's share of the change in the weighted `mean` as its run ended
+
+
+def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, cone_deg: float) -> Emission:
+    """`top`, `cone` and `normal`. Their spectra are as sharp as `wavelengths` can show, and no sharper."""
+    run = batches[0][0]
+    bins, weights = np.array(run.problem.wavelengths), np.array(run.weights)
+    rings = _rings(batches)
+    binned = {
+        "top": _integral(rings, 90.0),
+        "cone": _integral(rings, cone_deg),
+        "normal": rings[0].mean,
+    }
+    means = {name: float(weights @ values) for name, values in binned.items()}
+    halves = (
+        [weights @ _integral(rings[first::2], 90.0) for first in (0, 1)]
+        if len(rings) > 3
+        else [0, means["top"]]
+    )
+    spacing = np.ptp(bins) / 20 if run.binned else 1e-6
+    blur = np.maximum(1 - abs(wavelengths[:, None] - bins) / spacing, 0)
+    blur /= blur.sum(axis=1, keepdims=True)
+
+    shares = _interpolation(rings, np.cos(np.radians(_THETA_DEG)))
+    around = np.array([ring.around for ring in rings])
+    pattern = np.einsum("btr,rbp->tp", shares * weights[:, None, None], around, optimize=True)
+    wedge_deg = 180 / FOLDS[run.lattice]
+    first, second = (
+        np.einsum("btr,rb->bt", shares, around[..., _PHI_DEG.searchsorted(phi)]) for phi in (0, wedge_deg)
+    )
+    signed = np.r_[-_THETA_DEG[:0:-1], _THETA_DEG]
+    radii = np.array([ring.wave_number for ring in rings])
+    areas = np.diff(np.r_[0, (radii[1:] + radii[:-1]) / 2, radii[-1]] ** 2) if len(rings) > 1 else np.ones(1)
+    sites = areas @ np.array([ring.sites for ring in rings])
+    # The waves' drifts have a common part, which adds up, and a part that is each one's own.
+    drifts = np.concatenate([area * ring.drifts for area, ring in zip(areas, rings, strict=True)])
+    whole = float(areas @ [weights @ ring.mean for ring in rings])
+    drift = np.hypot(drifts.sum(), np.linalg.norm(drifts)) / max(whole, 1e-30)
+    return Emission(
+        powers={name: blur @ values for name, values in binned.items()},
+        means=means,
+        site_top=sites * means["top"] / max(sites.mean(), 1e-30),
+        pattern=Pattern(_THETA_DEG, _PHI_DEG, pattern),
+        bands=Bands(bins, signed, (0.0, wedge_deg), np.concatenate([second[:, :0:-1], first], axis=1)),
+        sampling_error=float(abs(halves[0] - halves[1])) / 2,
+        stop_error=float(drift * means["top"]),
+    )
+
+
+def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
+    group = dihedral_group(FOLDS[batches[0][0].lattice])
+    members: dict[float, list[tuple[float, Record, int]]] = defaultdict(list)
+    for run, record in batches:
+        for index, wave in enumerate(run.waves):
+            members[wave.wave_number].append((wave.azimuth_deg, record, index))
+    rings = []
+    for wave_number, own in sorted(members.items()):
+        azimuths, place = np.unique([azimuth for azimuth, _, _ in own], return_inverse=True)
+        # The two polarisations add, and the ends of the wedge are shared with its mirror images.
+        adding = np.eye(azimuths.size)[place].T
+        share = np.ones(azimuths.size)
+        share[[0, -1]] = 0.5
+        share = share / share.sum() @ adding
+        intensity, cosine, sites, drift = (
+            np.array([record[name][index] for _, record, index in own])
+            for name in ("intensity", "cosine", "sites", "drift")
+        )
+        images = np.array(
+            [[op.angle_deg + op.sign * azimuth for op in group] for azimuth in azimuths]
+        ).ravel()
+        spread = np.array([np.interp(_PHI_DEG, images, unit, period=360) for unit in np.eye(images.size)])
+        around = np.tensordot(adding, intensity, 1).reshape(images.size, -1).T @ spread
+        mean = share @ intensity.mean(axis=1)
+        rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, around, share @ sites, share * drift))
+    return rings
+
+
+def _horizon_shape(cosine: Floats) -> Floats:
+    """How any surface's emission falls off: as cos θ, and as cos² θ once it reflects nearly all."""
+    return np.asarray(cosine**2 / (cosine + 0.4))
+
+
+def _interpolation(rings: Sequence[_Ring], cosines: Floats) -> Floats:
+    """The share [bin, angle, ring] of each ring in the intensity at each angle."""
+    known = np.array([ring.cosine for ring in rings]).T
+    shares = np.zeros((len(known), cosines.size, len(rings)))
+    rows = np.arange(cosines.size)
+    for own, share in zip(known, shares, strict=True):
+        count = max(1, int(np.sum(own > GRAZING_COSINE)))
+        place = np.interp(-cosines, -own[:count], np.arange(count))
+        below = place.astype(int)
+        share[rows, np.minimum(below + 1, count - 1)] = place - below
+        share[rows, below] += 1 - (place - below)
+    return np.asarray(
+        shares * _horizon_shape(cosines)[:, None] / _horizon_shape(np.maximum(known, 1e-3))[:, None]
+    )
+
+
+def _integral(rings: Sequence[_Ring], half_angle_deg: float) -> Floats:
+    """The power [bin] within a cone."""
+    height = 1 - np.cos(np.radians(half_angle_deg))
+    cosines = 1 - height * (np.arange(_COSINE_NODES) + 0.5) / _COSINE_NODES
+    shares = _interpolation(rings, cosines).mean(axis=1)
+    return np.asarray(2 * np.pi * height * np.sum(shares * np.array([ring.mean for ring in rings]).T, axis=1))

@@ -1,0 +1,1 @@
+"""A design against its flat LED, on whichever engine solves it."""

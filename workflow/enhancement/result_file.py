@@ -1,0 +1,82 @@
+"""The file that the powers stage writes: a design's result and its cross-sections, as HDF5.
+
+Each part is a JSON outline of its dataclasses, and the arrays that the outline refers to.
+"""
+
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from outcouple.workflow.engines.fdtd import cross_sections as sections
+from outcouple.workflow.engines.fdtd.cross_sections import Section
+from outcouple.workflow.led import emission as results
+from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.study import Design
+
+FORMAT_VERSION = 1
+_CLASSES = {
+    name: kind
+    for module in (results, sections)
+    for name, kind in vars(module).items()
+    if isinstance(kind, type) and is_dataclass(kind)
+}
+
+
+def write_powers(path: Path, result: DesignResult, planes: list[Section]) -> None:
+    with h5py.File(path, "w") as file:
+        file.attrs["format"] = FORMAT_VERSION
+        for name, part in (("result", result), ("sections", planes)):
+            group = file.create_group(name)
+            group["outline"] = json.dumps(_outline(part, group))
+
+
+def read_result(path: Path, design: Design) -> DesignResult:
+    result: DesignResult = _read(path, "result", design)
+    return result
+
+
+def read_sections(path: Path) -> list[Section]:
+    return list(_read(path, "sections", None))
+
+
+def _outline(value: Any, group: Any) -> Any:
+    if isinstance(value, Design):
+        return ["design", None]
+    if isinstance(value, np.ndarray):
+        name = str(len(group))
+        group[name] = value
+        return ["array", name]
+    if isinstance(value, list | tuple):
+        return ["tuple", [_outline(item, group) for item in value]]
+    if isinstance(value, dict):
+        return ["dict", {key: _outline(item, group) for key, item in value.items()}]
+    if is_dataclass(value):
+        return [
+            type(value).__name__,
+            {f.name: _outline(getattr(value, f.name), group) for f in fields(value)},
+        ]
+    return ["value", value.item() if isinstance(value, np.generic) else value]
+
+
+def _read(path: Path, part: str, design: Design | None) -> Any:
+    def build(kind: str, content: Any) -> Any:
+        if kind in ("value", "design"):
+            return content if kind == "value" else design
+        if kind == "array":
+            return group[content][()]
+        if kind == "tuple":
+            return tuple(build(*item) for item in content)
+        items = {key: build(*item) for key, item in content.items()}
+        return items if kind == "dict" else _CLASSES[kind](**items)
+
+    with h5py.File(path, "r") as file:
+        if file.attrs.get("format") != FORMAT_VERSION:
+            raise OSError(
+                f"{path} does not hold powers of format {FORMAT_VERSION}. Delete it, and run again."
+            )
+        group = file[part]
+        return build(*json.loads(group["outline"][()]))

@@ -1,0 +1,1 @@
+"""From the designs' results to tables, figures and the report."""

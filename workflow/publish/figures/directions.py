@@ -1,0 +1,126 @@
+"""Where a design's light goes in the top medium: the far-field pattern and the band diagram."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from matplotlib.patches import Circle
+
+from outcouple.solver.arrays import Floats
+from outcouple.workflow.led.emission import DesignResult, Pattern
+from outcouple.workflow.publish.figures import canvas
+from outcouple.workflow.publish.figures.canvas import Plot
+from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
+
+_INTENSITY = "Intensity (bulk power / sr)"
+_PIXELS = 241
+# Nearest neighbours lie along x in both lattices.
+_SYMMETRY_POINTS = {("square", 0): "X", ("square", 45): "M", ("hexagonal", 0): "K", ("hexagonal", 30): "M"}
+
+
+def far_field_plot(result: DesignResult) -> Plot | None:
+    patterns = {
+        structure: emission.pattern
+        for structure, emission in (("crystal", result.crystal), ("flat", result.flat))
+        if emission and emission.pattern
+    }
+    if not patterns:
+        return None
+    side = 2.4 if canvas.is_wide() else 1.2
+    figure = canvas.new_figure(side, 5.3)
+    disc, cut = figure.subplots(1, 2, width_ratios=(1, 1.5) if canvas.is_wide() else (1.1, 1))
+    structure, pattern = next(iter(patterns.items()))
+    disc.set_box_aspect(1)
+    image = _draw_disc(disc, pattern, result.design.spec.outputs.cone)
+    canvas.colour_bar(image, disc, canvas.wrapped(_INTENSITY, side + 0.5, 0.85))
+
+    for name, own in patterns.items():
+        colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
+        cut.plot(own.theta_deg, own.intensity.mean(axis=1), dashes, color=colour, label=name)
+        cut.fill_between(
+            own.theta_deg,
+            own.intensity.min(axis=1),
+            own.intensity.max(axis=1),
+            color=colour,
+            alpha=0.15,
+            lw=0,
+        )
+    cut.set(xlabel="Polar angle θ (°)", xlim=(0, 90), xticks=(0, 30, 60, 90), ylim=(0, None))
+    cut.set_ylabel(canvas.wrapped(_INTENSITY, side + 0.5, 0.85), size="small")
+    cut.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    cut.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=1 + canvas.is_wide())
+
+    blocks = [_long_form(name, own.theta_deg, own.phi_deg, own.intensity) for name, own in patterns.items()]
+    data = dict(
+        zip(
+            ("structure", "theta_deg", "phi_deg", "intensity_per_sr"),
+            map(np.concatenate, zip(*blocks, strict=True)),
+            strict=True,
+        )
+    )
+    caption = (
+        f"Weighted by the spectrum. Left: the {structure} LED from above, with the collection cone dashed. "
+        "Right: the mean over the azimuth φ, with its range shaded."
+    )
+    return Plot("far_field", "Far field", caption, figure, data)
+
+
+def bands_plot(result: DesignResult) -> Plot | None:
+    bands = (result.crystal or result.flat).bands
+    if bands is None or bands.wavelength_nm.size < 3:
+        return None
+    order = np.argsort(bands.wavelength_nm)
+    wavelengths, intensity = bands.wavelength_nm[order], bands.intensity[order]
+    figure = canvas.new_figure(3.2 if canvas.is_wide() else 2.1, 4)
+    axes = figure.subplots()
+    # One sharp resonance would otherwise leave all the rest dark.
+    ceiling = float(np.quantile(intensity, 0.995))
+    angles = np.linspace(-90, 90, 361)
+    rows = np.array([np.interp(angles, bands.theta_deg, row) for row in intensity])
+    even = np.linspace(wavelengths[0], wavelengths[-1], max(400, wavelengths.size))
+    picture = np.array([np.interp(even, wavelengths, column) for column in rows.T]).T
+    extent = (-90, 90, wavelengths[0], wavelengths[-1])
+    image = axes.imshow(picture, extent=extent, aspect="auto", vmin=0, vmax=ceiling, interpolation="none")
+    figure.colorbar(
+        image, label=_INTENSITY, pad=0.02, extend="max" if intensity.max() > 1.02 * ceiling else "neither"
+    )
+    axes.axvline(0, color="white", linewidth=0.5)
+    axes.set(xlabel="Polar angle θ (°)", ylabel="Wavelength (nm)", xticks=range(-90, 91, 30))
+    crystal = result.design.spec.crystal
+    names = []
+    for azimuth in bands.azimuths_deg:
+        point = _SYMMETRY_POINTS.get((crystal.lattice, round(azimuth))) if crystal else None
+        names.append(f"Γ–{point}" if point else f"φ = {azimuth:g}°")
+    axes.set_title(f"← {names[1]}", loc="left", size="small")
+    axes.set_title(f"{names[0]} →", loc="right", size="small")
+    _, along, theta, values = _long_form("", wavelengths, bands.theta_deg, intensity)
+    azimuths = np.where(theta < 0, bands.azimuths_deg[1], bands.azimuths_deg[0])
+    data = {"wavelength_nm": along, "theta_deg": theta, "phi_deg": azimuths, "intensity_per_sr": values}
+    caption = "Emission by angle and wavelength along two azimuths, without the emitter's spectrum."
+    return Plot("band_diagram", "Band diagram", caption, figure, data)
+
+
+def _draw_disc(axes: Axes, pattern: Pattern, cone_deg: float) -> AxesImage:
+    x, y = np.meshgrid(*[np.linspace(-90, 90, _PIXELS)] * 2)
+    theta = np.interp(np.hypot(x, y), pattern.theta_deg, np.arange(pattern.theta_deg.size))
+    phi = (np.degrees(np.arctan2(y, x)) - pattern.phi_deg[0]) % 360 * pattern.phi_deg.size / 360
+    padded = np.pad(np.pad(pattern.intensity, ((0, 1), (0, 0)), "edge"), ((0, 0), (0, 2)), "wrap")
+    (row, up), (column, on) = ((own.astype(int), own % 1) for own in (theta, phi))
+    inner, outer = ((1 - on) * padded[row + n, column] + on * padded[row + n, column + 1] for n in (0, 1))
+    image = axes.imshow(
+        (1 - up) * inner + up * outer, extent=(-90, 90, -90, 90), vmin=0, interpolation="none"
+    )
+    image.set_clip_path(Circle((0, 0), 90, transform=axes.transData))
+    axes.add_patch(Circle((0, 0), cone_deg, fill=False, ec="white", ls="--", lw=0.6))
+    ticks = (-90, 0, 90)
+    axes.set(xlabel="θ cos φ (°)", ylabel="θ sin φ (°)", xticks=ticks, yticks=ticks, anchor="S")
+    axes.spines[["top", "right"]].set_visible(False)
+    return image
+
+
+def _long_form(name: str, first: Floats, second: Floats, values: Floats) -> tuple[np.ndarray, ...]:
+    return (
+        np.full(values.size, name),
+        np.repeat(first, second.size),
+        np.tile(second, first.size),
+        values.ravel(),
+    )

@@ -1,0 +1,70 @@
+"""All that the tables, the figures and the report are made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.engines.fdtd.cross_sections import Section
+from outcouple.workflow.enhancement.result_file import read_result, read_sections
+from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.readers.yaml_tree import Tree
+from outcouple.workflow.study import Design, Figures, Spec
+from outcouple.workflow.study.origins import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    text: str
+    """The resolved study."""
+    figures: Figures
+    designs: tuple[Design, ...]
+    powers_files: dict[str, Path]
+    """For each design that was solved, by its name."""
+    failed: dict[str, str]
+    """The cause for each of the others."""
+
+    @classmethod
+    def from_json(cls, work: Any, cache: Cache) -> "Outcome":
+        return cls(
+            work["name"],
+            work["text"],
+            Figures.model_validate(work["figures"]),
+            tuple(map(design_from_json, work["designs"])),
+            {name: cache.file("powers", key) for name, key in work["powers"].items()},
+            work["failed"],
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The swept columns, such as `crystal.radius_nm`."""
+        return tuple(self.designs[0].parameters)
+
+    @cached_property
+    def results(self) -> list[DesignResult]:
+        """Of the designs that were solved, in the study's order. There may be none."""
+        return [
+            read_result(self.powers_files[d.name], d) for d in self.designs if d.name in self.powers_files
+        ]
+
+    @cached_property
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        from outcouple.workflow.publish.tables import make_tables
+
+        return make_tables(
+            self.results, [(d, self.failed[d.name]) for d in self.designs if d.name in self.failed]
+        )
+
+    def sections(self, design: Design) -> list[Section]:
+        return read_sections(self.powers_files[design.name])
+
+
+def design_from_json(values: Any) -> Design:
+    """A job has no use for the study file's lines: they serve messages about bad input."""
+    source = Source(Path(), Tree(None, {}), {})
+    return Design(values["name"], values["parameters"], Spec.model_validate(values["spec"]), source)

@@ -1,0 +1,124 @@
+"""The result tables of a study."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outcouple.workflow.led.emission import DesignResult, Emission
+from outcouple.workflow.study import Design
+
+_LEADING = {
+    "enhancement": (
+        *("enhancement", "enhancement_error", "cone_enhancement", "normal_enhancement", "extraction"),
+        *("extraction_flat", "purcell", "purcell_flat", "converged"),
+    ),
+    "spectra": (
+        "design",
+        "structure",
+        "wavelength_nm",
+        "purcell",
+        "top",
+        "cone",
+        "bottom",
+        "absorbed",
+        "guided",
+    ),
+    "runs": (
+        "run",
+        "structure",
+        "backend",
+        "devices",
+        "cells",
+        "steps",
+        "seconds",
+        "gcells_per_s",
+        "stop_reason",
+    ),
+    "budget": ("design", "structure", "channel", "layer", "share"),
+    "absorption": ("design", "structure", "wavelength_nm", "layer", "absorbed"),
+    "well": ("design", "x_nm", "y_nm", "depth_nm", "weight", "enhancement", "purcell"),
+}
+
+
+def make_tables(
+    results: Sequence[DesignResult], failed: Sequence[tuple[Design, str]] = ()
+) -> dict[str, pd.DataFrame]:
+    """A design that failed keeps a row in `enhancement`, with its message and no numbers."""
+    summaries = [result.summary for result in results]
+    summaries += [
+        {"design": design.name, **design.parameters, "converged": False, "warnings": f"failed: {message}"}
+        for design, message in failed
+    ]
+    designs = [*(result.design for result in results), *(design for design, _ in failed)]
+    swept = dict.fromkeys(key for design in designs for key in design.parameters)
+    runs: dict[str, dict[str, Any]] = {}
+    for result in results:
+        for row in result.runs:
+            runs.setdefault(row["run"], row)  # a shared run is listed once, under the first design to use it
+    rows = {
+        "enhancement": summaries,
+        "spectra": [row for result in results for row in _spectra(result)],
+        "runs": list(runs.values()),
+        "budget": [row for result in results for row in _budget(result)],
+        "absorption": [row for result in results for row in _absorption(result)],
+        "well": [row for result in results for row in _well(result)],
+    }
+    leading = _LEADING | {"enhancement": ("design", *swept, *_LEADING["enhancement"])}
+    return {
+        name: pd.DataFrame(
+            own, columns=list(dict.fromkeys([*leading[name], *(k for row in own for k in row)]))
+        )
+        for name, own in rows.items()
+    }
+
+
+def _structures(result: DesignResult) -> Iterator[tuple[dict[str, str], Emission]]:
+    for structure, emission in (("flat", result.flat), ("crystal", result.crystal)):
+        if emission:
+            yield {"design": result.design.name, "structure": structure}, emission
+
+
+def _listed(result: DesignResult) -> list[tuple[int, float]]:
+    """The wavelengths that the study asks for, each with its index."""
+    asked = result.design.spec.simulation.wavelengths
+    return [(n, value) for n, value in enumerate(result.wavelengths.tolist()) if not asked or value in asked]
+
+
+def _spectra(result: DesignResult) -> Iterator[dict[str, Any]]:
+    names = [*_LEADING["spectra"][3:], *(["window"] if result.design.spec.outputs.window else []), "normal"]
+    for head, emission in _structures(result):
+        for n, wavelength in _listed(result):
+            row = {**head, "wavelength_nm": wavelength, **{name: emission.powers[name][n] for name in names}}
+            for name in ("purcell", "top"):
+                row[f"{name}_exact"] = result.exact[name][n] if emission is result.flat else np.nan
+            yield row
+
+
+def _budget(result: DesignResult) -> Iterator[dict[str, Any]]:
+    for head, emission in _structures(result):
+        means = emission.means
+        parts = [(channel, "", means[channel]) for channel in ("top", "bottom", "guided")]
+        parts += [
+            ("absorbed", layer, float(result.weights @ row)) for layer, row in emission.absorbed.items()
+        ]
+        for channel, layer, power in parts:
+            if np.isfinite(power):
+                yield {**head, "channel": channel, "layer": layer, "share": power / means["purcell"]}
+
+
+def _absorption(result: DesignResult) -> Iterator[dict[str, Any]]:
+    for head, emission in _structures(result):
+        for n, wavelength in _listed(result):
+            for layer, row in emission.absorbed.items():
+                yield {**head, "wavelength_nm": wavelength, "layer": layer, "absorbed": row[n]}
+
+
+def _well(result: DesignResult) -> Iterator[dict[str, Any]]:
+    if result.well:
+        columns = asdict(result.well)
+        del columns["outline"]
+        for values in zip(*columns.values(), strict=True):
+            yield dict(zip(_LEADING["well"], (result.design.name, *values), strict=True))

@@ -1,0 +1,1 @@
+"""One file for each rule: what its job does."""

@@ -1,0 +1,236 @@
+"""LEDs with independently known answers. Each case solves its studies, and returns rows to compare.
+
+A quick case uses coarser cells, and its tolerances grow with the step, at most as its square.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from outcouple.solver import Execution
+from outcouple.workflow.led.emission import DesignResult, Emission
+from outcouple.workflow.pipeline.in_process import design_of, solve_design
+from outcouple.workflow.validation.cases import led_values as known
+
+Solve: TypeAlias = Callable[[Mapping[str, Any]], DesignResult]
+
+
+class Row(NamedTuple):
+    quantity: str
+    value: float
+    reference: float
+    tolerance: float  # absolute
+
+    @property
+    def passed(self) -> bool:
+        return abs(self.value - self.reference) <= self.tolerance
+
+
+def reference_study(
+    stack: Sequence[tuple[str, float | None]], depth: float, cell: float, **sections: Any
+) -> dict[str, Any]:
+    """A study at 460 nm. `sections` are merged into it."""
+    study: dict[str, Any] = {
+        "materials": known.MATERIALS,
+        "stack": [{"material": name, "thickness": size and f"{size} nm"} for name, size in stack],
+        "emitter": {"depth": f"{depth} nm", "wavelength": "460 nm"},
+        "simulation": {"cell": f"{cell} nm"},
+    }
+    return study | {key: study[key] | own if key in study else own for key, own in sections.items()}
+
+
+def _listed(wavelengths: Sequence[float]) -> dict[str, list[str]]:
+    return {"wavelengths": [f"{wavelength} nm" for wavelength in wavelengths]}
+
+
+def _relative(quantity: str, value: float, reference: float, share: float) -> Row:
+    return Row(quantity, float(value), float(reference), share * float(reference))
+
+
+def _spectrum(
+    label: str,
+    result: DesignResult,
+    emission: Emission | None,
+    name: str,
+    table: Mapping[float, float],
+    share: float,
+) -> Iterator[Row]:
+    assert emission
+    for wavelength, reference in table.items():
+        value = emission.powers[name][np.searchsorted(result.wavelengths, wavelength)]
+        yield _relative(f"{label}{name} at {wavelength:g} nm", value, reference, share)
+
+
+def flat_stacks(solve: Solve, quick: bool) -> Iterator[Row]:
+    """In-plane and vertical dipoles in four stacks, against Sommerfeld's integral."""
+    cell, loose = (20, 4) if quick else (10, 1)
+    for name, (stack, depth) in known.FLAT_STACKS.items():
+        purcell_share, top_share = (0.025, 0.09) if name == "mirror" else (0.01, 0.03)
+        for orientation in ("in-plane", "z"):
+            table = known.FLAT_POWERS[name, orientation]
+            sections = {"emitter": {"orientation": orientation}, "simulation": _listed(known.WAVELENGTHS)}
+            result = solve(reference_study(stack, depth, cell, **sections))
+            label = f"{name}, {orientation}: "
+            for power, share in (("purcell", purcell_share), ("top", top_share)):
+                values = dict(zip(known.WAVELENGTHS, table[power], strict=True))
+                yield from _spectrum(label, result, result.flat, power, values, share * loose)
+            yield Row(f"{label}energy balance", result.summary["balance_error"], 0.0, 0.02)
+    stack, depth = known.FLAT_STACKS["mirror"]
+    simulation = {"cell_z": f"{cell / 2} nm", **_listed(known.WAVELENGTHS)}
+    result = solve(reference_study(stack, depth, cell, simulation=simulation))
+    values = dict(zip(known.WAVELENGTHS, known.FLAT_POWERS["mirror", "in-plane"]["top"], strict=True))
+    yield from _spectrum("mirror, half the z step: ", result, result.flat, "top", values, 0.03 * loose)
+
+
+def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
+    """Stacks in which a careless measure of extraction, or of the dipole's power, goes wrong."""
+    cell, loose = (20, 4) if quick else (10, 1)
+    thickness = round(0.7 * 460 / 2.4, 3)
+    slab = solve(reference_study([("wall", None), ("slab", thickness), ("air", None)], thickness / 2, cell))
+    yield Row("guiding slab: extraction", slab.summary["extraction"], 0.1808, 0.005 * loose)
+    yield _relative("guiding slab: purcell", slab.summary["purcell"], 1.1249, 0.01 * loose)
+    mirror = solve(reference_study([("wall", None), ("air", 300), ("air", None)], 150, cell))
+    yield Row("perfect mirror in vacuum: extraction", mirror.summary["extraction"], 1.0, 0.01)
+    for share in (0.0, 0.25, 0.5):
+        # The depth moves the dipole along z, and a window makes the flat LED take its lateral position.
+        study = reference_study(
+            [("GaN", None), ("GaN", 200), ("GaN", None)],
+            100 + share * cell,
+            cell,
+            emitter={"orientation": "x", "positions": [[f"{share * cell} nm"] * 2]},
+            outputs={"window": {"width": "400 nm", "height": "40 nm"}},
+        )
+        bulk = solve(study).flat.means
+        yield _relative(f"bulk, {share:g} cell off: purcell", bulk["purcell"], 1.0, 0.005)
+        yield _relative(f"bulk, {share:g} cell off: top", bulk["top"], 0.5, 0.005)
+    stack, depth = known.FLAT_STACKS["film"]
+    coarse, fine = (
+        solve(reference_study(stack, depth, step, materials=known.LOSSY_GAN)).summary
+        for step in ((25, 20) if quick else (20, 10))
+    )
+    yield _relative("absorbing host: purcell on two grids", coarse["purcell"], fine["purcell"], 0.03)
+    yield Row("absorbing host: energy balance", fine["balance_error"], 0.0, 0.02)
+
+
+def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
+    """One dipole under the middle of 5 × 5 holes, against two other FDTD codes."""
+    cell, loose = (20, 4) if quick else (10, 1)
+    study = partial(
+        reference_study,
+        *known.FLAT_STACKS["film"],
+        cell,
+        crystal=known.HOLES | {"count": 5},
+        emitter={"fwhm": "25 nm", "orientation": "x", "positions": [["0 nm", "0 nm"]]},
+        outputs={"window": {"width": "2400 nm", "height": "200 nm"}},
+    )
+    listed = _listed(known.CRYSTAL_WAVELENGTHS)
+    result = solve(study(simulation=listed))
+    # The window's reference is uncertain by 1.8%. With 10 nm steps along z, 480 nm is 3.7% from it.
+    finer = {"cell_z": "5 nm", "error_estimate": False}
+    window = ("", result) if quick else ("5 nm along z: ", solve(study(simulation=listed | finer)))
+    for name, share in (("purcell", 0.015), ("top", 0.03), ("window", 0.03), ("cone", 0.05)):
+        label, own = window if name == "window" else ("", result)
+        values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_POWERS[name], strict=True))
+        yield from _spectrum(label, own, own.crystal, name, values, share * loose)
+    yield Row("energy balance", result.summary["balance_error"], 0.0, 0.02)
+    # The reference has five wavelengths, so the error bar is tried on the ratio that those five give.
+    assert result.crystal
+    five = np.searchsorted(result.wavelengths, known.CRYSTAL_WAVELENGTHS)
+    weights = result.design.spec.emitter.emission(known.CRYSTAL_WAVELENGTHS)
+    ours = weights @ result.crystal.powers["top"][five] / (weights @ result.flat.powers["top"][five])
+    theirs = weights @ known.CRYSTAL_POWERS["top"] / (weights @ result.exact["top"][five])
+    yield Row(
+        "enhancement, within its error bar", float(ours), float(theirs), result.summary["enhancement_error"]
+    )
+
+
+def sphere_dipole(solve: Solve, quick: bool) -> Iterator[Row]:
+    """A dipole in and beside a dielectric sphere, against the Mie series."""
+    cell, loose = (20, 4) if quick else (5, 1)
+    for name, x, axis in (("centre", 0, "x"), ("radial", 230, "x"), ("tangential", 230, "y")):
+        study = reference_study(
+            [("air", None), ("air", 300), ("air", None)],
+            150,
+            cell,
+            solids=[
+                {"sphere": {"radius": "150 nm"}, "material": "GaN", "position": ["0 nm", "0 nm", "-150 nm"]}
+            ],
+            emitter={"orientation": axis, "positions": [[f"{x} nm", "0 nm"]]},
+            simulation={"error_estimate": False, **_listed(known.WAVELENGTHS)},
+        )
+        result = solve(study)
+        values = dict(zip(known.WAVELENGTHS, known.SPHERE_PURCELL[name], strict=True))
+        yield from _spectrum(f"{name}: ", result, result.crystal, "purcell", values, 0.04 * loose)
+
+
+def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
+    """A well under an infinite square crystal, against coupled-wave analysis."""
+    cell, loose = (25, 6.25) if quick else (10, 1)
+    film = partial(reference_study, *known.FLAT_STACKS["film"], cell, emitter={"fwhm": "25 nm"})
+    crystal = known.HOLES | {"count": "infinite"}
+    # The Purcell factor is not compared, so a quick run spends only one dipole on it.
+    one_dipole = {"emitter": {"fwhm": "25 nm", "samples": 1}}
+    fewer = one_dipole | {"simulation": {"angles": 5, "error_estimate": False}} if quick else {}
+    result = solve(film(crystal=crystal, materials=known.LOSSY_GAN, **fewer))
+    summary = result.summary
+    yield _relative("normal_enhancement", summary["normal_enhancement"], 1.252, 0.02 * loose)
+    yield _relative("cone_enhancement", summary["cone_enhancement"], 1.69, 0.04 * loose)
+    yield _relative("enhancement", summary["enhancement"], 1.59, 0.03 * loose)
+    yield _relative("top of the flat LED", result.flat.means["top"], 0.0630, 0.03 * loose)
+    if not quick:
+        # The reference is itself uncertain by 0.02.
+        yield Row(
+            "enhancement, within its error bar",
+            summary["enhancement"],
+            1.59,
+            summary["enhancement_error"] + 0.02,
+        )
+    few = {"angles": 1, "error_estimate": False}
+    lossless = solve(film(crystal=crystal, simulation=few, **one_dipole))
+    yield _relative(
+        "normal_enhancement, lossless", lossless.summary["normal_enhancement"], 1.649, 0.02 * loose
+    )
+
+
+def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
+    """An infinite hexagonal crystal of the film's own index is the flat LED."""
+    cell, loose = (25, 6.25) if quick else (10, 1)
+    crystal = {
+        "lattice": "hexagonal",
+        "period": "155 nm",
+        "radius": "50 nm",
+        "depth": "200 nm",
+        "fill": "GaN",
+    }
+    study = reference_study(
+        *known.FLAT_STACKS["film"],
+        cell,
+        crystal=crystal | {"count": "infinite"},
+        emitter={"fwhm": "25 nm", "samples": 1},
+        simulation={"angles": 4 if quick else None, "error_estimate": False},
+    )
+    result = solve(study)
+    assert result.crystal
+    for name in ("top", "cone"):
+        yield _relative(
+            name, result.crystal.means[name], float(result.weights @ result.exact[name]), 0.03 * loose
+        )
+    yield _relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
+
+
+CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
+    "led-flat": flat_stacks,
+    "led-limits": flat_limits,
+    "led-finite-crystal": finite_crystal,
+    "led-sphere": sphere_dipole,
+    "led-infinite-crystal": infinite_crystal,
+    "led-empty-crystal": empty_crystal,
+}
+
+
+def run_case(name: str, folder: Path, execution: Execution, quick: bool = False) -> list[Row]:
+    """Runs are kept in the folder, and those already there are not repeated."""
+    return list(CASES[name](lambda study: solve_design(design_of(study), folder, execution), quick))
