@@ -88,6 +88,8 @@ class Table:
                     f"the line is longer than the limit of {MAX_LINE_LENGTH:,}. Give one wavelength a row"
                 )
                 raise DataError(self.path, number, remedy)
+            if "\0" in line:
+                raise DataError(self.path, number, "the file holds control characters. Save it as UTF-8 text")
             if line.strip():
                 lines.append((number, line.rstrip("\n")))
         return lines

@@ -5,7 +5,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 MAX_DATA_BYTES = 8 << 20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 class DataError(ValueError):
@@ -27,9 +27,8 @@ def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
         raise DataError(path, None, f"the file cannot be read: {error.strerror}. Check its path") from None
     if len(data) > most_bytes:
         raise DataError(path, None, f"the file is larger than the limit of {most_bytes >> 20} MiB")
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    # Bytes that are valid UTF-8 are UTF-8, however odd the text looks.
-    text = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
-    if text is None or "\0" in str(text):
+    # With no sample to judge, the first encoding that fits wins, so UTF-8 stays UTF-8 however odd it looks.
+    text = from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if text is None:
         raise DataError(path, None, "this is not a text file. Save it as UTF-8 text")
     return str(text)
