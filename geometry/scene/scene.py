@@ -13,11 +13,18 @@ from pydantic import NonNegativeInt, model_validator
 
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.limits import check_instances
-from outcouple.geometry.scene.shapes import Frozen, Shape, SolidFile
+from outcouple.geometry.scene.shapes import SAME_NM, Frozen, Shape
 from outcouple.solver.arrays import Floats, Ints
 
 # Raise this whenever the same scene and grid would give other voxels.
 GEOMETRY_VERSION = 1
+
+# The azimuth of each plane, and the order and signs of the coordinates of a point's image in it.
+_MIRRORS = {
+    "x": (90, [0, 1, 2], (-1, 1, 1)),
+    "y": (0, [0, 1, 2], (1, -1, 1)),
+    "xy": (45, [1, 0, 2], (1, 1, 1)),
+}
 
 
 class Layers(Frozen):
@@ -100,19 +107,16 @@ class Scene(Frozen):
 
         A solid from a file is taken to have none.
         """
-        found = {"x", "y", "xy"}
-        for solid in self.solids:
-            if isinstance(solid.shape, SolidFile):
-                return frozenset()
-            # Every other shape has the symmetries of its bounding box.
-            low, high = solid.shape.bounds()
-            centres, size = np.array(solid.offsets) + (low + high) / 2, high - low
-            images = {"x": centres * (-1, 1, 1), "y": centres * (1, -1, 1), "xy": centres[:, [1, 0, 2]]}
-            own = _in_order(centres)
-            found = {name for name in found if abs(_in_order(images[name]) - own).max() < 1e-6}
-            if abs(size[0] - size[1]) > 1e-6:
-                found.discard("xy")
-        return frozenset(found)
+        return frozenset(name for name in _MIRRORS if all(_is_mirrored(s, name) for s in self.solids))
+
+
+def _is_mirrored(solid: Solid, name: str) -> bool:
+    """Each copy must be its own image about its centre, and the centres each other's."""
+    azimuth_deg, order, signs = _MIRRORS[name]
+    if not solid.shape.has_mirror(azimuth_deg):
+        return False
+    centres = np.array(solid.offsets) + solid.shape.centre
+    return bool(abs(_in_order(centres[:, order] * signs) - _in_order(centres)).max() < SAME_NM)
 
 
 def _in_order(points: Floats) -> Floats:

@@ -1,10 +1,10 @@
 """The shapes that a scene is painted with. Lengths are in nm.
 
-Each gives its `bounds`, and a `signed_distance` that is negative inside and never larger in size than the
-true distance to its surface. Only a `SolidFile` needs more than NumPy for them.
+Only a `SolidFile` needs more than NumPy to describe itself.
 """
 
 import math
+from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -16,12 +16,49 @@ from outcouple.solver.arrays import Bools, Floats
 
 Outline: TypeAlias = Literal["round", "square"]
 
+SAME_NM = 1e-6  # lengths that differ by less are equal, for symmetry
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Frustum(Frozen):
+class BaseShape(Frozen):
+    """What every shape must state. Nothing has a default, since a wrong one would give a wrong result."""
+
+    @abstractmethod
+    def bounds(self) -> Floats:
+        """The corners [low or high, axis] of a box round it."""
+
+    @abstractmethod
+    def signed_distance(self, points: Floats) -> Floats:
+        """Negative inside, and never larger in size than the true distance to the surface."""
+
+    @property
+    @abstractmethod
+    def centre(self) -> Floats:
+        """A point on all of its mirror planes, and inside it if it is convex."""
+
+    @abstractmethod
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        """Whether the upright plane through `centre`, at this angle from the x axis, is a mirror plane."""
+
+    @property
+    @abstractmethod
+    def is_convex(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def has_upright_walls(self) -> bool:
+        """Whether its outline is the same at every height."""
+
+    def has_polygon_mirrors(self, folds: int) -> bool:
+        """Whether it is centred on the z axis, with the mirror planes of a regular polygon, one along x."""
+        has_planes = all(self.has_mirror(180 * plane / folds) for plane in range(folds))
+        return has_planes and math.hypot(*self.centre[:2]) < SAME_NM
+
+
+class Frustum(BaseShape):
     """A hole, pillar or mesa on the z axis. The radius of a square one is half its side."""
 
     kind: Literal["frustum"] = "frustum"
@@ -54,8 +91,23 @@ class Frustum(Frozen):
         wall = (lateral - self.radius_bottom - slope * (z - self.z_bottom)) / math.hypot(1, slope)
         return np.asarray(np.maximum(wall, np.maximum(self.z_bottom - z, z - self.z_top)))
 
+    @property
+    def centre(self) -> Floats:
+        return np.array([0.0, 0.0, (self.z_bottom + self.z_top) / 2])
 
-class Block(Frozen):
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        return self.outline == "round" or azimuth_deg % 45 == 0
+
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+    @property
+    def has_upright_walls(self) -> bool:
+        return self.radius_top == self.radius_bottom
+
+
+class Block(BaseShape):
     """A cuboid with its faces along the axes, such as the etched patch round a field of pillars."""
 
     kind: Literal["block"] = "block"
@@ -74,8 +126,24 @@ class Block(Frozen):
     def signed_distance(self, points: Floats) -> Floats:
         return np.asarray(np.maximum(np.subtract(self.low, points), points - self.high).max(axis=1))
 
+    @property
+    def centre(self) -> Floats:
+        return np.asarray(np.add(self.low, self.high) / 2)
 
-class Sphere(Frozen):
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        width, depth, _ = np.subtract(self.high, self.low)
+        return azimuth_deg % (45 if abs(width - depth) <= SAME_NM else 90) == 0
+
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+    @property
+    def has_upright_walls(self) -> bool:
+        return True
+
+
+class Sphere(BaseShape):
     """A ball round the origin."""
 
     kind: Literal["sphere"] = "sphere"
@@ -93,8 +161,23 @@ class Sphere(Frozen):
     def signed_distance(self, points: Floats) -> Floats:
         return np.asarray(np.linalg.norm(points, axis=1) - self.radius)
 
+    @property
+    def centre(self) -> Floats:
+        return np.zeros(3)
 
-class SolidFile(Frozen):
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        return True
+
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+    @property
+    def has_upright_walls(self) -> bool:
+        return False
+
+
+class SolidFile(BaseShape):
     """The solid in a STEP, STL, .geo or .msh file. Make one with `SolidFile.open`."""
 
     kind: Literal["file"] = "file"
@@ -137,6 +220,22 @@ class SolidFile(Frozen):
 
         distance = distance_bound(np.concatenate(self.bodies()), points)
         return np.where(self.contains(points), -distance, distance)
+
+    @property
+    def centre(self) -> Floats:
+        return np.asarray(self.bounds().mean(axis=0))
+
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        """Nothing is known of a file's solid, so it claims no property that would save work."""
+        return False
+
+    @property
+    def is_convex(self) -> bool:
+        return False
+
+    @property
+    def has_upright_walls(self) -> bool:
+        return False
 
 
 Shape: TypeAlias = Annotated[Frustum | Block | Sphere | SolidFile, Field(discriminator="kind")]
