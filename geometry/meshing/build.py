@@ -7,16 +7,16 @@ Curved surfaces are meshed in rings of flat facets, a quadrant at a time, which 
 import math
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
-from outcouple.geometry.atomic_write import replacing
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.gmsh_session import TRIANGLE, gmsh_session
 from outcouple.geometry.scene.scene import Scene
-from outcouple.geometry.scene.shapes import Block, Frustum, SolidFile, Sphere
+from outcouple.geometry.scene.shapes import BaseShape, Block, Frustum, SolidFile, Sphere
 from outcouple.solver.arrays import Floats
+from outcouple.solver.atomic_write import replacing
 
 # Facets to a quarter turn. A circle then lacks 0.01% of its area, and a sphere 0.06% of its volume.
 CIRCLE_FACETS, SPHERE_FACETS = 64, 40
@@ -45,7 +45,7 @@ def build_mesh(scene: Scene, path: str | Path) -> None:
                 for m, body in enumerate(solid.shape.bodies()):
                     groups[f"solid {n} body {m}"] = [_discrete(gmsh.model, body)]
             else:
-                _turn_outward(gmsh.model.mesh, groups[f"solid {n} body 0"], solid.shape.bounds().mean(axis=0))
+                _turn_outward(gmsh.model.mesh, groups[f"solid {n} body 0"], solid.shape)
         for name, faces in groups.items():
             gmsh.model.addPhysicalGroup(2, faces, name=name)
         try:
@@ -73,11 +73,13 @@ def _parametric(geo: Any, shape: Frustum | Block | Sphere) -> list[int]:
         facets = _facets(shape.radius, SPHERE_FACETS, 4 * SPHERE_FACETS)
         heights = shape.radius * np.sin(np.arange(-facets, facets + 1) / facets * np.pi / 2)
         profile = [(math.sqrt((shape.radius - z) * (shape.radius + z)), z) for z in heights]
-    else:
+    elif isinstance(shape, Frustum):
         profile = [(shape.radius_bottom, shape.z_bottom), (shape.radius_top, shape.z_top)]
         if shape.outline == "square":
             return _loft(geo, [_rectangle((-r, -r), (r, r), z) for r, z in profile])
         facets = _facets(max(shape.radius_bottom, shape.radius_top), CIRCLE_FACETS, 8 * CIRCLE_FACETS)
+    else:
+        assert_never(shape)
     return _loft(geo, [[(r, 0, z), (0, r, z), (-r, 0, z), (0, -r, z)] for r, z in profile], facets)
 
 
@@ -153,9 +155,11 @@ def _discrete(model: Any, triangles: Floats) -> int:
     return int(face)
 
 
-def _turn_outward(mesh: Any, faces: list[int], inner_point: Floats) -> None:
-    """Every parametric shape is convex, so an outward normal points away from any point inside."""
+def _turn_outward(mesh: Any, faces: list[int], shape: BaseShape) -> None:
+    """On a convex shape, an outward normal points away from any point inside."""
+    if not shape.is_convex:
+        raise NotImplementedError(f"A {type(shape).__name__} that is not convex cannot be meshed.")
     for face in faces:
         a, b, c = (mesh.getNode(node)[0] for node in mesh.getElementsByType(TRIANGLE, face)[1][:3])
-        if np.cross(b - a, c - a) @ (a - inner_point) < 0:
+        if np.cross(b - a, c - a) @ (a - shape.centre) < 0:
             mesh.reverse([(2, face)])

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from outcouple.geometry.atomic_write import replacing
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.voxelizing.subgrid import half_step_marks
 from outcouple.solver.arrays import Floats, Ints
+from outcouple.solver.atomic_write import replacing
 from outcouple.solver.materials import Material
 from outcouple.solver.yee.grid import AXES, Grid
 from outcouple.solver.yee.medium import Medium
@@ -164,7 +164,7 @@ class RowWriter:
 def write_voxels(path: Path, grid: Grid, regions: int) -> Iterator[RowWriter]:
     import h5py
 
-    with replacing(path, ".h5") as scratch, h5py.File(scratch, "w", locking=False) as file:
+    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, dimensions=grid.dimensions, unit="nm")
         for axis, nodes in zip(AXES, grid.nodes, strict=True):
             file.create_dataset(axis, data=nodes, fletcher32=True)

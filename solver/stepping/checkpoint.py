@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from outcouple.solver.atomic_write import replacing
 from outcouple.solver.stepping.state import Solve
 from outcouple.solver.version import SOLVER_VERSION
 
@@ -106,9 +107,8 @@ class Checkpointer:
             "files": files,
         }
         try:
-            draft = self.folder / f"{MANIFEST}.new"
-            draft.write_text(json.dumps(manifest))
-            draft.replace(self.folder / MANIFEST)
+            with replacing(self.folder / MANIFEST) as partial:
+                partial.write_text(json.dumps(manifest))
         except OSError as error:
             return str(error)
         return ""

@@ -1,5 +1,7 @@
 """Receipts, locks, and what counts as still to do."""
 
+import errno
+import fcntl
 import subprocess
 import sys
 
@@ -7,7 +9,8 @@ import pandas as pd
 import pytest
 from pipeline import write_study
 
-from outcouple.workflow.cache.locks import try_lock
+from outcouple.solver.atomic_write import replacing
+from outcouple.workflow.cache.locks import lock, try_lock
 from outcouple.workflow.cache.pruning import list_entries, prune, record_use
 from outcouple.workflow.cache.store import Cache, write_text, writing
 from outcouple.workflow.pipeline.graph import pending_tasks, plan_study
@@ -36,6 +39,39 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         partial.write_text("half of the ne")
         raise OSError("no room")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table", "old")]
+
+
+def test_two_writers_of_one_file_do_not_mix(tmp_path):
+    with replacing(tmp_path / "font") as first, replacing(tmp_path / "font") as second:
+        first.write_text("first")
+        second.write_text("second")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("font", "first")]
+
+
+def test_what_a_kill_leaves_is_discarded(tmp_path):
+    cache = Cache(tmp_path)
+    with writing(cache.file("mesh", "a1", ".msh")) as outer, replacing(outer, ".msh") as inner:
+        inner.touch()
+    for path in (outer, inner):
+        path.touch()
+    cache.discard_partial_files()
+    assert [path.name for path in outer.parent.iterdir()] == ["a1.msh"]
+
+
+def test_a_lock_excludes_its_own_process(tmp_path):
+    with lock(tmp_path / "seat"):
+        assert try_lock(tmp_path / "seat") is None
+    try_lock(tmp_path / "seat").close()
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_stops_nobody(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "no locks")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    with lock(tmp_path / "lock"), try_lock(tmp_path / "lock"):
+        pass
 
 
 def test_a_lock_dies_with_its_process(tmp_path):

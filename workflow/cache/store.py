@@ -9,8 +9,8 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,16 +24,11 @@ def content_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
+def writing(path: Path) -> AbstractContextManager[Path]:
     """Give a name to write to, and rename it to `path` once it is whole. The caller holds a lock."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    from outcouple.solver.atomic_write import replacing  # commands that only read the cache load no solver
+
+    return replacing(path, sole_writer=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -87,7 +82,7 @@ class Cache:
 
     def discard_partial_files(self) -> None:
         """Those that killed jobs left. No job may be running."""
-        for path in self.root.glob("*/.*partial-*"):
+        for path in self.root.glob("*/.partial-*"):
             path.unlink(missing_ok=True)
 
     def void_if_broken(self, kind: str, key: str) -> None:
