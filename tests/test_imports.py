@@ -38,7 +38,7 @@ def test_imports_run_one_way(package):
 
 
 def test_the_solver_and_its_benchmark_run_on_a_bare_node():
-    missing = ["gmsh", "meshio", "snakemake", "pandas", "matplotlib"]
+    missing = ["gmsh", "meshio", "pyevtk", "platformdirs", "snakemake", "pandas", "matplotlib"]
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({missing}));"
         "from outcouple.workflow.cli import main; main()"
