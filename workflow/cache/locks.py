@@ -1,4 +1,8 @@
-"""Locks that die with their process, so that a kill -9 leaves nothing to clean up."""
+"""Locks that die with their process, so that a kill -9 leaves nothing to clean up.
+
+Not filelock: it polls for a GPU's turn, slows the start of every job, and on a file system without locks it
+raises, hangs or leaves a marker file, by its version.
+"""
 
 import errno
 import fcntl

@@ -8,6 +8,7 @@ from outcouple.workflow.publish.labels import axis_label, is_missing, shortened,
 from outcouple.workflow.publish.summary import error_decimals
 
 _MOST_ROWS_ON_A_PAGE = 40
+# Not pylatexenc: half of the characters in its table need packages that a paper may not load.
 _SYMBOLS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     # A bracket or a star at the start of a row would be read as part of the line break before it.

@@ -1,6 +1,7 @@
 """YAML as dicts, lists and text, with the line of every key.
 
 Every scalar but null stays text, so that YAML 1.1 cannot read `010` as 8, `1e-3` as a word or `no` as false.
+Not ruamel.yaml: its only loader that keeps lines converts scalars, has no limits, and is 25 times slower.
 """
 
 from collections.abc import Iterator
