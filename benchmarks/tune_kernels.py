@@ -1,6 +1,6 @@
 """Times the CUDA update kernels over their tuning parameters: `python benchmarks/tune_kernels.py`.
 
-The winner is `TUNED` in solver/cuda/programs.py.
+The winner is `TUNED` in solver/backends/cuda/programs.py.
 """
 
 import itertools
