@@ -8,7 +8,7 @@ import numpy as np
 
 from outcouple.solver.arrays import Array, Bools, Floats
 from outcouple.solver.errors import SetupError
-from outcouple.solver.monitors.recording import Share, with_floor
+from outcouple.solver.monitors.recording import with_floor
 from outcouple.solver.parallel.execution import Execution, make_slabs
 from outcouple.solver.parallel.halos import Stepper
 from outcouple.solver.parallel.ranks import Ranks
@@ -16,6 +16,7 @@ from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.stepping.recorder import Recorder
 from outcouple.solver.stepping.simulation import Simulation
 from outcouple.solver.stepping.stopping import GrowthCheck, Settled, SettlingCheck, Steps
+from outcouple.solver.yee.taps import Share
 
 # A round is the steps that a device takes without the host: at least this many, and this many samples.
 ROUND_STEPS, ROUND_SAMPLES = 100, 8
