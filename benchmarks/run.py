@@ -31,8 +31,8 @@ from outcouple.solver import (
     find_gpus,
     run,
 )
-from outcouple.solver.backends.devices import usable_cores
 from outcouple.solver.bench import benchmark
+from outcouple.solver.cores import usable_threads
 
 Rows = Iterator[dict[str, object]]
 GRIDS = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
@@ -114,7 +114,7 @@ def torchfdtd() -> Rows:
 
 
 def cpu() -> Rows:
-    for threads in (n for n in (1, 2, 4, 8, 16) if n <= usable_cores()):
+    for threads in (n for n in (1, 2, 4, 8, 16) if n <= usable_threads()):
         yield measured(CPU_GRID, "cpu", threads=threads)
     if importlib.util.find_spec("mpi4py"):
         from shutil import which

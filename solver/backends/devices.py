@@ -71,13 +71,6 @@ def resolve_backend(name: str) -> Literal["cuda", "cpu"]:
     return "cuda"
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, within OMP_NUM_THREADS or NUMBA_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(limit))) if limit.isdigit() else cores
-
-
 @cache
 def processor_name() -> str:
     info = Path("/proc/cpuinfo")

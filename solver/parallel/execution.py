@@ -10,8 +10,9 @@ import numpy as np
 import psutil
 
 from outcouple.solver.arrays import Floats
-from outcouple.solver.backends.devices import find_gpus, resolve_backend, usable_cores
+from outcouple.solver.backends.devices import find_gpus, resolve_backend
 from outcouple.solver.backends.slab import Slab
+from outcouple.solver.cores import usable_threads
 from outcouple.solver.errors import DeviceError, SetupError, require_count
 from outcouple.solver.parallel.partition import deal, plane_bytes
 from outcouple.solver.parallel.ranks import Ranks
@@ -83,7 +84,7 @@ def make_slabs(
         for rank, host in enumerate(hosts)
         if host == hosts[ranks.rank]
     }
-    threads = execution.threads or max(1, usable_cores() // len(counts))
+    threads = execution.threads or max(1, usable_threads() // len(counts))
     with ranks.together():
         if on_gpu := resolve_backend(execution.backend) == "cuda":
             own = _gpu_offers(execution, ranks, hosts[ranks.rank], counts, in_place.sum())

@@ -2,7 +2,14 @@
 
 import pwd
 
+from outcouple.solver.cores import usable_cores, usable_threads
 from outcouple.workflow.machine.rates import measured_rate, remember_rate
+
+
+def test_a_limit_on_threads_is_no_limit_on_jobs(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    assert (usable_cores(), usable_threads()) == (8, 2)
 
 
 def test_a_rate_is_kept_in_the_users_cache(tmp_path, monkeypatch):
