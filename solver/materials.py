@@ -5,12 +5,27 @@ and loss is a positive imaginary part.
 """
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Complexes
 from outcouple.solver.errors import SetupError
+
+
+class Optical(Protocol):
+    """A material as a frequency-domain method sees it: a `Material`, or a table of n and k used as given."""
+
+    @property
+    def perfect_conductor(self) -> bool: ...
+
+    @property
+    def is_lossy(self) -> bool: ...
+
+    def permittivity(self, wavelengths: ArrayLike, /) -> Complexes: ...
+
+    def is_metal(self, wavelength: float, /) -> bool: ...
 
 
 @dataclass(frozen=True)

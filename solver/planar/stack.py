@@ -1,0 +1,39 @@
+"""A flat stack, and the mix of dipoles that shines in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from outcouple.solver.errors import SetupError
+from outcouple.solver.materials import Optical
+
+# The share of the ensemble's dipoles along x, y and z.
+Shares: TypeAlias = tuple[float, float, float]
+
+_SHARES: dict[str, Shares] = {
+    "x": (1.0, 0.0, 0.0),
+    "y": (0.0, 1.0, 0.0),
+    "z": (0.0, 0.0, 1.0),
+    "in-plane": (1 / 2, 1 / 2, 0.0),
+    "isotropic": (1 / 3, 1 / 3, 1 / 3),
+}
+
+
+@dataclass(frozen=True)
+class FlatStack:
+    """Materials from bottom to top, and the thicknesses of all but the two half-spaces."""
+
+    materials: Sequence[Optical]
+    thicknesses: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.materials) != len(self.thicknesses) + 2 or not all(t > 0 for t in self.thicknesses):
+            raise SetupError(
+                "A flat stack needs two half-spaces, and a positive thickness for each other layer."
+            )
+
+
+def shares_of(orientation: str) -> Shares:
+    if orientation not in _SHARES:
+        raise SetupError(f"The orientation {orientation!r} is not one of {', '.join(_SHARES)}.")
+    return _SHARES[orientation]
