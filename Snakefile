@@ -10,15 +10,12 @@ they can. Inputs are `ancient` because of that: a file's age says nothing. A job
 with its files' checksums, and receipts are what the rules pass on. See docs/architecture.md.
 """
 
-import sys
+from outcouple.workflow.pipeline.lifecycle import open_study
 
-from outcouple.workflow.pipeline.lifecycle import open_session
+study = open_study(workflow, config)
 
-session = open_session(workflow, config)
-
-PYTHON = sys.executable
-OUT = str(session.cache.out)
-RESULTS = session.folder
+# `exec` makes Snakemake the job's parent, which the job watches.
+JOB = "exec {params.command:q} {threads} > {log:q} 2>&1"
 
 
 wildcard_constraints:
@@ -27,7 +24,7 @@ wildcard_constraints:
 
 rule all:
     input:
-        lambda _: session.targets(),
+        study.targets,
 
 
 include: "workflow/rules/geometry.smk"
@@ -36,12 +33,12 @@ include: "workflow/rules/results.smk"
 
 
 onstart:
-    session.start()
+    study.start()
 
 
 onsuccess:
-    session.succeed()
+    study.succeed()
 
 
 onerror:
-    session.salvage()
+    study.salvage()

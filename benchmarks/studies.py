@@ -13,9 +13,10 @@ import pandas as pd
 
 from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
-from outcouple.workflow.engines.fdtd.plan import plan_design
-from outcouple.workflow.engines.fdtd.solving import make_mesh, make_voxels
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
+from outcouple.workflow.stages.files import cached_files, geometry_chain
 from outcouple.workflow.study import load_study
 from outcouple.workflow.validation.cases import led_values as known
 from outcouple.workflow.validation.cases.led_studies import reference_study
@@ -108,14 +109,14 @@ def command_seconds(*arguments: object) -> float:
 
 def solve_rates(study: Path, runs: pd.DataFrame) -> Rows:
     """The largest solves of a finished study, beside the benchmark on the same grid."""
-    planned = [run for job in plan_design(load_study(study).designs[0]).solves for run in job.runs]
+    planned = [run for job in plan_design(load_study(study).designs[0]).groups for run in job.runs]
     largest = max(planned, key=lambda run: run.cells)
     alike = runs[runs.cells == largest.cells]
     rate = float((alike.cells * alike.steps).sum() / alike.seconds.sum() / 1e9)
     bench = benchmark(largest.shape, "cuda")["gcells_per_s"]
     yield {
         "grid": largest.shape,
-        "solves": len(alike),
+        "groups": len(alike),
         "gcells_per_s": rate,
         "bench": bench,
         "share": rate / bench,
@@ -150,11 +151,11 @@ def voxels() -> Rows:
     for lattice in ("square", "hexagonal"):
         study = reference_crystal(10, count=25)
         study["crystal"] = study["crystal"] | {"lattice": lattice}
-        (job,) = plan_design(design_of(study)).voxels
+        (job,) = {group.needs for group in plan_design(design_of(study)).groups if group.needs}
         with TemporaryDirectory() as folder:
-            mesh, started = Path(folder, "holes.msh"), time.perf_counter()
-            make_mesh(job.mesh, mesh)
-            make_voxels(job, mesh, Path(folder, "voxels.h5"))
+            files, started = cached_files(Cache(Path(folder)), geometry=job), time.perf_counter()
+            for file in geometry_chain(job):
+                file.write(files, files(file.key))
             yield {"lattice": lattice, "cells": job.cells, "seconds": time.perf_counter() - started}
 
 

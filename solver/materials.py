@@ -4,6 +4,7 @@ Fields vary as exp(-iωt) and c = 1, so an angular frequency is 2π / wavelength
 and loss is a positive imaginary part.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from outcouple.solver.arrays import Complexes
 from outcouple.solver.errors import SetupError
 
 
-class Optical(Protocol):
+class Optical(Hashable, Protocol):
     """A material as a frequency-domain method sees it: a `Material`, or a table of n and k used as given."""
 
     @property

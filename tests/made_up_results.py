@@ -3,11 +3,11 @@
 import numpy as np
 import yaml
 
-from outcouple.workflow.engines.fdtd.cross_sections import Section
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.result_file import write_powers
-from outcouple.workflow.led.emission import Bands, DesignResult, Emission, Pattern, WellMap
-from outcouple.workflow.publish.figures.drawing import design_plotters
-from outcouple.workflow.publish.study_results import Outcome
+from outcouple.workflow.led.emission import Bands, Emission, Pattern, Section, WellMap
+from outcouple.workflow.publish.figures import drawing
+from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.study import load_study
 
 STUDY = {
@@ -37,7 +37,7 @@ def enhancement_of(spec):
     )
 
 
-def make_outcome(folder, unconverged=(), failed=(), **sections):
+def make_results(folder, unconverged=(), failed=(), **sections):
     """`unconverged` and `failed` are places in the list of designs; `sections` replace those of STUDY."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "study.yaml"
@@ -51,11 +51,11 @@ def make_outcome(folder, unconverged=(), failed=(), **sections):
             files[design.name] = folder / f"{place}.h5"
             result = make_result(design, (UNSETTLED,) * (place in unconverged))
             write_powers(files[design.name], result, make_sections())
-    return Outcome(study.name, study.text, study.figures, study.designs, files, causes)
+    return StudyResults(study.name, study.text, study.figures, study.designs, files, causes)
 
 
 def design_plots(result):
-    return [plot for plotter in design_plotters(make_sections()) if (plot := plotter(result))]
+    return list(drawing.design_plots(result, make_sections()))
 
 
 def make_result(design, warnings=()):

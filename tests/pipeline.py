@@ -42,6 +42,17 @@ def write_study(folder, *changes, name="study.yaml"):
     return folder / name
 
 
+def write_flat_study(folder, depths):
+    (folder / "study.yaml").write_text(
+        "name: flat\n"
+        "stack: [{material: Ag}, {material: GaN, thickness: 240 nm}, {material: air}]\n"
+        "emitter: {depth: 160 nm, wavelength: 460 nm, fwhm: 20 nm}\n"
+        "figures: {formats: png, dpi: 50, designs: 1}\n"
+        f"sweep: {{emitter.depth: [{', '.join(f'{depth} nm' for depth in depths)}]}}\n"
+    )
+    return folder / "study.yaml"
+
+
 def environment(folder):
     """Keeps the tiny runs out of the user's record of this machine's speed."""
     return {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), "MPLCONFIGDIR": _matplotlib_folder()}

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 import yaml
-from made_up_results import design_plots, make_outcome
+from made_up_results import design_plots, make_results
 from pipeline import OUTCOUPLE, ROOT, call, environment
 
 from outcouple.workflow.publish.figures.canvas import style
@@ -77,11 +77,11 @@ def test_the_tutorials_last_study_has_the_figures_that_it_names(tmp_path):
     page, study = ROOT / "docs/tutorial.md", {}
     for _, code in blocks(page, "yaml"):
         study |= yaml.safe_load(code)
-    outcome = make_outcome(tmp_path, **study)
-    with style(outcome.figures):
+    solved = make_results(tmp_path, **study)
+    with style(solved.figures):
         plots = [
-            *sweep_plots(Sweep.of(outcome.designs, outcome.results)),
-            *design_plots(outcome.results[0]),
+            *sweep_plots(Sweep.of(solved.designs, solved.results)),
+            *design_plots(solved.results[0]),
         ]
     named = set(re.findall(r"`figures/(\w+)\.", page.read_text(encoding="utf-8")))
     assert named and named <= {plot.name for plot in plots}

@@ -1,6 +1,7 @@
-"""Imports run one way: workflow -> geometry -> solver."""
+"""Imports run one way: workflow -> geometry -> solver, and within each from a folder to those before it."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,39 @@ WORKFLOW_ONLY = ["outcouple.workflow", "snakemake", "pandas", "matplotlib", "typ
 FORBIDDEN = {
     "solver": [*WORKFLOW_ONLY, "outcouple.geometry", "gmsh", "meshio", "pydantic"],
     "geometry": WORKFLOW_ONLY,
+}
+
+
+# Each may import those before it. Files that stand on one line may import one another too.
+ORDER = {
+    "solver": [
+        "errors arrays version cores atomic_write materials waveforms",
+        *[
+            "planar",
+            "yee",
+            "sources",
+            "far_field",
+            "monitors",
+            "backends",
+            "parallel",
+            "stepping",
+            "circuits",
+        ],
+        "bench __init__",
+    ],
+    "geometry": [
+        "errors limits compiled gmsh_session",
+        "solid_files",
+        "scene",
+        "meshing",
+        "voxelizing",
+        "__init__",
+    ],
+    "workflow": [
+        *["cache", "readers", "optical_data", "study", "led", "engines", "enhancement", "machine", "publish"],
+        *["stages", "pipeline", "validation"],
+        "cli api report __init__ __main__",
+    ],
 }
 
 
@@ -35,6 +69,31 @@ def test_imports_run_one_way(package):
         if any(f"{name}.".startswith(f"{forbidden}.") for forbidden in FORBIDDEN[package])
     ]
     assert not backwards
+
+
+@pytest.mark.parametrize("package", ORDER)
+def test_a_folder_imports_only_those_before_it(package):
+    place = {name: number for number, line in enumerate(ORDER[package]) for name in line.split()}
+    backwards = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in (ROOT / package).rglob("*.py")
+        for own in [place[path.relative_to(ROOT / package).parts[0].removesuffix(".py")]]
+        for name in imported_names(path)
+        if name.startswith(f"outcouple.{package}.") and place.get(name.split(".")[2], place["__init__"]) > own
+    ]
+    assert not backwards
+
+
+def test_nothing_outside_the_engines_knows_one_of_them():
+    engines = ROOT / "workflow/engines"
+    folders = tuple(
+        f"outcouple.workflow.engines.{path.name}." for path in engines.glob("[a-z]*/") if path.is_dir()
+    )
+    assert len(folders) > 1
+    for path in (ROOT / "workflow").rglob("*.py"):
+        if engines not in path.parents:
+            assert not [name for name in imported_names(path) if name.startswith(folders)], path
+            assert not re.search(r"engine\S* (==|!=|in) ", path.read_text(encoding="utf-8")), path
 
 
 def test_the_solver_and_its_benchmark_run_on_a_bare_node():

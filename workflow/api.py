@@ -33,13 +33,14 @@ def run_study(
     path: str | os.PathLike[str], out: str | os.PathLike[str] = "results", cores: int | None = None
 ) -> Results:
     """Run a study as `outcouple run` does, and load its results. Bad input raises StudyError."""
+    from outcouple.solver.cores import usable_cores
     from outcouple.workflow.cache.store import Cache
-    from outcouple.workflow.machine.rates import usable_cores
     from outcouple.workflow.machine.resources import Machine
-    from outcouple.workflow.pipeline.graph import pending_tasks, plan_study
+    from outcouple.workflow.pipeline.demands import refuse_unfit
+    from outcouple.workflow.pipeline.planning import plan_study
 
-    plan = plan_study(Path(path))
-    Machine(cores or usable_cores()).refuse_unfit(plan.study, pending_tasks(plan, Cache(Path(out))))
+    graph = plan_study(Path(path))
+    refuse_unfit(graph, graph.pending(Cache(Path(out))), Machine(cores or usable_cores()))
     command = [sys.executable, "-P", "-m", "outcouple.workflow", "run", str(Path(path).absolute())]
     command += [f"--out={os.fspath(out)}", f"--cores={cores or 'all'}"]
     said = []
@@ -54,7 +55,7 @@ def run_study(
             raise
     if process.returncode:
         raise RunError("".join(said).strip().rpartition("\n\n")[2])
-    return load_results(Path(out, plan.study.name))
+    return load_results(Path(out, graph.study.name))
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

@@ -101,16 +101,16 @@ def run(
 ) -> None:
     """Run a study, and write DIR/<name>/. Only what changed is solved."""
     from outcouple.workflow.cache.store import Cache
-    from outcouple.workflow.pipeline.graph import pending_tasks, plan_once
     from outcouple.workflow.pipeline.launch import launch
+    from outcouple.workflow.pipeline.planning import plan_once
     from outcouple.workflow.pipeline.progress import print_answer
 
     count, study = core_count(cores), file.absolute()
     with one_message():
-        plan = plan_once(study)  # first, so that bad input leaves no folder behind
-        if not snakemake_args and not pending_tasks(plan, Cache(out)):  # Snakemake takes seconds to load
+        graph = plan_once(study)  # first, so that bad input leaves no folder behind
+        if not snakemake_args and not graph.pending(Cache(out)):  # Snakemake takes seconds to load
             typer.echo("Nothing to be done: the results are up to date.")
-            return print_answer(out.resolve() / plan.study.name)
+            return print_answer(out.resolve() / graph.study.name)
         out.mkdir(parents=True, exist_ok=True)
     launch(out, {"study": str(study)}, count, snakemake_args or ())
 

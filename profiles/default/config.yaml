@@ -13,3 +13,6 @@ keep-going: true
 
 # The default scheduler solves an integer program each time that a job ends, while the GPUs wait.
 scheduler: greedy
+
+# Jobs ask for thousandths of this machine's memory, and of its GPUs.
+resources: [memory_share=1000, gpu_share=1000]

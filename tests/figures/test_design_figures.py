@@ -1,24 +1,24 @@
 import numpy as np
 import pytest
-from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_outcome
+from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_results
 
 from outcouple.workflow.publish.figures.canvas import style
-from outcouple.workflow.publish.figures.remarks import design_notes
+from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.spectra import material_plot
 from outcouple.workflow.publish.figures.well_map import well_plot
 from outcouple.workflow.study import resolve_materials
 
 
 @pytest.fixture(scope="module")
-def outcome(tmp_path_factory):
+def solved(tmp_path_factory):
     materials = {"sapphire": {"library": "Ag"}, "GaN": {"n": 2.45}}
-    return make_outcome(tmp_path_factory.mktemp("design"), unconverged=[0], materials=materials)
+    return make_results(tmp_path_factory.mktemp("design"), unconverged=[0], materials=materials)
 
 
 @pytest.fixture(scope="module")
-def plots(outcome):
-    with style(outcome.figures):
-        return {plot.name: plot for plot in design_plots(outcome.results[0])}
+def plots(solved):
+    with style(solved.figures):
+        return {plot.name: plot for plot in design_plots(solved.results[0])}
 
 
 def pixel_at(axes, x, y):
@@ -41,8 +41,8 @@ def test_the_far_field_points_the_right_way(plots):
     assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([2, 2.5, 2, 1.5]), rel=0.01)
 
 
-def test_the_well_map_shows_the_nearest_site(outcome, plots):
-    mean = outcome.results[0].summary["enhancement"]
+def test_the_well_map_shows_the_nearest_site(solved, plots):
+    mean = solved.results[0].summary["enhancement"]
     assert pixel_at(plots["well_map"].figure.axes[0], 190, -20) == pytest.approx(mean + 150 / 300)
 
 
@@ -50,10 +50,10 @@ def test_the_well_map_shows_the_nearest_site(outcome, plots):
 def test_the_well_map_leaves_out_what_a_tapered_etch_removes(tmp_path, shape, edge):
     """50 nm down a wall of 45°, from a radius of 120 nm."""
     crystal = STUDY["crystal"] | {"shape": shape, "depth": "60 nm", "sidewall_angle": "45 deg"}
-    outcome = make_outcome(tmp_path, crystal=crystal, emitter=STUDY["emitter"] | {"depth": "50 nm"})
-    outcome.results[0].summary["lost_area"] = 0.1
-    with style(outcome.figures):
-        axes = well_plot(outcome.results[0]).figure.axes[0]
+    solved = make_results(tmp_path, crystal=crystal, emitter=STUDY["emitter"] | {"depth": "50 nm"})
+    solved.results[0].summary["lost_area"] = 0.1
+    with style(solved.figures):
+        axes = well_plot(solved.results[0]).figure.axes[0]
     gone = [pixel_at(axes, edge + step, 0) is np.ma.masked for step in (-4, 4)]
     assert gone == [shape == "holes", shape == "pillars"]
 
@@ -70,14 +70,14 @@ def test_the_band_diagram_names_its_directions(plots):
     assert pixel_at(axes, 60, 460) == pytest.approx(0.5, rel=0.02)
 
 
-def test_the_foot_says_what_failed(outcome):
-    notes = " ".join(design_notes(outcome.results[0]))
+def test_the_foot_says_what_failed(solved):
+    notes = " ".join(design_remarks(solved.results[0]))
     assert UNSETTLED.partition(":")[0] in notes and "not an infinite one" in notes
 
 
-def test_a_fit_is_drawn_with_its_error(outcome):
-    fit = resolve_materials(outcome.designs[0].spec)["sapphire"]
-    with style(outcome.figures):
+def test_a_fit_is_drawn_with_its_error(solved):
+    fit = resolve_materials(solved.designs[0].spec)["sapphire"]
+    with style(solved.figures):
         _, extinction, error = material_plot("mirror", fit).figure.axes
     assert extinction.lines[0].get_ydata() == pytest.approx(fit.target.imag)
     assert error.lines[0].get_ydata().max() == pytest.approx(100 * fit.error)

@@ -1,15 +1,21 @@
 import csv
+import json
 import re
 from xml.etree import ElementTree
 
 import pytest
-from made_up_results import design_plots, enhancement_of, make_outcome
+from made_up_results import design_plots, enhancement_of, make_results
 from PIL import Image
+from pydantic_core import to_json
 
+from outcouple.workflow.cache.store import Cache, writing
+from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.figures.canvas import save, style
-from outcouple.workflow.publish.figures.drawing import draw_sweep, sweep_plots
+from outcouple.workflow.publish.figures.drawing import sweep_plots
 from outcouple.workflow.publish.figures.points import Sweep
-from outcouple.workflow.publish.figures.sheets import collect
+from outcouple.workflow.publish.figures.sheets import collect, drawing_folder
+from outcouple.workflow.stages.draw import draw
+from outcouple.workflow.stages.job import Job
 
 MATHTEXT, FORMULA = r"_$\frac{光$", "=1+1"
 
@@ -19,17 +25,17 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def save_curve(outcome, folder):
-    with style(outcome.figures):
-        plot = next(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
-        save(plot, outcome.figures, folder)
+def save_curve(solved, folder):
+    with style(solved.figures):
+        plot = next(sweep_plots(Sweep.of(solved.designs, solved.results)))
+        save(plot, solved.figures, folder)
     return folder / "files" / plot.name
 
 
 @pytest.mark.parametrize(("width", "millimetres"), [("single", 89), ("double", 183)])
 def test_files_are_fit_for_a_journal(tmp_path, width, millimetres):
-    outcome = make_outcome(tmp_path, sweep={"crystal.radius": ["80 nm", "120 nm"]}, figures={"width": width})
-    stem = save_curve(outcome, tmp_path)
+    solved = make_results(tmp_path, sweep={"crystal.radius": ["80 nm", "120 nm"]}, figures={"width": width})
+    stem = save_curve(solved, tmp_path)
     with Image.open(stem.with_suffix(".png")) as image:
         assert image.info["dpi"][0] == pytest.approx(300, abs=0.01)
         assert image.width / 300 * 25.4 == pytest.approx(millimetres, abs=0.2)
@@ -40,12 +46,12 @@ def test_files_are_fit_for_a_journal(tmp_path, width, millimetres):
     )
     assert ElementTree.parse(stem.with_suffix(".svg")).getroot().tag.endswith("svg")
     values = [float(row["enhancement"]) for row in read_csv(stem.with_suffix(".csv"))]
-    assert values == pytest.approx([enhancement_of(design.spec) for design in outcome.designs])
+    assert values == pytest.approx([enhancement_of(design.spec) for design in solved.designs])
 
 
 def test_a_figure_drawn_twice_has_the_same_bytes(tmp_path):
-    outcome = make_outcome(tmp_path, figures={"formats": ["pdf", "svg"]})
-    first, second = (save_curve(outcome, tmp_path / name) for name in "ab")
+    solved = make_results(tmp_path, figures={"formats": ["pdf", "svg"]})
+    first, second = (save_curve(solved, tmp_path / name) for name in "ab")
     for suffix in (".pdf", ".svg"):
         assert first.with_suffix(suffix).read_bytes() == second.with_suffix(suffix).read_bytes()
 
@@ -54,11 +60,11 @@ def test_a_figure_drawn_twice_has_the_same_bytes(tmp_path):
 def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
     sweep = {"crystal.radius": ["80 nm", "120 nm", "160 nm"], "crystal.lattice": ["square", "hexagonal"]}
     figures = {"formats": "png", "dpi": 100, **options}
-    outcome = make_outcome(tmp_path, unconverged=[0], failed=[5], sweep=sweep, figures=figures)
-    with style(outcome.figures):
-        plots = sweep_plots(Sweep.of(outcome.designs, outcome.results))
-        for plot in (*plots, *design_plots(outcome.results[0])):
-            save(plot, outcome.figures, tmp_path)
+    solved = make_results(tmp_path, unconverged=[0], failed=[5], sweep=sweep, figures=figures)
+    with style(solved.figures):
+        plots = sweep_plots(Sweep.of(solved.designs, solved.results))
+        for plot in (*plots, *design_plots(solved.results[0])):
+            save(plot, solved.figures, tmp_path)
             figure = plot.figure
             page = figure.bbox.padded(1)
             floor = max((text.get_window_extent().y1 for text in figure.texts), default=0)
@@ -71,11 +77,11 @@ def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
 def test_a_users_text_stays_text(tmp_path):
     materials = {"GaN": {"n": 2.45}, "sapphire": {"n": 1.78}, MATHTEXT: {"n": 1.5}, FORMULA: {"n": 1.6}}
     sweep = {"crystal.radius": ["80 nm", "120 nm"], "crystal.fill": [MATHTEXT, FORMULA]}
-    outcome = make_outcome(tmp_path, materials=materials, sweep=sweep, figures={"formats": "svg"})
-    with style(outcome.figures):
-        plots = {plot.name: plot for plot in sweep_plots(Sweep.of(outcome.designs, outcome.results))}
+    solved = make_results(tmp_path, materials=materials, sweep=sweep, figures={"formats": "svg"})
+    with style(solved.figures):
+        plots = {plot.name: plot for plot in sweep_plots(Sweep.of(solved.designs, solved.results))}
         plot = plots["enhancement_vs_crystal_radius_nm"]
-        save(plot, outcome.figures, tmp_path)  # as mathtext, the label would not parse
+        save(plot, solved.figures, tmp_path)  # as mathtext, the label would not parse
     assert [text.get_text() for text in plot.figure.legends[0].texts] == [MATHTEXT, FORMULA]
     rows = read_csv(tmp_path / "files" / f"{plot.name}.csv")
     assert {row["crystal.fill"] for row in rows} == {MATHTEXT, f"'{FORMULA}"}
@@ -84,10 +90,15 @@ def test_a_users_text_stays_text(tmp_path):
 def test_a_large_study_draws_only_its_best_designs(tmp_path):
     radii = ["60 nm", "130 nm", "190 nm", "110 nm"]
     options = {"formats": "png", "dpi": 50, "designs": 2}
-    outcome = make_outcome(tmp_path, sweep={"crystal.radius": radii}, figures=options)
-    draw_sweep(outcome, tmp_path / "drawn", threads=2)
+    solved = make_results(tmp_path, sweep={"crystal.radius": radii}, figures=options)
+    graph, cache = plan_study(tmp_path / "study.yaml"), Cache(tmp_path)
+    for name, path in solved.powers_files.items():
+        with writing(cache.file("powers", graph.powers[name].key)) as partial:
+            path.rename(partial)
+    for task in graph.tasks["draw"].values():
+        draw(Job(cache, "draw", task.key, work=json.loads(to_json(task.work))))
     figures = tmp_path / "figures"
-    collect([tmp_path / "drawn"], figures)
+    collect([drawing_folder(cache, key) for key in graph.tasks["draw"]], figures)
     assert {path.name for path in (figures / "designs").iterdir()} == {"radius-130nm", "radius-110nm"}
     assert (figures / "budget.csv").read_text() == (figures / "designs/radius-130nm/budget.csv").read_text()
     assert all(path.with_suffix(".csv").is_file() for path in figures.rglob("*.png"))

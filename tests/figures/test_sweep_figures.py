@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from made_up_results import enhancement_of, make_outcome
+from made_up_results import enhancement_of, make_results
 
 from outcouple.workflow.publish.figures.canvas import style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
@@ -12,9 +12,9 @@ from outcouple.workflow.publish.labels import axis_label
 RADII = ["80 nm", "160 nm", "120 nm"]
 
 
-def plots_of(outcome):
-    with style(outcome.figures):
-        return {plot.name: plot for plot in sweep_plots(Sweep.of(outcome.designs, outcome.results))}
+def plots_of(solved):
+    with style(solved.figures):
+        return {plot.name: plot for plot in sweep_plots(Sweep.of(solved.designs, solved.results))}
 
 
 def symbols(axes, is_open):
@@ -25,10 +25,10 @@ def symbols(axes, is_open):
 
 
 def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
-    outcome = make_outcome(tmp_path, sweep={"crystal.radius": RADII})
-    plot = plots_of(outcome)["enhancement_vs_crystal_radius_nm"]
+    solved = make_results(tmp_path, sweep={"crystal.radius": RADII})
+    plot = plots_of(solved)["enhancement_vs_crystal_radius_nm"]
     axes = plot.figure.axes[0]
-    expected = {design.spec.crystal.radius: enhancement_of(design.spec) for design in outcome.designs}
+    expected = {design.spec.crystal.radius: enhancement_of(design.spec) for design in solved.designs}
     assert symbols(axes, is_open=False) == expected
     assert list(axes.lines[0].get_xdata()) == [80, 120, 160]
     for (x, low), (_, high) in axes.containers[0].lines[2][0].get_segments():
@@ -39,8 +39,8 @@ def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
 
 
 def test_unconverged_and_failed_designs_are_marked_and_explained(tmp_path):
-    outcome = make_outcome(tmp_path, unconverged=[0], failed=[1], sweep={"crystal.radius": RADII})
-    plot = plots_of(outcome)["enhancement_vs_crystal_radius_nm"]
+    solved = make_results(tmp_path, unconverged=[0], failed=[1], sweep={"crystal.radius": RADII})
+    plot = plots_of(solved)["enhancement_vs_crystal_radius_nm"]
     axes = plot.figure.axes[0]
     assert (list(symbols(axes, is_open=True)), list(symbols(axes, is_open=False))) == ([80], [120])
     assert [list(line.get_xdata()) for line in axes.lines if line.get_marker() == "x"] == [[160]]
@@ -50,29 +50,29 @@ def test_unconverged_and_failed_designs_are_marked_and_explained(tmp_path):
 
 
 def test_a_map_puts_each_design_under_its_ticks(tmp_path):
-    outcome = make_outcome(tmp_path, sweep={"crystal.radius": RADII, "crystal.depth": ["250 nm", "100 nm"]})
-    axes = plots_of(outcome)["enhancement_map"].figure.axes[0]
+    solved = make_results(tmp_path, sweep={"crystal.radius": RADII, "crystal.depth": ["250 nm", "100 nm"]})
+    axes = plots_of(solved)["enhancement_map"].figure.axes[0]
     radii, depths = (
         [float(t.get_text()) for t in own] for own in (axes.get_xticklabels(), axes.get_yticklabels())
     )
     assert (radii, depths) == ([80, 120, 160], [100, 250]) and axes.images[0].origin == "lower"
-    for design in outcome.designs:
+    for design in solved.designs:
         cell = depths.index(design.spec.crystal.depth), radii.index(design.spec.crystal.radius)
         assert axes.images[0].get_array()[cell] == enhancement_of(design.spec)
 
 
 def test_the_infinite_crystal_is_the_limit_of_the_sizes(tmp_path):
-    outcome = make_outcome(tmp_path, sweep={"crystal.count": ["infinite", 3, 9]})
-    axes = plots_of(outcome)["enhancement_vs_crystal_count"].figure.axes[0]
+    solved = make_results(tmp_path, sweep={"crystal.count": ["infinite", 3, 9]})
+    axes = plots_of(solved)["enhancement_vs_crystal_count"].figure.axes[0]
     assert [tick.get_text() for tick in axes.get_xticklabels()] == ["3", "9", "∞"]
     assert list(axes.lines[0].get_xdata()) == [3, 9]
     (limit,) = (line for line in axes.lines if line.get_linestyle() == ":")
-    assert list(limit.get_ydata()) == [enhancement_of(outcome.designs[0].spec)] * 2
+    assert list(limit.get_ydata()) == [enhancement_of(solved.designs[0].spec)] * 2
 
 
 def test_a_flat_study_shows_its_extraction(tmp_path):
-    outcome = make_outcome(tmp_path, crystal=None, sweep={"stack.film.thickness": ["400 nm", "600 nm"]})
-    axes = plots_of(outcome)["extraction_vs_stack_film_thickness_nm"].figure.axes[0]
+    solved = make_results(tmp_path, crystal=None, sweep={"stack.film.thickness": ["400 nm", "600 nm"]})
+    axes = plots_of(solved)["extraction_vs_stack_film_thickness_nm"].figure.axes[0]
     assert symbols(axes, is_open=False) == {400: 0.04, 600: 0.06}
 
 
@@ -82,24 +82,24 @@ def test_a_list_of_designs_is_ranked_by_name(tmp_path):
         {"name": "small", "crystal.radius": "80 nm"},
         {"name": "usual"},
     ]
-    axes = plots_of(make_outcome(tmp_path, designs=designs))["enhancement"].figure.axes[0]
+    axes = plots_of(make_results(tmp_path, designs=designs))["enhancement"].figure.axes[0]
     assert [tick.get_text() for tick in axes.get_yticklabels()] == ["usual", "small", "plain"]
 
 
 def test_four_parameters_give_panels_through_the_best_design(tmp_path):
     sweep = {"crystal.radius": RADII, "crystal.depth": ["100 nm", "250 nm"]}
     sweep |= {"crystal.lattice": ["square", "hexagonal"], "crystal.count": [3, 9]}
-    outcome = make_outcome(tmp_path, sweep=sweep)
-    plots = plots_of(outcome)
+    solved = make_results(tmp_path, sweep=sweep)
+    plots = plots_of(solved)
     assert sum(name.startswith("enhancement_vs_") for name in plots) == 4
     assert set(plots["enhancement_map"].data["crystal.count"]) == {9}
     assert sum(len(axes.images) for axes in plots["enhancement_map"].figure.axes) == 2
-    best = max(enhancement_of(design.spec) for design in outcome.designs)
+    best = max(enhancement_of(design.spec) for design in solved.designs)
     assert max(symbols(plots["enhancement_vs_crystal_radius_nm"].figure.axes[0], False).values()) == best
 
 
 def test_nothing_is_drawn_if_all_designs_failed(tmp_path):
-    assert plots_of(make_outcome(tmp_path, failed=[0])) == {}
+    assert plots_of(make_results(tmp_path, failed=[0])) == {}
 
 
 @pytest.mark.parametrize(

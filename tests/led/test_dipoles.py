@@ -8,10 +8,12 @@ from led_designs import CPU, at, film, thin
 
 from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
 from outcouple.workflow.engines.fdtd.dipoles import plan as dipole_plan
-from outcouple.workflow.engines.fdtd.plan import plan_design
-from outcouple.workflow.led.device import build_device, refractive_index
+from outcouple.workflow.engines.fdtd.media import fitted_device
+from outcouple.workflow.engines.interface import runs_of
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation
-from outcouple.workflow.pipeline.in_process import solve_design, solve_plan
+from outcouple.workflow.pipeline.in_process import solve_design, solve_in
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 NAMES = ("purcell", "top", "cone", "bottom", "guided")
@@ -19,7 +21,7 @@ NAMES = ("purcell", "top", "cone", "bottom", "guided")
 
 def solve_without_symmetry(solve, design, monkeypatch):
     monkeypatch.setattr(dipole_plan.DipolePlanner, "_symmetries", lambda *_: set())
-    assert not any(run.mirrors for job in plan_design(design).solves[1:] for run in job.runs)
+    assert not any(run.mirrors for job in plan_design(design).groups[1:] for run in job.runs)
     return solve(design)
 
 
@@ -109,7 +111,7 @@ def test_every_device_keeps_its_energy_balance(sections, absorbing, solve):
 
 def test_a_dispersive_host_acts_like_its_index_at_that_wavelength(solve):
     dispersive = thin(cell=20, materials={"ITO": "GaN"})
-    index = refractive_index(build_device(dispersive.spec).materials[1], 460).real
+    index = refractive_index(fitted_device(dispersive.spec).materials[1], 460).real
     ours, theirs = (
         solve(dispersive).flat.means,
         solve(thin(cell=20, materials={"ITO": {"n": index}})).flat.means,
@@ -154,7 +156,7 @@ def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
 
 def test_cross_sections_show_the_holes_and_the_dipole_where_they_are(runs_folder):
     plan = plan_design(thin({}, emitter={"orientation": "x", "positions": at((160, 0))}))
-    side, above = cross_sections(plan, solve_plan(plan, runs_folder, CPU))
+    side, above = cross_sections(plan, solve_in(runs_folder, runs_of(plan), CPU))
 
     def index(section, u, v):
         return section.index[abs(section.u - u).argmin(), abs(section.v - v).argmin()]

@@ -5,19 +5,19 @@ import pytest
 from led_designs import film
 
 from outcouple.workflow.engines.fdtd.grids import open_domain, periodic_domain
-from outcouple.workflow.led.device import build_device
+from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 
 def domain_of(design, coarsening=1.0):
-    return open_domain(design.spec, build_device(design.spec), [(0, 0, -100)], coarsening)
+    return open_domain(design.spec, fitted_device(design.spec), [(0, 0, -100)], coarsening)
 
 
 @pytest.mark.parametrize("coarsening", [1.0, 1.5, 2.0])
 @pytest.mark.parametrize(("lattice", "length"), [("square", 455), ("hexagonal", 455 * math.sqrt(3))])
 def test_the_period_is_exact_at_any_cell(lattice, length, coarsening):
     spec = film(crystal={"period": "455 nm", "lattice": lattice, "count": "infinite"}).spec
-    domain = periodic_domain(spec, build_device(spec), coarsening)
+    domain = periodic_domain(spec, fitted_device(spec), coarsening)
     assert (domain.nx * domain.dx, domain.ny * domain.dy) == pytest.approx((455, length))
     assert 0.9 < max(domain.dx, domain.dy) / (20 * coarsening) <= (1 if coarsening == 1 else 1.1)
 
@@ -37,7 +37,7 @@ def test_interfaces_lie_on_nodes_and_steps_grow_smoothly_beyond_them(coarsening)
 def test_an_opaque_mirror_ends_in_a_wall_from_which_nothing_comes_back():
     design = film(10, stack=FLAT_STACKS["mirror"][0])
     domain = domain_of(design)
-    decay = 2 * np.pi / 460 * np.sqrt(build_device(design.spec).materials[0].permittivity(460)).imag
+    decay = 2 * np.pi / 460 * np.sqrt(fitted_device(design.spec).materials[0].permittivity(460)).imag
     assert domain.bottom_absorber == 0
     assert 1e-4 < np.exp(-2 * decay * (-400 - domain.z[0])) < 1e-3
 

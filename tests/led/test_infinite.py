@@ -6,12 +6,12 @@ from led_designs import CPU, at, thin
 
 from outcouple.solver import Checkpoint
 from outcouple.solver.planar import FlatStack, radiant_intensity
-from outcouple.workflow.engines.fdtd.plan import plan_design
-from outcouple.workflow.engines.fdtd.unit_cell import run as wave_solve
+from outcouple.workflow.engines.fdtd.media import fitted_device
+from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
-from outcouple.workflow.led.device import build_device
+from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
-from outcouple.workflow.pipeline.in_process import solve_plan
+from outcouple.workflow.pipeline.in_process import solve_in
 
 INFINITE = {"count": "infinite"}
 SPECTRUM = {"fwhm": "25 nm"}
@@ -22,9 +22,7 @@ def waves_of(design, structure, folder):
     """The plane waves of one structure alone, without the dipoles that give the Purcell factor."""
     plan = plan_design(design)
     keys = getattr(plan.main, f"{structure}_waves")
-    files = solve_plan(
-        plan.model_copy(update={"solves": [j for j in plan.solves if j.runs[0].key in keys]}), folder, CPU
-    )
+    files = solve_in(folder, [plan.runs[key] for key in keys], CPU)
     return sum_waves(
         [(plan.runs[key], Record.read(files(key))) for key in keys], np.array(plan.wavelengths), 30.0
     )
@@ -33,7 +31,7 @@ def waves_of(design, structure, folder):
 def exact_pattern(design, pattern):
     spec = design.spec
     stack, wavelengths = (
-        FlatStack(build_device(spec).flat.materials, spec.thicknesses),
+        FlatStack(fitted_device(spec).flat.materials, spec.thicknesses),
         spec.emitter.emission.wavelengths(),
     )
     intensity = radiant_intensity(

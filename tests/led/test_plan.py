@@ -8,28 +8,33 @@ import numpy as np
 import pytest
 from led_designs import at, film
 
-from outcouple.workflow.engines.fdtd import problem as jobs
-from outcouple.workflow.engines.fdtd.plan import plan_design
-from outcouple.workflow.engines.fdtd.problem import DesignPlan
+from outcouple.workflow.engines.fdtd import problem
+from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.stages.files import geometry_chain
 from outcouple.workflow.study import SpecError, load_study
 
 CONFIG = Path(__file__).parents[2] / "config"
 
 
 def keys(design, structure=None):
-    solves = plan_design(design).solves
+    solves = plan_design(design).groups
     return {run.key for job in solves for run in job.runs if structure in (None, job.structure)}
 
 
+def geometry(recipe):
+    return [file.key for group in recipe.groups for file in geometry_chain(group.needs)]
+
+
 def crystal_runs(design):
-    return next(job.runs for job in plan_design(design).solves if job.structure == "crystal")
+    return next(job.runs for job in plan_design(design).groups if job.structure == "crystal")
 
 
 @pytest.mark.parametrize("count", [3, "infinite"])
 def test_a_plan_survives_json(count):
     plan = plan_design(film(crystal={"count": count}))
-    again = DesignPlan.model_validate_json(plan.model_dump_json())
-    assert [job.key for job in again.solves] == [job.key for job in plan.solves]
+    again = FdtdRecipe.model_validate_json(plan.model_dump_json())
+    assert [job.key for job in again.groups] == [job.key for job in plan.groups]
     assert again.main == plan.main
 
 
@@ -63,7 +68,7 @@ def test_a_material_reruns_only_what_holds_it():
     before, after = film(crystal={}), film(crystal={}, materials={"sapphire": {"n": 1.77}})
     assert keys(before, "bulk") == keys(after, "bulk")
     assert keys(before) & keys(after) == keys(before, "bulk")
-    assert plan_design(before).meshes == plan_design(after).meshes
+    assert geometry(plan_design(before)) == geometry(plan_design(after))
 
 
 def test_half_precision_reruns_the_dipoles_but_not_the_bulk():
@@ -80,10 +85,10 @@ def test_a_new_solver_reruns_the_solves_and_keeps_the_voxels(monkeypatch):
     design = film(crystal={})
     before = plan_design(design)
     solved = set(before.runs)
-    monkeypatch.setattr(jobs, "SOLVER_VERSION", "another")
-    after = DesignPlan.model_validate_json(before.model_dump_json())
+    monkeypatch.setattr(problem, "SOLVER_VERSION", "another")
+    after = FdtdRecipe.model_validate_json(before.model_dump_json())
     assert not solved & set(after.runs)
-    assert [job.key for job in after.voxels] == [job.key for job in before.voxels]
+    assert geometry(after) == geometry(before)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +172,7 @@ def test_the_shipped_studies_plan_without_a_warning(path):
 
 
 def test_planning_imports_nothing_heavy():
-    code = "import sys, outcouple.workflow.engines.fdtd.plan;"
+    code = "import sys, outcouple.workflow.enhancement.plan;"
     code += "print({'gmsh', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

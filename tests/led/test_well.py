@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from led_designs import at, film
 
-from outcouple.workflow.led.device import build_device
+from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
 from outcouple.workflow.led.well import dipole_well, probe_well
 
@@ -12,7 +12,7 @@ DISC = math.pi * 120**2 / 400**2
 
 
 def well_of(design, shifted=False):
-    return dipole_well(design.spec, build_device(design.spec), shifted)
+    return dipole_well(design.spec, fitted_device(design.spec), shifted)
 
 
 def test_operations_compose_and_invert_like_the_maps_that_they_are():
@@ -79,6 +79,6 @@ def test_a_mesa_is_sampled_evenly_over_its_width_at_the_well(shape, moment):
 @pytest.mark.parametrize("lattice", ["square", "hexagonal"])
 def test_probes_avoid_the_holes_of_an_infinite_crystal(lattice):
     spec = film(crystal={"depth": "400 nm", "count": "infinite", "lattice": lattice}).spec
-    well = probe_well(spec, spec.crystal, build_device(spec))
+    well = probe_well(spec, spec.crystal, fitted_device(spec))
     assert np.hypot(*well.sites[:, :2].T).min() >= 120
     assert len(well.sites) / 24**2 == pytest.approx(1 - well.lost_area, abs=0.02)

@@ -7,9 +7,9 @@ import shutil
 import subprocess
 
 import pytest
-from made_up_results import STUDY, make_outcome
+from made_up_results import STUDY, make_results, make_sections
 
-from outcouple.workflow.publish.figures.drawing import draw_sweep
+from outcouple.workflow.publish.figures.drawing import draw_design, draw_sweep
 from outcouple.workflow.publish.report import render_report
 from outcouple.workflow.publish.summary import with_error
 
@@ -69,8 +69,8 @@ class Browser:
 
 
 @pytest.fixture(scope="module")
-def outcome(tmp_path_factory):
-    return make_outcome(
+def solved(tmp_path_factory):
+    return make_results(
         tmp_path_factory.mktemp("study"),
         unconverged=[0],
         failed=[2],
@@ -81,10 +81,11 @@ def outcome(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(outcome, tmp_path_factory):
+def browser(solved, tmp_path_factory):
     drawn, page = tmp_path_factory.mktemp("drawn"), tmp_path_factory.mktemp("alone") / "report.html"
-    draw_sweep(outcome, drawn)
-    page.write_text(render_report(outcome, [drawn]), encoding="utf-8")
+    draw_sweep(solved, drawn)
+    draw_design(solved.results[1], make_sections(), solved.figures, drawn / "best")
+    page.write_text(render_report(solved, [drawn, drawn / "best"]), encoding="utf-8")
     browser = Browser(tmp_path_factory.mktemp("profile"))
     try:
         browser.open(page)
@@ -93,8 +94,8 @@ def browser(outcome, tmp_path_factory):
         browser.close()
 
 
-def test_it_opens_with_the_answer(browser, outcome):
-    best = outcome.results[1].summary
+def test_it_opens_with_the_answer(browser, solved):
+    best = solved.results[1].summary
     text = browser.evaluate("document.body.firstElementChild.innerText")
     assert with_error(best["enhancement"], best["enhancement_error"]) in text
     assert "crystal radius 130 nm" in text and "had not settled" in text and "grew without limit" in text
@@ -131,9 +132,9 @@ def test_a_users_text_stays_text(browser):
     assert browser.evaluate("[document.title, document.scripts.length]") == ["study · outcouple", 1]
 
 
-def test_it_shows_the_checks_and_what_reproduces_it(browser, outcome):
+def test_it_shows_the_checks_and_what_reproduces_it(browser, solved):
     assert "fails in 1 of 3" in browser.evaluate("document.querySelector('#checks').innerText")
-    assert browser.evaluate("document.querySelector('#study').textContent") == outcome.text
+    assert browser.evaluate("document.querySelector('#study').textContent") == solved.text
     text = browser.evaluate("document.querySelector('#reproduce').innerText")
     assert "Some GPU" in text and "snakemake" in text
 

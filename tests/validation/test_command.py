@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from outcouple.solver import Execution
-from outcouple.workflow.validation import registry
+from outcouple.workflow.cache.code_key import code_files
 from outcouple.workflow.validation.cases import led_studies as references
 from outcouple.workflow.validation.drawing import draw_case
 from outcouple.workflow.validation.findings import Setting
@@ -84,22 +84,18 @@ def test_an_unknown_case_is_refused_before_anything_is_made(tmp_path):
     assert "Did you mean 'mie-sphere'?" in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-def test_a_key_follows_what_the_case_depends_on(tmp_path, monkeypatch):
-    def keys():
-        return {name: case.key(False, "cpu") for name, case in CASES.items()}
+def test_a_key_follows_what_the_case_depends_on():
+    upml = CASES["upml"]
+    assert len({upml.key(False, "cpu"), upml.key(True, "cpu"), upml.key(False, "cuda")}) == 3
 
-    for folder in ("validation", "led"):
-        shutil.copytree(registry.WORKFLOW / folder, tmp_path / folder)
-    monkeypatch.setattr(registry, "WORKFLOW", tmp_path)
-    before = keys()
-    assert len({before["upml"], CASES["upml"].key(True, "cpu"), CASES["upml"].key(False, "cuda")}) == 3
-    (tmp_path / "validation/cases/board.py").write_text("")
-    assert {name for name, key in keys().items() if key != before[name]} == {
-        "patch-antenna",
-        "lowpass-filter",
-    }
-    monkeypatch.setattr(registry, "SOLVER_VERSION", -1)
-    assert not set(keys().values()) & set(before.values())
+    def cases_that_follow(path):
+        files = {
+            name: code_files(f"outcouple.workflow.validation.cases.{CASES[name].module}") for name in CASES
+        }
+        return {name for name in CASES if ROOT.resolve() / path in files[name]}
+
+    assert cases_that_follow("workflow/validation/cases/board.py") == {"patch-antenna", "lowpass-filter"}
+    assert cases_that_follow("solver/version.py") == set(CASES)
 
 
 def test_an_led_case_gives_its_rows_and_a_figure(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from outcouple.solver.atomic_write import replacing
 from outcouple.workflow.cache.locks import lock, try_lock
 from outcouple.workflow.cache.pruning import list_entries, prune, record_use
 from outcouple.workflow.cache.store import Cache, write_text, writing
-from outcouple.workflow.pipeline.graph import pending_tasks, plan_study
+from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.csv import unguard, write_csv
 
 
@@ -92,10 +92,10 @@ def test_geometry_is_rebuilt_only_for_a_job_that_reads_it(tmp_path):
     for stage, tasks in plan.tasks.items():
         for key in tasks if stage not in ("mesh", "voxelize") else ():
             store(cache, stage, key)
-    assert not pending_tasks(plan, cache)
+    assert not plan.pending(cache)
     crystal = next(task for task in plan.tasks["solve"].values() if task.needs)
     cache.file("solve", crystal.key).write_text("some")
-    assert sorted(task.stage for task in pending_tasks(plan, cache)) == ["mesh", "solve", "voxelize"]
+    assert sorted(task.stage for task in plan.pending(cache)) == ["mesh", "solve", "voxelize"]
 
 
 def test_pruning_keeps_what_any_study_uses(tmp_path):

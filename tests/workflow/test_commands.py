@@ -10,7 +10,7 @@ from outcouple.solver import find_gpus
 from outcouple.workflow import StudyError, run_study
 from outcouple.workflow.cli import app
 from outcouple.workflow.machine.rates import remember_rate
-from outcouple.workflow.pipeline.graph import plan_study
+from outcouple.workflow.pipeline.planning import plan_study
 
 TOO_LARGE = [("cell: 40 nm", "cell: 0.5 nm"), ("count: 1", "count: 9")]
 BAD = {
@@ -79,7 +79,7 @@ def test_check_counts_and_estimates_without_writing(outcouple, tmp_path):
     assert "designs  2" in text and "4 (0 cached, 4 to solve)" in text and "typical" in text
     assert [path.name for path in tmp_path.iterdir()] == ["study.yaml"]
 
-    updates = sum(task.cell_updates for task in plan_study(tmp_path / "study.yaml").tasks["solve"].values())
+    updates = sum(task.solve_work for task in plan_study(tmp_path / "study.yaml").tasks["solve"].values())
     remember_rate("cpu", updates / 1e9 / 36_000)
     assert "about 5.0 h on 2 CPU cores" in outcouple("check", "study.yaml", "--cores", "2").output
 

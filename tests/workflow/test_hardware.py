@@ -12,7 +12,8 @@ from outcouple.workflow.machine import gpu_sharing as gpus
 from outcouple.workflow.machine import resources as hardware
 from outcouple.workflow.machine.gpu_sharing import SEATS, gpus_and_seats, seated, visible_ids
 from outcouple.workflow.machine.resources import WHOLE, Machine
-from outcouple.workflow.pipeline.graph import plan_study
+from outcouple.workflow.pipeline.demands import demand_of, refuse_unfit
+from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.stages import solve as solving
 from outcouple.workflow.study import StudyError
 
@@ -27,7 +28,7 @@ def machine(cores, gpu_memory=(), cluster=False):
 
 def crystal_solve(folder, *changes):
     plan = plan_study(write_study(folder, ("backend: cpu", "backend: auto"), *changes))
-    return plan.study, next(task for task in plan.tasks["solve"].values() if task.needs)
+    return plan, next(task for task in plan.tasks["solve"].values() if task.needs)
 
 
 @pytest.mark.parametrize(
@@ -79,32 +80,32 @@ def test_a_job_sees_only_the_gpu_that_it_was_given(tmp_path, monkeypatch):
     monkeypatch.setattr(gpus.tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     settings = {"backend": "cuda", "cluster": False, "devices": 1, "ranks": 1, "gpu_memory": [80 * GB] * 2}
-    with seated(["4"], 1, 1), solving._gpus(task.solve, settings):
+    with seated(["4"], 1, 1), solving._gpus(task.cost, settings):
         assert os.environ["CUDA_VISIBLE_DEVICES"] == "6"
 
 
 def test_gpu_solves_leave_cores_for_the_other_stages(tmp_path):
     _, task = crystal_solve(tmp_path)
-    demand = machine(16, [80 * GB] * 2).demand(task, 0.5)
+    demand = demand_of(task, machine(16, [80 * GB] * 2), 2 * task.solve_work)
     assert WHOLE // demand.gpu_share == 2 * SEATS
     assert 2 * SEATS * demand.threads < 16
 
 
 def test_cpu_solves_get_threads_by_their_share_of_the_work(tmp_path):
     _, task = crystal_solve(tmp_path)
-    assert [machine(16).demand(task, share).threads for share in (0.001, 0.25, 1)] == [1, 4, 16]
+    assert [demand_of(task, machine(16), n * task.solve_work).threads for n in (1000, 4, 1)] == [1, 4, 16]
 
 
 def test_a_cluster_is_asked_for_gpus_and_ranks(tmp_path):
     _, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 40 nm, ranks: 4"))
-    demand = machine(1, [80 * GB], cluster=True).demand(task, 1)
+    demand = demand_of(task, machine(1, [80 * GB], cluster=True), 0)
     assert (demand.gpu, demand.tasks, demand.gpu_share, demand.memory_share) == (4, 4, 0, 0)
 
 
 def test_a_grid_must_fit_in_all_the_gpus_together(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "resolve_backend", lambda name: "cuda")
-    study, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 2 nm"))
-    each = int(0.6 * task.solve.memory_bytes + gpus.CONTEXT_BYTES)
-    machine(16, [each] * 2).refuse_unfit(study, [task])
+    graph, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 2 nm"))
+    each = int(0.6 * task.cost.memory_bytes + gpus.CONTEXT_BYTES)
+    refuse_unfit(graph, [task], machine(16, [each] * 2))
     with pytest.raises(StudyError, match=r"simulation.cell = 2 nm: .* needs [\d.]+ GB .* the GPU has"):
-        machine(16, [each]).refuse_unfit(study, [task])
+        refuse_unfit(graph, [task], machine(16, [each]))

@@ -7,8 +7,8 @@ import pytest
 from pipeline import call, write_study
 
 from outcouple.workflow.cache.store import RUNS
-from outcouple.workflow.pipeline import graph as planning
-from outcouple.workflow.pipeline.graph import plan_study
+from outcouple.workflow.pipeline import planning
+from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.study import StudyError
 
 SOLVING = {"mesh", "voxelize", "solve", RUNS}
@@ -19,14 +19,18 @@ def entries(folder, *changes):
     return plan_study(write_study(folder, *changes)).entries()
 
 
+def structures(graph):
+    return {group.key: group.structure for recipe in graph.recipes.values() for group in recipe.groups}
+
+
 def new_keys(before, after):
     """How many there are in each part of the cache that has any."""
     return {kind: len(new) for kind in after if (new := set(after[kind]) - set(before[kind]))}
 
 
 def test_designs_share_their_flat_and_bulk_runs(tmp_path):
-    solves = plan_study(write_study(tmp_path, (SWEEP, "[80 nm, 100 nm, 120 nm]"))).tasks["solve"].values()
-    assert sorted(task.solve.structure for task in solves) == ["bulk", *["crystal"] * 3, "flat"]
+    graph = plan_study(write_study(tmp_path, (SWEEP, "[80 nm, 100 nm, 120 nm]")))
+    assert sorted(map(structures(graph).get, graph.tasks["solve"])) == ["bulk", *["crystal"] * 3, "flat"]
 
 
 def test_a_new_sweep_value_solves_only_itself(tmp_path):
@@ -72,8 +76,8 @@ def test_what_no_field_depends_on_solves_nothing(tmp_path, change):
 
 def test_a_changed_material_reruns_only_what_holds_it(tmp_path):
     before = entries(tmp_path)
-    solves = plan_study(write_study(tmp_path, ("n: 1.78", "n: 1.77"))).tasks["solve"]
-    kept = [task.solve.structure for key, task in solves.items() if key in before["solve"]]
+    after = structures(plan_study(write_study(tmp_path, ("n: 1.78", "n: 1.77"))))
+    kept = [structure for key, structure in after.items() if key in before["solve"]]
     assert kept == ["bulk"]
     assert "mesh" not in new_keys(before, entries(tmp_path, ("n: 1.78", "n: 1.77")))
 
@@ -93,7 +97,7 @@ def test_a_new_solver_version_reruns_every_solve_and_no_geometry(tmp_path):
     before = entries(tmp_path)
     program = (
         "import json, pathlib, outcouple.solver as solver; solver.SOLVER_VERSION = 'next';"
-        "from outcouple.workflow.pipeline.graph import plan_study;"
+        "from outcouple.workflow.pipeline.planning import plan_study;"
         "print(json.dumps(plan_study(pathlib.Path('study.yaml')).entries()))"
     )
     new = new_keys(before, json.loads(call([sys.executable, "-c", program], tmp_path).stdout))

@@ -26,7 +26,7 @@ from pipeline import (
 from outcouple.solver import DivergedError
 from outcouple.workflow import RunError, load_results, run_study
 from outcouple.workflow.cache.store import RUNS, Cache
-from outcouple.workflow.pipeline.graph import plan_study
+from outcouple.workflow.pipeline.planning import plan_study
 
 pytestmark = pytest.mark.xdist_group("running")
 PLAIN = [*SNAKEMAKE, "--config", "study=study.yaml"]
@@ -52,7 +52,7 @@ def table(folder):
 
 def crystal_run(folder, design="radius-120nm"):
     solves = plan_study(folder / "study.yaml").powers[design].needs
-    (run,) = next(task.solve.runs for task in solves if task.solve and task.needs)
+    (run,) = next(task.runs for task in solves if task.runs and task.needs)
     return Cache(folder / "results").file(RUNS, run.key)
 
 

@@ -4,11 +4,13 @@ import functools
 import hashlib
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[2]
 # A pattern, since parsing every file would double the time of a run that has nothing to do.
 _IMPORT = re.compile(r"^ *(?:from (outcouple[\w.]*) import (\([^)]*\)|.*)|import (outcouple[\w.]*))", re.M)
+_ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(?: .*\n|\n)+", re.M)
 _DATA = (".j2", ".css", ".js", ".mplstyle", ".cu")
 
 
@@ -39,12 +41,12 @@ def _imported_by(path: Path) -> frozenset[Path]:
 
 
 def _imported_names(source: str) -> Iterator[str]:
-    for parent, names, whole in _IMPORT.findall(source):
-        yield parent or whole
+    for parent, names, whole in _IMPORT.findall(_ONLY_FOR_TYPES.sub("", source)):
+        yield from accumulate((parent or whole).split("."), "{}.{}".format)  # the packages above it run too
         yield from (f"{parent}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))  # may be modules
 
 
 @functools.cache
 def _file_of(module: str) -> Path | None:
-    path = PACKAGE.joinpath(*module.split(".")[1:])
+    path = PACKAGE.joinpath(*module.split(".")[1:] or ["__init__"])
     return next((file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()), None)

@@ -19,9 +19,18 @@ FORMAT_VERSION = 1
 RUNS = "runs"  # each stage has a folder of its own name; this one holds the single runs of the solve jobs
 
 
+def digest(*parts: object) -> str:
+    """A name for text. Released keys are made this way, so it must not change."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:20]
+
+
 def content_key(*parts: object) -> str:
     """A name for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+    return digest(json.dumps(parts, sort_keys=True))
+
+
+def suffix_of(kind: str) -> str:
+    return ".msh" if kind == "mesh" else ".h5"
 
 
 def writing(path: Path) -> AbstractContextManager[Path]:
@@ -46,8 +55,8 @@ class Cache:
     def root(self) -> Path:
         return self.out / ".cache"
 
-    def file(self, kind: str, key: str, suffix: str = ".h5") -> Path:
-        return self.root.joinpath(kind, key + suffix)
+    def file(self, kind: str, key: str, suffix: str | None = None) -> Path:
+        return self.root.joinpath(kind, key + (suffix_of(kind) if suffix is None else suffix))
 
     def receipt(self, kind: str, key: str) -> Path:
         return self.file(kind, key, ".receipt")
@@ -65,6 +74,11 @@ class Cache:
         listing = {os.path.relpath(path, self.out): [path.stat().st_size, _checksum(path)] for path in files}
         write_text(self.receipt(kind, key), json.dumps({"format": FORMAT_VERSION, "files": listing}))
 
+    def sealed_files(self, kind: str, key: str) -> list[Path]:
+        """The receipt, and the files that it vouches for."""
+        receipt = self.receipt(kind, key)
+        return [receipt, *(self.out / name for name in json.loads(receipt.read_bytes())["files"])]
+
     def holds(self, kind: str, key: str, checksums: bool = True) -> bool:
         """Whether there is a receipt, and its files are as it says. Sizes alone are quicker to check."""
         try:
@@ -74,7 +88,7 @@ class Cache:
                 and (not checksums or _checksum(self.out / name) == checksum)
                 for name, (size, checksum) in receipt["files"].items()
             )
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return False
 
     def void(self, kind: str, key: str) -> None:

@@ -1,1 +1,75 @@
-"""The engines."""
+"""The engines, and the choice among them. Nothing outside this folder asks which one it has."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
+
+from outcouple.solver.materials import Optical
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
+from outcouple.workflow.engines.fdtd.engine import Fdtd
+from outcouple.workflow.engines.fdtd.problem import MeshJob, VoxelJob
+from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
+from outcouple.workflow.engines.interface import Engine, GeometryFile, Recipe, Run
+from outcouple.workflow.engines.planar.engine import Planar, PlanarRecipe
+from outcouple.workflow.engines.planar.run import PlanarRun
+from outcouple.workflow.led.device import Device
+from outcouple.workflow.study import Spec, SpecError
+
+# `auto` takes the first that applies.
+ENGINES: dict[str, Engine[Any]] = {Planar.name: Planar(), Fdtd.name: Fdtd()}
+_JSON_TYPES: dict[str, Any] = {
+    "recipe": Annotated[PlanarRecipe | FdtdRecipe, Field(discriminator="engine")],
+    "run": Annotated[PlanarRun | DipoleRun | WaveRun, Field(discriminator="kind")],
+    "geometry": MeshJob | VoxelJob,
+}
+
+
+def plan_on_engine(spec: Spec, device: Device[Optical]) -> Recipe:
+    """Raises a SpecError that says why the engine cannot solve the design, and names one that can."""
+    refusals = {name: engine.refusal(spec, device) for name, engine in ENGINES.items()}
+    willing = [name for name, refusal in refusals.items() if refusal is None]
+    chosen = spec.simulation.engine if spec.simulation.engine != "auto" else [*willing, *ENGINES][0]
+    try:
+        if refusal := refusals[chosen]:
+            raise SpecError("simulation.engine", spec.simulation.engine, refusal)
+        recipe: Recipe = ENGINES[chosen].plan(spec, device)
+    except SpecError as fault:
+        for other in (name for name in willing if name != chosen):
+            if refusals[chosen] or _can_plan(other, spec, device):
+                remedy = f"{fault.remedy}. The {other} engine can solve this design: use 'engine: {other}'"
+                raise SpecError(fault.key, fault.value, remedy) from None
+        raise
+    return recipe
+
+
+def engine_of(recipe: Recipe) -> Engine[Any]:
+    return ENGINES[recipe.engine]
+
+
+def recipe_from_json(values: object) -> Recipe:
+    recipe: Recipe = _reader("recipe").validate_python(values)
+    return recipe
+
+
+def run_from_json(values: object) -> Run:
+    run: Run = _reader("run").validate_python(values)
+    return run
+
+
+def geometry_from_json(values: object) -> GeometryFile:
+    file: GeometryFile = _reader("geometry").validate_python(values)
+    return file
+
+
+def _can_plan(name: str, spec: Spec, device: Device[Optical]) -> bool:
+    with suppress(SpecError):
+        return ENGINES[name].plan(spec, device) is not None
+    return False
+
+
+@cache
+def _reader(what: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_JSON_TYPES[what])

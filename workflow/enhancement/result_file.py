@@ -11,32 +11,32 @@ from typing import Any
 import h5py
 import numpy as np
 
-from outcouple.workflow.engines.fdtd import cross_sections as sections
-from outcouple.workflow.engines.fdtd.cross_sections import Section
-from outcouple.workflow.led import emission as results
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement import result
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led import emission
+from outcouple.workflow.led.emission import Section
 from outcouple.workflow.study import Design
 
 FORMAT_VERSION = 1
 _CLASSES = {
     name: kind
-    for module in (results, sections)
+    for module in (emission, result)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and is_dataclass(kind)
 }
 
 
-def write_powers(path: Path, result: DesignResult, planes: list[Section]) -> None:
+def write_powers(path: Path, solved: DesignResult, planes: list[Section]) -> None:
     with h5py.File(path, "w") as file:
         file.attrs["format"] = FORMAT_VERSION
-        for name, part in (("result", result), ("sections", planes)):
+        for name, part in (("result", solved), ("sections", planes)):
             group = file.create_group(name)
             group["outline"] = json.dumps(_outline(part, group))
 
 
 def read_result(path: Path, design: Design) -> DesignResult:
-    result: DesignResult = _read(path, "result", design)
-    return result
+    solved: DesignResult = _read(path, "result", design)
+    return solved
 
 
 def read_sections(path: Path) -> list[Section]:

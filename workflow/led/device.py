@@ -1,49 +1,62 @@
 """A design as a scene, with a name and a material for each of its regions."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from outcouple import geometry
 from outcouple.geometry import GeometryError, Layers, Scene, Solid
-from outcouple.solver.materials import Material
-from outcouple.workflow.study import Spec, SpecError, resolve_materials
+from outcouple.geometry.scene.shapes import Shape
+from outcouple.solver.materials import Optical
+from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Crystal, Mesa
+
+COHERENT_WAVELENGTHS = 100  # across a thicker layer, no real LED's light interferes
+
+M = TypeVar("M", bound=Optical, covariant=True)
 
 
 @dataclass(frozen=True)
-class Device:
+class Device(Generic[M]):
     """The regions are the stack's layers, then the fill, the coats and the solids where there are any."""
 
     scene: Scene
     stack: Layers
     names: tuple[str, ...]
-    materials: tuple[Material, ...]
+    materials: tuple[M, ...]
     solid_regions: frozenset[int] = frozenset()
 
     @property
-    def flat(self) -> "Device":
+    def flat(self) -> "Device[M]":
         count = len(self.stack.regions)
         return Device(Scene(layers=self.stack), self.stack, self.names[:count], self.materials[:count])
 
     @property
-    def top_medium(self) -> Material:
+    def site(self) -> Shape:
+        """The hole, pillar or sphere of a crystal that has no solids after it."""
+        return self.scene.solids[-1].shape
+
+    @property
+    def top_medium(self) -> M:
         return self.materials[self.stack.regions[-1]]
 
 
 @lru_cache(maxsize=1024)
-def refractive_index(material: Material, wavelength: float) -> complex:
+def refractive_index(material: Optical, wavelength: float) -> complex:
     return complex(np.sqrt(material.permittivity(wavelength)))
 
 
-def build_device(spec: Spec, count: int | None = None) -> Device:
-    """`count` replaces the crystal's own size. An infinite crystal gives the scene round one unit cell."""
-    library = {name: fit.material for name, fit in resolve_materials(spec).items()}
+def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None) -> Device[M]:
+    """`library` has the design's materials by name, as given or as an engine needs them.
+
+    `count` replaces the crystal's own size. An infinite crystal gives the scene round one unit cell.
+    """
     names = list(spec.layer_names)
     materials = [library[layer.material] for layer in spec.stack]
-    materials[-1] = materials[-1].without_loss(spec.emitter.wavelength)  # a fit may leave a trace of loss
     stack = Layers(interfaces=spec.interfaces, regions=tuple(range(len(names))))
 
     def region(name: str, material: str) -> int:

@@ -1,25 +1,19 @@
-"""What is known of a design once its runs are solved. Tables and figures are drawn from this alone.
+"""The light of a structure, as any engine gives it.
 
 Powers are relative to the same dipole in the unbounded emitter medium.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Literal
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.study import Design
-
-# Where the file is that a run or a voxel job wrote, by its key.
-Files: TypeAlias = Callable[[str], Path]
 
 POWERS = ("purcell", "top", "cone", "normal", "bottom", "absorbed", "guided", "window")
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """Power for each steradian of the top medium, weighted by the spectrum."""
+    """Power per steradian of the top medium, weighted by the spectrum."""
 
     theta_deg: Floats
     phi_deg: Floats  # from 0, up to but without 360
@@ -28,7 +22,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Bands:
-    """Power for each steradian along two azimuths, not weighted by the spectrum."""
+    """Power per steradian along two azimuths, not weighted by the spectrum."""
 
     wavelength_nm: Floats
     theta_deg: Floats  # positive along the first azimuth, negative along the second
@@ -37,10 +31,22 @@ class Bands:
 
 
 @dataclass(frozen=True)
+class WaveVectors:
+    """The emitted power by the wave vector along the layers, over that of vacuum, at one wavelength."""
+
+    wavelength_nm: float
+    u: Floats
+    s: Floats  # power per unit of u
+    p: Floats
+    broadening: float  # the half-width that was given to lines too sharp to show
+    light_lines: dict[str, float]  # the index of the half-spaces and of the emitter's layers, by name
+
+
+@dataclass(frozen=True)
 class Emission:
     """The light of one structure. What was not measured is NaN, or None."""
 
-    powers: dict[str, Floats]  # each of `POWERS` at the design's wavelengths; `normal` is for a steradian
+    powers: dict[str, Floats]  # each of `POWERS` at the design's wavelengths; `normal` is per steradian
     means: dict[str, float]  # the same, weighted by the spectrum
     absorbed: dict[str, Floats] = field(default_factory=dict)  # in each region that has loss
     site_top: Floats | None = None  # weighted by the spectrum, for each site of the well
@@ -49,6 +55,7 @@ class Emission:
     bands: Bands | None = None
     sampling_error: float = 0.0  # of the mean `top`, from the finite number of wavelengths or angles
     stop_error: float = 0.0  # of the mean `top`, from the finite time
+    wave_vectors: WaveVectors | None = None
 
 
 @dataclass(frozen=True)
@@ -65,15 +72,12 @@ class WellMap:
 
 
 @dataclass(frozen=True)
-class DesignResult:
-    design: Design
-    summary: dict[str, Any]  # its row of enhancement.csv
-    warnings: tuple[str, ...]  # why it is not converged
-    notes: tuple[str, ...]
-    wavelengths: Floats
-    weights: Floats  # in the spectrum, with a sum of 1
-    flat: Emission
-    crystal: Emission | None
-    exact: dict[str, Floats]  # `purcell`, `top`, `cone` and `bottom` of the flat LED, by the planar solver
-    well: WellMap | None
-    runs: tuple[dict[str, Any], ...]  # its rows of runs.csv
+class Section:
+    """A plane without the absorbers. u and v are its two axes, in nm."""
+
+    plane: Literal["xz", "xy"]
+    u: Floats
+    v: Floats
+    index: Floats  # [u, v]: the real refractive index; NaN in a metal
+    field: Floats | None  # [u, v]: |E|² at the central wavelength
+    dipole: tuple[float, float] | None  # projected onto the plane

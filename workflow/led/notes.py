@@ -1,50 +1,18 @@
-"""What a user should know of a design's result, as far as it is known before any solve."""
+"""What a user should keep in mind about a design's result, whichever engine solves it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-import numpy as np
-
-from outcouple.geometry import Layers, clearance
-from outcouple.workflow.engines.fdtd.dipoles.plan import POCKET_RADIUS, place_in_cell
-from outcouple.workflow.engines.fdtd.problem import Domain
-from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT
-from outcouple.workflow.led.device import Device
-from outcouple.workflow.led.well import Well
-from outcouple.workflow.study import Spec, resolve_materials
+from outcouple.workflow.study import Spec
 
 
-def design_warnings(spec: Spec, device: Device, well: Well, domain: Domain) -> Iterable[str]:
-    least = np.array([min(place_in_cell(domain, site)[0]) for site in well.sites.tolist()])
-    in_plane = spec.emitter.orientation in ("x", "y", "in-plane")
-    # A dipole along a flat interface drives only fields that are continuous across it.
-    scene = device.scene
-    if in_plane:
-        scene = scene.model_copy(update={"layers": Layers()})
-    if well.weights[clearance(scene, well.sites, least.max()) < 0.49 * least].sum() > 0.5:
-        yield "the dipoles are within half a cell of an interface: use smaller cells"
-
-
-def design_notes(spec: Spec, device: Device, well: Well) -> Iterable[str]:
+def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
     crystal = spec.crystal
-    if crystal and crystal.count == "infinite":
-        yield f"purcell and extraction use dipoles in a crystal of {PURCELL_COUNT} periods a side"
-        if spec.outputs.window:
-            yield "an infinite crystal has no flux through a window: only the flat LED's is given"
-    elif crystal and spec.mesa:
+    if crystal and spec.mesa:
         yield "the crystal has only the sites that fit on the mesa"
-    elif crystal:
+    elif crystal and crystal.count != "infinite":
         yield (
             f"a crystal of {crystal.count} periods is not an infinite one, as guided light leaks out over "
             "tens of µm: for a large LED use 'count: infinite'"
         )
-    for name, fit in resolve_materials(spec).items():
-        if not fit.within_tolerance:
-            yield f"the fit of {name} is {fit.error:.1%} from its data"
-    if device.scene.solids and not spec.simulation.error_estimate:
-        yield "there is no error bar, as error_estimate is off: flat_error shows how far off this grid can be"
-    if spec.simulation.precision == "half":
-        yield "dipole runs stored their fields in half precision, whose error is not in the error bar"
-    if well.lost_area:
-        yield f"the etch removes {well.lost_area:.1%} of the well: powers are for each dipole that is left"
-    if any(device.materials[host].is_lossy for host in set(well.hosts.tolist())):
-        yield f"the emitter's medium absorbs: its loss is off within {POCKET_RADIUS:g} nm of a dipole"
+    if lost_area:
+        yield f"the etch removes {lost_area:.1%} of the well: powers are for each dipole that is left"

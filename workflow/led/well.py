@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from outcouple.geometry import region_at, unit_cell
 from outcouple.solver.arrays import Bools, Floats, Ints
-from outcouple.workflow.engines.fdtd.problem import Point
+from outcouple.solver.materials import Optical
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Crystal, Mesa
+
+Point: TypeAlias = tuple[float, float, float]
 
 SHARES: dict[str, Point] = {
     "x": (1.0, 0.0, 0.0),
@@ -47,7 +50,7 @@ def on_axis(spec: Spec) -> Well:
     return Well(sites, np.full(len(depths), 1 / len(depths)), np.array([spec.layer_at(d) for d in depths]))
 
 
-def dipole_well(spec: Spec, device: Device, shifted: bool = False) -> Well:
+def dipole_well(spec: Spec, device: Device[Optical], shifted: bool = False) -> Well:
     """The listed positions, or a midpoint rule. `shifted` asks for a second rule, with other positions."""
     if not is_averaged(spec):
         return _listed(spec, device)
@@ -57,7 +60,7 @@ def dipole_well(spec: Spec, device: Device, shifted: bool = False) -> Well:
     return _mesa(spec, spec.mesa, device, spec.emitter.samples + shifted)
 
 
-def probe_well(spec: Spec, crystal: Crystal, device: Device) -> Well:
+def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
     """Sites in the unit cell of an infinite crystal, on a grid that has the lattice's symmetry."""
     if not is_averaged(spec):
         return _listed(spec, device)
@@ -92,7 +95,7 @@ def fold_into_cell(crystal_lattice: str, cell: tuple[float, float], points: Floa
     return np.column_stack([x, points[:, 1] - rows * length, points[:, 2]])
 
 
-def _listed(spec: Spec, device: Device) -> Well:
+def _listed(spec: Spec, device: Device[Optical]) -> Well:
     positions, crystal = spec.emitter.positions or ((0.0, 0.0),), spec.crystal
     sites = np.array([(x, y, -depth) for depth in spec.emitter.depth for x, y in positions])
     if crystal and crystal.count == "infinite":
@@ -110,7 +113,7 @@ def _listed(spec: Spec, device: Device) -> Well:
     return Well(sites[kept], np.full(kept.sum(), 1 / kept.sum()), hosts[kept], float(1 - kept.mean()))
 
 
-def _central_cell(spec: Spec, crystal: Crystal, device: Device, shifted: bool) -> Well:
+def _central_cell(spec: Spec, crystal: Crystal, device: Device[Optical], shifted: bool) -> Well:
     """Each site stands for a patch of the cell, and sits at the centroid of what is left of it."""
     count, sides = spec.emitter.samples, _cell_sides(crystal)
     edges = np.linspace(-0.5, 0.5, count + 1)
@@ -135,7 +138,13 @@ def _central_cell(spec: Spec, crystal: Crystal, device: Device, shifted: bool) -
 
 
 def _etched_patches(
-    spec: Spec, device: Device, depth: float, edges: Floats, sides: Floats, centres: Floats, areas: Floats
+    spec: Spec,
+    device: Device[Optical],
+    depth: float,
+    edges: Floats,
+    sides: Floats,
+    centres: Floats,
+    areas: Floats,
 ) -> tuple[Floats, Floats]:
     fine = 2 * spec.emitter.samples * math.ceil(_AREA_POINTS / 2 / spec.emitter.samples)
     line = (np.arange(fine) + 0.5) / fine - 0.5
@@ -162,7 +171,7 @@ def _etched_patches(
     return lateral[kept], weights
 
 
-def _mesa(spec: Spec, mesa: Mesa, device: Device, count: int) -> Well:
+def _mesa(spec: Spec, mesa: Mesa, device: Device[Optical], count: int) -> Well:
     """Rings of equal area on a round mesa, and a square grid on a square one."""
     share = (np.arange(count) + 0.5) / count
     if mesa.shape == "round":
@@ -187,7 +196,7 @@ def _mesa(spec: Spec, mesa: Mesa, device: Device, count: int) -> Well:
     )
 
 
-def _survives(device: Device, points: Floats) -> Bools:
+def _survives(device: Device[Optical], points: Floats) -> Bools:
     return np.asarray(region_at(device.scene, points) == device.stack.region_at(points[:, 2]))
 
 

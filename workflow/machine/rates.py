@@ -1,12 +1,10 @@
-"""How fast this machine is: its cores, and the rate of its last solves."""
+"""How fast this machine is: the rate of its last solves."""
 
 import platform
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
-
-from outcouple.solver.cores import usable_cores as usable_cores
 
 TYPICAL_GCELLS_PER_S = {"cuda": 10.0, "cpu": 0.08}
 """For one GPU or one CPU thread, until the machine has shown its own rate."""

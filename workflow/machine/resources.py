@@ -1,23 +1,23 @@
-"""What this machine has, what each task asks of it, and what it must refuse."""
+"""What this machine has, what each job asks of it, and what it must refuse."""
 
 import importlib.util
 import math
 import shutil
 import subprocess
 import sysconfig
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 from outcouple.solver import DeviceError, find_gpus, resolve_backend
+from outcouple.workflow.engines.interface import Cost, Engine, Run
 from outcouple.workflow.machine.gpu_sharing import CONTEXT_BYTES, SEATS, gpus_and_seats
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S
-from outcouple.workflow.pipeline.graph import Task
-from outcouple.workflow.study import SpecError, Study
+from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Simulation
 
 WHOLE = 1000  # shares of the machine's memory and GPUs are in thousandths
@@ -66,82 +66,84 @@ class Machine:
         sinfo = shutil.which("sinfo")
         return bool(sinfo and b"gpu" in subprocess.run([sinfo, "-h", "-o", "%G"], capture_output=True).stdout)
 
-    def backend(self, settings: Simulation) -> str:
+    def backend(self, cost: Cost, settings: Simulation) -> str:
+        if len(cost.backends) == 1:
+            return cost.backends[0]
         return settings.backend if settings.backend != "auto" else "cuda" if self.has_gpus else "cpu"
 
-    def demand(self, task: Task, share_of_work: float) -> Demand:
-        """What a job asks for, given its share of the cell updates that are still to be done."""
-        if not (task.solve and task.design):
-            threads = min(self.cores, task.threads)
-            memory = threads * PROCESS_BYTES + HOST_BYTES_PER_CELL * task.cells + 2e6 * len(task.needs)
-            runtime = 15 + task.cells // 10**7 + len(task.needs) // 10
-            return Demand(threads, math.ceil(memory / 1e6), runtime, self._memory_share(memory))
+    def hardware(self, cost: Cost, settings: Simulation) -> dict[str, object]:
+        """What a solve job is told of where it runs."""
+        backend = self.backend(cost, settings)
+        return {
+            "devices": settings.devices if cost.splits else 1,
+            "ranks": settings.ranks if cost.splits else 1,
+            "halo": settings.halo,
+            "scheme": settings.scheme,
+            "backend": backend,
+            "cluster": self.cluster,
+            "gpu_memory": self.gpu_memory if backend == "cuda" and not self.cluster else [],
+        }
 
-        job, settings = task.solve, task.design.spec.simulation
-        backend, ranks = self.backend(settings), settings.ranks
-        slabs = max(settings.devices, ranks)
+    def demand(self, cells: int, designs: int) -> Demand:
+        """Of a job that solves nothing, but holds a grid or reads the results of many designs."""
+        memory = PROCESS_BYTES + HOST_BYTES_PER_CELL * cells + 2e6 * designs
+        runtime = 15 + cells // 10**7 + designs // 10
+        return Demand(1, math.ceil(memory / 1e6), runtime, self._memory_share(memory))
+
+    def solve_demand(self, cost: Cost, settings: Simulation, share_of_work: float) -> Demand:
+        """Given the job's share of the work that is still to be done."""
+        backend = self.backend(cost, settings)
+        slabs, ranks = (max(settings.devices, settings.ranks), settings.ranks) if cost.splits else (1, 1)
         gpu = gpu_share = 0
         if backend == "cuda":
-            memory = ranks * (PROCESS_BYTES + CONTEXT_BYTES) + HOST_BYTES_PER_CELL * job.cells
+            memory = ranks * (PROCESS_BYTES + CONTEXT_BYTES) + HOST_BYTES_PER_CELL * cost.cells
             rate, threads = TYPICAL_GCELLS_PER_S[backend], 2
             if self.cluster:
                 gpu = slabs
             elif self.gpu_memory:
-                count, seats = gpus_and_seats(job.memory_bytes, slabs, self.gpu_memory)
+                count, seats = gpus_and_seats(cost.memory_bytes, slabs, self.gpu_memory)
                 all_seats = SEATS * len(self.gpu_memory)
                 gpu_share = WHOLE * count * seats // all_seats
                 threads = max(ranks, min(4, self.cores // (all_seats + 2)))
         else:
-            memory = ranks * PROCESS_BYTES + job.memory_bytes
+            memory = ranks * PROCESS_BYTES + cost.memory_bytes
             # Many jobs of one thread beat one job of many. A job gets more for a larger share of the
             # work, or of the memory, since that keeps other jobs out.
             share = max(share_of_work, memory / self.memory_bytes)
             threads = (
-                min(16, 1 + job.cells // 10**6) if self.cluster else max(ranks, round(self.cores * share))
+                min(16, 1 + cost.cells // 10**6) if self.cluster else max(ranks, round(self.cores * share))
             )
+            threads = threads if cost.splits else 1
             rate = TYPICAL_GCELLS_PER_S[backend] * math.sqrt(threads)
-        runtime = 15 + math.ceil(4 * task.cell_updates / (rate * 1e9) / 60)
+        runtime = 15 + math.ceil(4 * cost.work / (rate * 1e9) / 60)
         mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)
         return Demand(
             threads, math.ceil(memory / 1e6), runtime, self._memory_share(memory), gpu_share, gpu, *mpi
         )
 
-    def refuse_unfit(self, study: Study, tasks: Collection[Task]) -> None:
-        """Raise a StudyError if one of these solves cannot run here."""
-        if self.cluster:
-            return
-        tried: set[str] = set()
-        for task in sorted(tasks, key=lambda task: -task.cells):
-            if not (task.solve and task.design):
-                continue
-            settings = task.design.spec.simulation
-            with study.blame(task.design):
-                if settings.backend not in tried:
-                    _check_backend(settings.backend)
-                    tried.add(settings.backend)
-                if settings.precision == "half" and self.backend(settings) != "cuda":
-                    remedy = "half precision needs a GPU, and this study runs on the CPU. Use single"
-                    raise SpecError("simulation.precision", settings.precision, remedy)
-                if settings.ranks > 1 and not (find_mpiexec() and importlib.util.find_spec("mpi4py")):
-                    remedy = "MPI is not installed. Type 'pip install mpi4py mpich', or use 1"
-                    raise SpecError("simulation.ranks", settings.ranks, remedy)
-                self._check_memory(task.cells, task.solve.memory_bytes, settings)
-
-    def _check_memory(self, cells: int, needed: float, settings: Simulation) -> None:
-        if self.backend(settings) == "cuda":
-            available = len(self.gpu_memory) * (min(self.gpu_memory) - CONTEXT_BYTES)
-            where = f"the {len(self.gpu_memory)} GPUs have" if len(self.gpu_memory) > 1 else "the GPU has"
+    def refuse_unfit(self, spec: Spec, engine: Engine[Any], run: Run) -> None:
+        """Raises a SpecError if the run cannot be solved here."""
+        settings, cost = spec.simulation, run.cost
+        if len(cost.backends) > 1:
+            _check_backend(settings.backend)
+        backend = self.backend(cost, settings)
+        if cost.splits and settings.precision == "half" and backend != "cuda":
+            remedy = "half precision needs a GPU, and this study runs on the CPU. Use single"
+            raise SpecError("simulation.precision", settings.precision, remedy)
+        if cost.splits and settings.ranks > 1 and not (find_mpiexec() and importlib.util.find_spec("mpi4py")):
+            remedy = "MPI is not installed. Type 'pip install mpi4py mpich', or use 1"
+            raise SpecError("simulation.ranks", settings.ranks, remedy)
+        if backend == "cuda":
+            count = len(self.gpu_memory) if cost.splits else 1
+            available = count * (min(self.gpu_memory) - CONTEXT_BYTES)
+            where = f"the {count} GPUs have" if count > 1 else "the GPU has"
         else:
             available, where = self.memory_bytes - PROCESS_BYTES, "this machine has"
-        if needed > available:
-            cell = math.ceil(settings.cell * (needed / (0.8 * available)) ** (1 / 3))
-            raise SpecError(
-                "simulation.cell",
-                f"{settings.cell:g} nm",
-                f"a grid of {cells:,} cells needs {needed / 1e9:,.1f} GB of memory, and {where} "
-                f"{available / 1e9:,.1f} GB. Use a smaller device, cells of about {cell} nm, "
-                "or a larger machine",
+        if cost.memory_bytes > available:
+            shortage = (
+                f"needs {cost.memory_bytes / 1e9:,.1f} GB of memory, and {where} {available / 1e9:,.1f} GB"
             )
+            raise engine.too_large(spec, run, available, shortage)
 
     def _memory_share(self, memory: float) -> int:
         return 0 if self.cluster else min(WHOLE, int(WHOLE * memory / (0.9 * self.memory_bytes)))
@@ -152,6 +154,7 @@ def find_mpiexec() -> str | None:
     return shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
 
 
+@cache
 def _check_backend(name: str) -> None:
     try:
         resolve_backend(name)

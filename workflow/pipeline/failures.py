@@ -1,22 +1,21 @@
 """Why a job failed, and which designs it took with it."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
 
-from outcouple.workflow.pipeline.graph import StudyPlan, Task
-from outcouple.workflow.stages.main import DISK_FULL, ERROR_MARK
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.pipeline.graph import Graph
+from outcouple.workflow.pipeline.tasks import Task
+from outcouple.workflow.stages.job import read_marks
+from outcouple.workflow.stages.process import DISK_FULL
+
+_NO_MESSAGE = "it left no message, so it did not start, or was killed, perhaps for want of memory or time."
 
 
-def failure_cause(log: Path) -> str:
-    """The first error in a job's log. A job that was killed, or had no room to write, has left none."""
-    if log.is_file():
-        for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
-            if line.startswith(ERROR_MARK):
-                return line.removeprefix(ERROR_MARK)
-    if disk_is_full(log):
-        return DISK_FULL
-    return "it left no message, so it did not start, or was killed, perhaps for want of memory or time."
+def failure_cause(cache: Cache, mark: str | None) -> str:
+    """A job that was killed, or had no room to write, has left nothing in its mark."""
+    return mark or (DISK_FULL if disk_is_full(cache.out) else _NO_MESSAGE)
 
 
 def disk_is_full(path: Path) -> bool:
@@ -24,10 +23,36 @@ def disk_is_full(path: Path) -> bool:
     return shutil.disk_usage(folder).free < 1e6
 
 
-def failed_designs(plan: StudyPlan, causes: Mapping[Task, str]) -> dict[str, str]:
-    """The cause for each design that needs a failed task."""
+def failed_parts(cache: Cache, pending: Collection[Task]) -> dict[Task, str]:
+    """The cause for each, once Snakemake has run all that it could.
+
+    The parts that a killed job had not come to have not failed. Without any mark, no job has even started,
+    and all those that could have are to blame.
+    """
+    marks = read_marks(cache)
+    left = [task for task in pending if not cache.receipt(task.stage, task.key).exists()]
+    failed = {
+        part: failure_cause(cache, marks[part.stage, part.key])
+        for task in left
+        for part in task.parts
+        if (part.stage, part.key) in marks
+    }
+    ready = (
+        task for task in left if all(cache.receipt(need.stage, need.key).exists() for need in task.needs)
+    )
+    unfinished = (part for task in ready for part in task.parts if not cache.holds(part.stage, part.key))
+    return failed or dict.fromkeys(unfinished, failure_cause(cache, None))
+
+
+def failed_designs(graph: Graph, cache: Cache, parts: dict[Task, str]) -> dict[str, str]:
+    """The cause for each design that needs one of these parts, or a costly solve that is not done."""
+    causes = {(part.stage, part.key): cause for part, cause in parts.items()}
 
     def cause(task: Task) -> str | None:
-        return causes.get(task) or next(filter(None, map(cause, task.needs)), None)
+        return causes.get((task.stage, task.key)) or next(filter(None, map(cause, task.needs)), None)
 
-    return {name: found for name, task in plan.powers.items() if (found := cause(task))}
+    def unsolved(task: Task) -> str | None:
+        costly = (need for need in task.needs if need.cost and not need.cost.shares_job)
+        return None if all(cache.receipt(n.stage, n.key).exists() for n in costly) else _NO_MESSAGE
+
+    return {name: found for name, task in graph.powers.items() if (found := cause(task) or unsolved(task))}

@@ -1,18 +1,18 @@
-"""Solving a design in this process, without the workflow: for verification cases and tests."""
+"""Solving a design in this process, without Snakemake: for verification cases and tests."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from outcouple.solver import Execution
-from outcouple.workflow.cache.store import writing
-from outcouple.workflow.engines.fdtd.plan import plan_design
-from outcouple.workflow.engines.fdtd.problem import DesignPlan
-from outcouple.workflow.engines.fdtd.solving import make_mesh, make_voxels, solve_run
-from outcouple.workflow.enhancement.compare import analyse
-from outcouple.workflow.led.emission import DesignResult, Files
+from outcouple.workflow.cache.store import Cache, writing
+from outcouple.workflow.engines.interface import Files, Run, runs_of
+from outcouple.workflow.enhancement.compare import compare
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.stages.files import cached_files, geometry_chain
 from outcouple.workflow.study import Design, load_study
 
 
@@ -24,26 +24,21 @@ def design_of(study: Mapping[str, Any]) -> Design:
         return load_study(path).designs[0]
 
 
-def solve_plan(plan: DesignPlan, folder: Path, execution: Execution) -> Files:
-    """Make those of the plan's files that the folder does not hold yet."""
-
-    def make(key: str, suffix: str, write: Callable[..., None], *before: object, **after: object) -> Path:
-        path = folder / f"{key}{suffix}"
-        if not path.exists():
-            with writing(path) as partial:
-                write(*before, partial, **after)
-        return path
-
-    for job in plan.solves:
-        voxels = None
-        if job.voxels:
-            mesh = make(job.voxels.mesh.key, ".msh", make_mesh, job.voxels.mesh)
-            voxels = make(job.voxels.key, ".h5", make_voxels, job.voxels, mesh)
-        for run in job.runs:
-            make(run.key, ".h5", solve_run, job, run, voxels, execution=execution)
-    return lambda key: folder / f"{key}.h5"
+def solve_in(folder: Path, runs: Iterable[Run], execution: Execution) -> Files:
+    """Make those of the runs' files that the folder does not hold yet."""
+    cache, runs = Cache(folder), list(runs)
+    files = cached_files(cache, runs)
+    for run in runs:
+        for file in geometry_chain(run.needs):
+            if not files(file.key).exists():
+                with writing(files(file.key)) as partial:
+                    file.write(files, partial)
+        if not files(run.key).exists() and (record := run.solve(files, execution)):
+            with writing(files(run.key)) as partial:
+                record.write(partial)
+    return files
 
 
 def solve_design(design: Design, folder: Path, execution: Execution) -> DesignResult:
-    plan = plan_design(design)
-    return analyse(design, plan, solve_plan(plan, folder, execution))
+    recipe = plan_design(design)
+    return compare(design, recipe, solve_in(folder, runs_of(recipe), execution))

@@ -3,6 +3,7 @@
 import json
 import logging
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
@@ -31,21 +32,34 @@ def launch(
     """Become Snakemake, working in `out`. In this process, so that a signal to it reaches the workflow.
 
     The Snakefile finds `config`, with `out` set to "." and `brief` set unless there are `extra` arguments.
+    Then Snakemake says nothing itself.
     """
-    from snakemake.cli import main
+    from snakemake.cli import args_to_api, parse_args
 
     settings = {**config, "out": ".", **({} if extra else {"brief": "yes"})}
     # Snakemake reads each value as YAML, and keeps only the last --config.
     pairs = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
     arguments = ["--snakefile", str(snakefile), "--directory", str(out.absolute()), *_profile_flags()]
     arguments += ["--config", *pairs, "--cores", str(cores or "all")]
+    arguments += [] if extra else ["--quiet", "all"]
     for previous, argument in zip(["", *extra], extra, strict=False):
         shipped = PACKAGE / "profiles" / argument
         if previous == "--profile" and not Path(argument).exists() and shipped.is_dir():
             argument = str(shipped)
         arguments += [argument, *pairs] if argument in ("--config", "-C") else [argument]
-    main(arguments)
-    raise SystemExit(0)
+    try:
+        parser, options = parse_args(arguments)
+    except Exception as error:
+        refuse(error)
+    if options.executor in (None, "local"):
+        # The limit on submissions wakes the scheduler ever more often, and delays the exit. No flag lifts it.
+        options.max_jobs_per_timespan = None
+    raise SystemExit(0 if args_to_api(options, parser) else 1)
+
+
+def launch_described(out: Path, cores: int) -> None:
+    """Run the jobs that are described in a folder that the caller holds, in a process of their own."""
+    subprocess.run([sys.executable, "-P", "-m", __name__, out, str(cores)], stdin=subprocess.DEVNULL)
 
 
 def refuse(message: object) -> NoReturn:
@@ -82,5 +96,11 @@ def pass_on_interrupts() -> None:
 def _profile_flags() -> list[str]:
     """The default profile as flags: as a profile it would be announced, and one in the folder would win."""
     profile = yaml.safe_load((PACKAGE / "profiles/default/config.yaml").read_text())
-    flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in profile.items()]
+    flags = []
+    for key, value in profile.items():
+        flags += [f"--{key}", *([] if value is True else value if isinstance(value, list) else [value])]
     return [*flags, "--workflow-profile=none"]
+
+
+if __name__ == "__main__":
+    launch(Path(sys.argv[1]), {"described": "yes"}, int(sys.argv[2]))

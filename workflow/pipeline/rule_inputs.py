@@ -1,71 +1,83 @@
 """What the rules ask about a job: its files, its resources and its command."""
 
-import json
+import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from outcouple.workflow.cache.store import FORMAT_VERSION, Cache, write_text
-from outcouple.workflow.machine.resources import Demand
-from outcouple.workflow.pipeline.graph import PUBLISHING
-from outcouple.workflow.stages.main import Job
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.pipeline.launch import pass_on_interrupts
+from outcouple.workflow.pipeline.tasks import PUBLISHING
+from outcouple.workflow.stages.job import Job
 
 _RESOURCES = ("mem_mb", "runtime", "memory_share")
 _SOLVE_RESOURCES = (*_RESOURCES, "gpu_share", "gpu", "tasks", "mpi")
 
 
-class Wiring:
-    """On a cluster's node, where the Snakefile is read again, all comes from what the session wrote."""
+class RuleInputs:
+    """From the jobs' descriptions, so that a cluster's node, which reads the Snakefile too, plans nothing."""
 
-    def __init__(self, cache: Cache, name: str, keys: dict[str, str]) -> None:
-        """`keys` has the one key of each publishing stage. In the other rules the key is a wildcard."""
-        self.cache, self.name, self.keys = cache, name, keys
+    def __init__(self, cache: Cache, name: str, targets: dict[str, list[str]]) -> None:
+        """`targets` has the keys that the study needs of each stage."""
+        self.cache, self.name, self._targets = cache, name, targets
         self.folder = cache.out / name
 
     @classmethod
     def load(cls, cache: Cache) -> Self:
-        saved = json.loads(cache.scratch("jobs", "study.json").read_bytes())
-        return cls(cache, saved["name"], saved["keys"])
+        (saved,) = _whole_study(cache).parts()
+        return cls(cache, saved.work["name"], saved.work["targets"])
 
     def save(self) -> None:
-        saved = {"format": FORMAT_VERSION, "name": self.name, "keys": self.keys}
-        write_text(self.cache.scratch("jobs", "study.json"), json.dumps(saved))
+        _whole_study(self.cache).describe({"": {"name": self.name, "targets": self._targets}})
 
     def log(self, stage: str, key: str = "{key}") -> Path:
         return self.folder / "logs" / (f"{stage}.log" if stage in PUBLISHING else f"{stage}/{key}.log")
 
     def receipt(self, stage: str) -> Path:
-        return self.cache.receipt(stage, self.keys.get(stage, "{key}"))
+        return self.cache.receipt(stage, self._targets[stage][0] if stage in PUBLISHING else "{key}")
 
-    def targets(self) -> list[str]:
-        return []
+    def targets(self, wildcards: Any) -> list[str]:
+        return [str(self.cache.receipt(stage, key)) for stage, keys in self._targets.items() for key in keys]
 
     def inputs(self, stage: str) -> Callable[[Any], list[str]]:
-        return lambda wildcards: self._inputs(stage, self.keys.get(stage) or wildcards.key)
+        return lambda wildcards: [
+            str(self.cache.receipt(*need)) for need in self._about(self._job(stage, wildcards))["inputs"]
+        ]
 
     def demand(self, stage: str, name: str) -> Callable[[Any], object]:
-        return lambda wildcards: getattr(self._demand(stage, self.keys.get(stage) or wildcards.key), name)
+        return lambda wildcards: self._about(self._job(stage, wildcards))["demand"][name]
 
     def priority(self, stage: str, base: int) -> Callable[[Any], float]:
         """Within a stage the largest job goes first, so that small ones fill the end."""
-        return lambda wildcards: base + 1 - 1 / math.log(3 + self._size(stage, wildcards.key))
+        return lambda wildcards: base + 1 - 1 / math.log(3 + self._about(self._job(stage, wildcards))["size"])
 
     def resources(self, stage: str) -> dict[str, Callable[[Any], object]]:
         names = _SOLVE_RESOURCES if stage == "solve" else _RESOURCES
         return {name: self.demand(stage, name) for name in names}
 
-    def command(self, stage: str) -> str:
-        """The rule's shell command. `exec` makes Snakemake the job's parent, which the job watches."""
-        key = self.keys.get(stage, "{wildcards.key}")
-        runner = "exec {PYTHON:q} -P -m outcouple.workflow.stages.main {OUT:q}"
-        return f"{runner} {stage} {key} {{threads}} > {{log:q}} 2>&1"
+    def command(self, stage: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: self._job(stage, wildcards).command()
 
-    def _inputs(self, stage: str, key: str) -> list[str]:
-        return list(Job(self.cache, stage, key, 1).read()["inputs"])
+    def start(self) -> None:
+        pass_on_interrupts()
 
-    def _size(self, stage: str, key: str) -> int:
-        return 0
+    def succeed(self) -> None:
+        """The run that planned the study has the last word."""
 
-    def _demand(self, stage: str, key: str) -> Demand:
-        return Demand(**Job(self.cache, stage, key, 1).read()["demand"])
+    def salvage(self) -> None:
+        """Likewise."""
+
+    def _job(self, stage: str, wildcards: Any) -> Job:
+        """A publishing stage has one job. In the other rules the key is a wildcard."""
+        return Job(self.cache, stage, self._targets[stage][0] if stage in PUBLISHING else wildcards.key)
+
+    def _about(self, job: Job) -> Any:
+        return _read_once(job)
+
+
+_read_once = functools.cache(Job.read)
+
+
+def _whole_study(cache: Cache) -> Job:
+    return Job(cache, "all", "study")

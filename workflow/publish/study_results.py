@@ -6,19 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from outcouple.workflow.cache.store import Cache
-from outcouple.workflow.engines.fdtd.cross_sections import Section
-from outcouple.workflow.enhancement.result_file import read_result, read_sections
-from outcouple.workflow.led.emission import DesignResult
-from outcouple.workflow.readers.yaml_tree import Tree
-from outcouple.workflow.study import Design, Figures, Spec
-from outcouple.workflow.study.origins import Source
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.result_file import read_result
+from outcouple.workflow.study import Design, Figures
+from outcouple.workflow.study.study import design_from_json
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyResults:
     name: str
     text: str
     """The resolved study."""
@@ -30,7 +28,7 @@ class Outcome:
     """The cause for each of the others."""
 
     @classmethod
-    def from_json(cls, work: Any, cache: Cache) -> "Outcome":
+    def from_json(cls, work: Any, cache: Cache) -> "StudyResults":
         return cls(
             work["name"],
             work["text"],
@@ -59,12 +57,3 @@ class Outcome:
         return make_tables(
             self.results, [(d, self.failed[d.name]) for d in self.designs if d.name in self.failed]
         )
-
-    def sections(self, design: Design) -> list[Section]:
-        return read_sections(self.powers_files[design.name])
-
-
-def design_from_json(values: Any) -> Design:
-    """A job has no use for the study file's lines: they serve messages about bad input."""
-    source = Source(Path(), Tree(None, {}), {})
-    return Design(values["name"], values["parameters"], Spec.model_validate(values["spec"]), source)

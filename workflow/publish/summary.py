@@ -6,30 +6,28 @@ from math import isfinite
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from outcouple.workflow.led.emission import DesignResult
-    from outcouple.workflow.publish.study_results import Outcome
+    from outcouple.workflow.enhancement.result import DesignResult
+    from outcouple.workflow.publish.study_results import StudyResults
 
 
-def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
+def short_answer(study: "StudyResults", most_lines: int = 4) -> list[str]:
     """The best design with its error bar, then every warning. The first line stands alone."""
-    results = outcome.results
+    results = study.results
     solved = ranked(results)
-    lines = [f"{outcome.name}: no design {'has an enhancement' if results else 'was solved'}."]
+    lines = [f"{study.name}: no design {'has an enhancement' if results else 'was solved'}."]
     if solved:
         best = solved[0]
         row = best.summary
-        which = (
-            f"the best of {len(solved)} designs is {best.design.name}: " if len(outcome.designs) > 1 else ""
-        )
+        which = f"the best of {len(solved)} designs is {best.design.name}: " if len(study.designs) > 1 else ""
         mark = "" if row["converged"] else " (not converged)"
-        lines = [f"{outcome.name}: {which}{_value(best)}{mark}."]
+        lines = [f"{study.name}: {which}{_value(best)}{mark}."]
         if row["enhancement"] <= 1 and any(result.crystal for result in solved):
             lines.append("No design gives more light than the flat LED.")
         if best.crystal is not None and isfinite(row["extraction"]):
             lines.append(
                 f"Extraction is {row['extraction']:.1%}, against {row['extraction_flat']:.1%} when flat."
             )
-        if isfinite(row["flat_error"]):
+        if row["flat_error"] > 0:
             lines.append(f"The flat run is {abs(row['flat_error']):.1%} from the exact planar solution.")
         if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
             lines.append(f"The best converged design is {sound[0].design.name}: {_value(sound[0])}.")
@@ -39,12 +37,10 @@ def short_answer(outcome: "Outcome", most_lines: int = 4) -> list[str]:
     lines += _grouped(
         "Warning",
         {result.design.name: result.warnings for result in (*solved, *results)},
-        len(outcome.designs),
+        len(study.designs),
         most_lines,
     )
-    return lines + _grouped(
-        "Failed", {name: [cause] for name, cause in outcome.failed.items()}, 0, most_lines
-    )
+    return lines + _grouped("Failed", {name: [cause] for name, cause in study.failed.items()}, 0, most_lines)
 
 
 def ranked(results: Iterable["DesignResult"]) -> list["DesignResult"]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outcouple.workflow.led.emission import DesignResult, Emission
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.study import Design
 
 _LEADING = {

@@ -1,28 +1,36 @@
 rule mesh:
     """gmsh builds the layer stack and the crystal, and meshes their surfaces."""
     output:
-        mesh=session.cache.file("mesh", "{key}", ".msh"),
-        receipt=session.receipt("mesh"),
+        mesh=study.cache.file("mesh", "{key}"),
+        receipt=study.receipt("mesh"),
     log:
-        session.log("mesh"),
+        study.log("mesh"),
     resources:
-        **session.resources("mesh"),
+        **study.resources("mesh"),
+    params:
+        command=study.command("mesh"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("mesh")
+        JOB
 
 
 rule voxelize:
     """meshio reads the surfaces, which become fill fractions and normals on a Yee grid."""
     input:
-        ancient(session.inputs("voxelize")),
+        ancient(study.inputs("voxelize")),
     output:
-        voxels=session.cache.file("voxelize", "{key}"),
-        receipt=session.receipt("voxelize"),
+        voxels=study.cache.file("voxelize", "{key}"),
+        receipt=study.receipt("voxelize"),
     log:
-        session.log("voxelize"),
+        study.log("voxelize"),
     # Ahead of further meshes, so that the first solve starts early.
-    priority: session.priority("voxelize", 1)
+    priority: study.priority("voxelize", 1)
     resources:
-        **session.resources("voxelize"),
+        **study.resources("voxelize"),
+    params:
+        command=study.command("voxelize"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("voxelize")
+        JOB

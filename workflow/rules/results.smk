@@ -1,66 +1,78 @@
-localrules:
-    tables,
-    figures,
-    report,
-
-
 rule tables:
     """The enhancement of each design, its spectra, and the record of the solves."""
     input:
-        ancient(session.inputs("tables")),
+        ancient(study.inputs("tables")),
     output:
-        enhancement=report(str(RESULTS / "enhancement.csv"), category="Tables"),
-        spectra=report(str(RESULTS / "spectra.csv"), category="Tables"),
-        runs=report(str(RESULTS / "runs.csv"), category="Tables"),
-        receipt=session.receipt("tables"),
+        enhancement=report(str(study.folder / "enhancement.csv"), category="Tables"),
+        spectra=report(str(study.folder / "spectra.csv"), category="Tables"),
+        runs=report(str(study.folder / "runs.csv"), category="Tables"),
+        receipt=study.receipt("tables"),
     log:
-        session.log("tables"),
+        study.log("tables"),
+    localrule: True
     resources:
-        **session.resources("tables"),
+        **study.resources("tables"),
+    params:
+        command=study.command("tables"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("tables")
+        JOB
 
 
 rule draw:
     """The figures of one design, of the material fits, or of the sweep."""
     input:
-        ancient(session.inputs("draw")),
+        ancient(study.inputs("draw")),
     output:
-        receipt=session.receipt("draw"),
+        receipt=study.receipt("draw"),
     log:
-        session.log("draw"),
-    threads: session.demand("draw", "threads")
+        study.log("draw"),
     resources:
-        **session.resources("draw"),
+        **study.resources("draw"),
+    params:
+        command=study.command("draw"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("draw")
+        JOB
 
 
 rule figures:
     """Gathers the drawings from the cache."""
     input:
-        ancient(session.inputs("figures")),
+        ancient(study.inputs("figures")),
     output:
-        figures=report(directory(str(RESULTS / "figures")), patterns=["{figure}.png"], category="Figures"),
-        receipt=session.receipt("figures"),
+        figures=report(directory(str(study.folder / "figures")), patterns=["{figure}.png"], category="Figures"),
+        receipt=study.receipt("figures"),
     log:
-        session.log("figures"),
+        study.log("figures"),
+    localrule: True
     resources:
-        **session.resources("figures"),
+        **study.resources("figures"),
+    params:
+        command=study.command("figures"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("figures")
+        JOB
 
 
 rule report:
     """One self-contained page that opens with the answer."""
     input:
-        ancient(session.inputs("report")),
+        ancient(study.inputs("report")),
     output:
-        page=report(str(RESULTS / "report.html"), category="Report"),
-        receipt=session.receipt("report"),
+        page=report(str(study.folder / "report.html"), category="Report"),
+        receipt=study.receipt("report"),
     log:
-        session.log("report"),
+        study.log("report"),
+    localrule: True
     resources:
-        **session.resources("report"),
+        **study.resources("report"),
+    params:
+        command=study.command("report"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("report")
+        JOB

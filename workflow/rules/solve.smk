@@ -1,33 +1,41 @@
 rule solve:
-    """FDTD for all the dipoles of one structure: a crystal, the flat LED, or the bulk medium.
+    """The runs of one structure: a crystal, the flat LED, or the bulk medium. Cheap designs share a job.
 
     Each run is cached when it ends, and is no output of this rule: Snakemake deletes those of a failed job.
     """
     input:
-        ancient(session.inputs("solve")),
+        ancient(study.inputs("solve")),
     output:
-        receipt=session.receipt("solve"),
+        receipt=study.receipt("solve"),
     log:
-        session.log("solve"),
+        study.log("solve"),
     # Keep the GPUs busy. The other stages fill the cores that are left.
-    priority: session.priority("solve", 2)
-    threads: session.demand("solve", "threads")
+    priority: study.priority("solve", 2)
+    threads: study.demand("solve", "threads")
     resources:
-        **session.resources("solve"),
+        **study.resources("solve"),
+    params:
+        command=study.command("solve"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("solve")
+        JOB
 
 
 rule powers:
-    """One design's runs, summed over the well, normalised, and checked against the exact planar solution."""
+    """A design's runs, summed over the well, compared with its flat LED, and checked. Cheap designs share a job."""
     input:
-        ancient(session.inputs("powers")),
+        ancient(study.inputs("powers")),
     output:
-        powers=session.cache.file("powers", "{key}"),
-        receipt=session.receipt("powers"),
+        powers=study.cache.file("powers", "{key}"),
+        receipt=study.receipt("powers"),
     log:
-        session.log("powers"),
+        study.log("powers"),
     resources:
-        **session.resources("powers"),
+        **study.resources("powers"),
+    params:
+        command=study.command("powers"),
+    conda:
+        "environment.yaml"
     shell:
-        session.command("powers")
+        JOB

@@ -1,92 +1,77 @@
-"""The solve job: all the runs of one structure in one process, each cached as soon as it ends."""
+"""All the runs of one structure in one process, each cached as soon as it ends."""
 
 import os
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from outcouple.solver import Checkpoint, Execution, Progress, SolverError
 from outcouple.workflow.cache.locks import lock
 from outcouple.workflow.cache.store import RUNS, write_text, writing
-from outcouple.workflow.engines.fdtd.problem import Run, SolveJob
-from outcouple.workflow.engines.fdtd.solving import solve_run
+from outcouple.workflow.engines import run_from_json
+from outcouple.workflow.engines.interface import Cost, Run
 from outcouple.workflow.machine.gpu_sharing import gpus_and_seats, seated, visible_ids
 from outcouple.workflow.machine.rates import duration, remember_rate
-from outcouple.workflow.stages.main import ERROR_MARK, Job, explain
+from outcouple.workflow.stages.files import cached_files
+from outcouple.workflow.stages.job import Job
 
 LOG_EVERY_S = 10.0
 TYPICAL_CELLS = 200_000  # the rate of a smaller grid says little about the machine
 
 
 def solve(job: Job) -> list[Path]:
-    description = job.read()
-    solves, hardware = SolveJob.model_validate(description["work"]["job"]), description["hardware"]
-    if any(not job.cache.holds(RUNS, run.key) for run in solves.runs):
-        with _gpus(solves, hardware) as options:
-            if hardware["ranks"] > 1:
+    runs = [run_from_json(values) for values in job.work]
+    for run in runs if job.again else ():
+        job.cache.void(RUNS, run.key)
+    if any(not job.cache.holds(RUNS, run.key) for run in runs):
+        with _gpus(Cost.of(runs), job.hardware) as options:
+            if job.hardware["ranks"] > 1:
                 with options.get("turn", nullcontext)():
-                    _launch_ranks(job, hardware)
+                    _launch_ranks(job)
             else:
-                _solve_runs(job, solves, hardware, **options)
-    return [job.cache.file(RUNS, run.key) for run in solves.runs]
+                solve_runs(job, runs, **options)
+    return [job.cache.file(RUNS, run.key) for run in runs]
 
 
-def solve_as_rank(job: Job) -> None:
-    from mpi4py import MPI
-
-    world = MPI.COMM_WORLD
-    try:
-        description = job.read()
-        solves, hardware = SolveJob.model_validate(description["work"]["job"]), description["hardware"]
-        _solve_runs(job, solves, hardware, devices=max(hardware["devices"], world.size), communicator=world)
-    except Exception as error:
-        print(ERROR_MARK + explain(error), flush=True)
-        world.Abort(1)  # or the other ranks would wait for this one for ever
-
-
-def _launch_ranks(job: Job, hardware: dict[str, Any]) -> None:
+def _launch_ranks(job: Job) -> None:
     from outcouple.workflow.machine.resources import find_mpiexec
 
-    ranks = hardware["ranks"]
-    # A cluster gives each rank the job's threads.
-    threads = job.threads if hardware["cluster"] else max(1, job.threads // ranks)
-    command = [
-        find_mpiexec() or "mpiexec",
-        "-n",
-        str(ranks),
-        *replace(job, threads=threads).command(),
-        "rank",
-    ]
+    ranks, cluster = job.hardware["ranks"], job.hardware["cluster"]
+    threads = str(
+        job.threads if cluster else max(1, job.threads // ranks)
+    )  # a cluster gives each rank as many
+    rank = job.command("outcouple.workflow.stages.solve_rank")
     # mpiexec stays behind if this process is killed, so the ranks need to be told whom to watch.
-    environment = {**os.environ, "OMP_NUM_THREADS": str(threads)}
-    if not hardware["cluster"]:
+    environment = {**os.environ, "OMP_NUM_THREADS": threads, "NUMBA_NUM_THREADS": threads}
+    if not cluster:
         environment["OUTCOUPLE_JOB_PID"] = str(os.getpid())
+    command = [find_mpiexec() or "mpiexec", "-n", str(ranks), *rank, threads]
     if subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode:
         raise SolverError("an MPI rank died. Run the same command to go on.")
 
 
 @contextmanager
-def _gpus(solves: SolveJob, hardware: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _gpus(cost: Cost, hardware: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Narrow this process to the GPUs that it may use, before CUDA starts. Gives options for `Execution`."""
     slabs = hardware["devices"]
     if hardware["backend"] != "cuda" or hardware["cluster"]:  # a cluster has assigned them already
         yield {"devices": slabs}
         return
     memory = hardware["gpu_memory"]
-    count, seats = gpus_and_seats(solves.memory_bytes, max(slabs, hardware["ranks"]), memory)
+    count, seats = gpus_and_seats(cost.memory_bytes, max(slabs, hardware["ranks"]), memory)
     with seated(visible_ids(len(memory)), count, seats) as seating:
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.ids)
         print(f"On GPU {', '.join(seating.ids)}.", flush=True)
         yield {"devices": max(slabs, count), "turn": seating.turn}
 
 
-def _solve_runs(job: Job, solves: SolveJob, hardware: dict[str, Any], **options: Any) -> None:
-    cache, world = job.cache, options.get("communicator")
+def solve_runs(job: Job, runs: Sequence[Run], **options: Any) -> None:
+    """`options` are for `Execution`. Under MPI every rank calls this, and the first writes the files."""
+    cache, hardware, world = job.cache, job.hardware, options.get("communicator")
     first_rank = world is None or world.rank == 0
     execution = Execution(
         backend=hardware["backend"],
@@ -95,25 +80,23 @@ def _solve_runs(job: Job, solves: SolveJob, hardware: dict[str, Any], **options:
         threads=job.threads,
         **options,
     )
-    voxels = cache.file("voxelize", solves.voxels.key) if solves.voxels else None
-    meter = _Meter(job, solves)
-    for run in solves.runs:
+    files, meter = cached_files(cache, runs), _Meter(job, Cost.of(runs))
+    for run in runs:
         with ExitStack() as held:
             if first_rank:
                 held.enter_context(lock(cache.scratch("locks", run.key)))  # two jobs may share a run
             cached = first_rank and cache.holds(RUNS, run.key)
             if not (world.bcast(cached) if world else cached):
-                path, folder = cache.file(RUNS, run.key), cache.file("checkpoints", run.key, "")
+                folder = cache.file("checkpoints", run.key, "")
                 checkpoint = Checkpoint(folder, every_s=hardware["checkpoint_s"])
-                if not first_rank:
-                    solve_run(solves, run, voxels, path, execution, None, checkpoint)
-                    continue
-                meter.begin(run)
-                with writing(path) as partial:
-                    solve_run(solves, run, voxels, partial, execution, meter, checkpoint)
-                cache.seal(RUNS, run.key, [path])
-                shutil.rmtree(folder, ignore_errors=True)
-        meter.finished += run.cell_updates
+                if first_rank:
+                    meter.begin(run)
+                if record := run.solve(files, execution, meter if first_rank else None, checkpoint):
+                    with writing(files(run.key)) as partial:
+                        record.write(partial)
+                    cache.seal(RUNS, run.key, [files(run.key)])
+                    shutil.rmtree(folder, ignore_errors=True)
+        meter.finished += run.cost.work
     if meter.best_rate and execution.devices == 1:
         remember_rate(
             hardware["backend"], meter.best_rate / (job.threads if hardware["backend"] == "cpu" else 1)
@@ -123,15 +106,16 @@ def _solve_runs(job: Job, solves: SolveJob, hardware: dict[str, Any], **options:
 class _Meter:
     """Tells the log, and the sweep's progress display, how far a job is."""
 
-    def __init__(self, job: Job, solves: SolveJob) -> None:
+    def __init__(self, job: Job, cost: Cost) -> None:
         self.path = job.cache.scratch("progress", job.key)
-        self.total = max(1.0, solves.cell_updates)
+        self.total = max(1.0, cost.work)
         self.finished = self.current = self.best_rate = self.shown_at = self.logged_at = 0.0
-        self.is_typical = solves.cells >= TYPICAL_CELLS
+        self.is_typical = cost.cells >= TYPICAL_CELLS
 
     def begin(self, run: Run) -> None:
-        print(f"Solving {run.key}: {run.label}, {run.cells:,} cells.", flush=True)
-        self.current, self.logged_at = run.cell_updates, time.monotonic()
+        size = f", {run.cost.cells:,} cells" * bool(run.cost.cells)
+        print(f"Solving {run.key}: {run.label}{size}.", flush=True)
+        self.current, self.logged_at = run.cost.work, time.monotonic()
 
     def __call__(self, progress: Progress) -> None:
         now = time.monotonic()

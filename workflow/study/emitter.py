@@ -35,7 +35,7 @@ class SpectrumFile(Section):
 
 @lru_cache(maxsize=64)
 def _measured(source: SpectrumFile) -> Spectrum:
-    return read_spectrum(source.file.path, source.unit)
+    return read_spectrum(source.file.unchanged(), source.unit)
 
 
 def _readable(source: SpectrumFile) -> SpectrumFile:

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.study.errors import suggest
 from outcouple.workflow.study.limits import MAX_NAME_LENGTH, MAX_SOLID_BYTES
 from outcouple.workflow.study.units import LENGTH, Length
@@ -130,6 +131,16 @@ class DataFile(Section):
             return {"path": path, "sha256": _digest(path, status.st_size, status.st_ctime_ns)}
         except (OSError, RuntimeError) as error:
             raise ValueError(f"the file cannot be read: {getattr(error, 'strerror', error)}") from None
+
+    def unchanged(self) -> Path:
+        """The path, for a job that reads the file later and stores its result under this hash."""
+        try:
+            status = self.path.stat()
+            if _digest(self.path, status.st_size, status.st_ctime_ns) == self.sha256:
+                return self.path
+        except OSError as error:
+            raise DataError(self.path, None, f"the file cannot be read: {error.strerror}") from None
+        raise DataError(self.path, None, "the file has changed since the study was read. Run it again")
 
     @model_serializer
     def _dump(self, info: SerializationInfo) -> Any:

@@ -1,15 +1,23 @@
 """A design's spectrum, and its materials as the solver needs them."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outcouple.solver.arrays import Floats
+from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.materials import PERFECT_CONDUCTOR, Material, Pole
 from outcouple.workflow.optical_data.columns import HC_EV_NM
 from outcouple.workflow.optical_data.dispersion import Dispersion, read_dispersion
-from outcouple.workflow.optical_data.fitting import Band, MaterialFit, as_given, fit_constant, fit_dispersion
+from outcouple.workflow.optical_data.fitting import (
+    TRANSPARENT_K,
+    Band,
+    MaterialFit,
+    as_given,
+    fit_constant,
+    fit_dispersion,
+)
 from outcouple.workflow.optical_data.library import LIBRARY, PERFECT_CONDUCTOR_NAME
 from outcouple.workflow.optical_data.spectrum import Spectrum
 from outcouple.workflow.readers.text import DataError
@@ -44,9 +52,45 @@ def resolve_materials(spec: Spec) -> dict[str, MaterialFit]:
     return {name: _fit(material, band) for name, material in spec.materials.items()}
 
 
+@dataclass(frozen=True)
+class GivenMaterial:
+    """A material exactly as the study gives it, with no fit."""
+
+    spec: MaterialSpec
+    band: Band
+    is_half_space: bool = False
+    """There a trace of loss, such as any measured glass has, would leave no far field at all."""
+
+    @property
+    def perfect_conductor(self) -> bool:
+        return self.spec.perfect_conductor or self.spec.library == PERFECT_CONDUCTOR_NAME
+
+    @property
+    def is_lossy(self) -> bool:
+        return _largest_k(self.spec, self.band) > TRANSPARENT_K * self.is_half_space
+
+    @property
+    def signature(self) -> str:
+        """Its values over the band, for a key. Rounded, so that a machine's last bits do not change it."""
+        return _signature(self.spec, self.band)
+
+    def permittivity(self, wavelengths: ArrayLike) -> Complexes:
+        eps = _permittivity(self.spec, np.asarray(wavelengths, dtype=float))
+        return eps.real + 0j if self.is_half_space and not self.is_lossy else eps
+
+    def is_metal(self, wavelength: float) -> bool:
+        return _central(self.spec, wavelength).real <= 0
+
+
+def given_materials(spec: Spec) -> dict[str, GivenMaterial]:
+    """Every material in use."""
+    band = _band(spec)
+    return {name: GivenMaterial(material, band) for name, material in spec.materials.items()}
+
+
 def central_permittivity(spec: Spec, name: str) -> complex:
     """At the emitter's wavelength, from the data and without a fit; −∞ for a perfect conductor."""
-    return _permittivity(spec.materials[name], spec.emitter.wavelength)
+    return _central(spec.materials[name], spec.emitter.wavelength)
 
 
 def check_data(spec: Spec) -> None:
@@ -77,7 +121,7 @@ def _band(spec: Spec) -> Band:
 @lru_cache(maxsize=256)
 def _data(material: MaterialSpec) -> Dispersion | None:
     if material.file:
-        return read_dispersion(material.file.path, material.unit)
+        return read_dispersion(material.file.unchanged(), material.unit)
     return LIBRARY.get(material.library or "")
 
 
@@ -100,14 +144,31 @@ def _gap(material: MaterialSpec, band: Band) -> str:
     )
 
 
-@lru_cache(maxsize=4096)
-def _permittivity(material: MaterialSpec, wavelength_nm: float) -> complex:
+def _permittivity(material: MaterialSpec, wavelengths_nm: Floats) -> Complexes:
     if data := _data(material):
-        return complex(data.index(np.array([wavelength_nm]))[0] ** 2)
+        return np.asarray((data.index(wavelengths_nm.ravel()) + 0j) ** 2).reshape(wavelengths_nm.shape)
     if material.n and material.conductivity is None:
-        return complex(material.n, material.k or 0) ** 2
-    stated = _stated(material)
-    return complex(-np.inf if stated.perfect_conductor else stated.permittivity(wavelength_nm))
+        return np.full(wavelengths_nm.shape, complex(material.n, material.k or 0) ** 2)
+    return _stated(material).permittivity(wavelengths_nm)
+
+
+@lru_cache(maxsize=4096)
+def _central(material: MaterialSpec, wavelength_nm: float) -> complex:
+    if material.perfect_conductor or material.library == PERFECT_CONDUCTOR_NAME:
+        return complex(-np.inf)
+    return complex(_permittivity(material, np.array(wavelength_nm)))
+
+
+@lru_cache(maxsize=4096)
+def _largest_k(material: MaterialSpec, band: Band) -> float:
+    """Of those wavelengths at which it absorbs: a metal without loss has a k too."""
+    eps = _permittivity(material, band.wavelengths())
+    return float(np.max(np.sqrt(eps).imag * (eps.imag > 0)))
+
+
+@lru_cache(maxsize=4096)
+def _signature(material: MaterialSpec, band: Band) -> str:
+    return " ".join(f"{eps:.7g}" for eps in _permittivity(material, band.wavelengths()[::10]).tolist())
 
 
 @lru_cache(maxsize=4096)

@@ -148,8 +148,10 @@ class Solid(Section):
 
 
 class Simulation(Section):
-    """The grid, the stop rule and the hardware. An option that is left out is chosen for the design."""
+    """The engine, its grid and the hardware. An option that is left out is chosen for the design."""
 
+    engine: Annotated[Literal["auto", "planar", "fdtd"], ANY_CASE] = "auto"
+    """By default the first of these that can solve the design."""
     cell: Annotated[Size, within(0.1, 1e5, "nm")] = 10.0
     """The step in the film; smaller where a layer or the period needs it."""
     cell_z: Annotated[Size, within(0.1, 1e5, "nm")] | None = None

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from outcouple.workflow.readers.yaml_tree import Tree
 from outcouple.workflow.study.errors import SpecError, StudyError
 from outcouple.workflow.study.naming import Value
 from outcouple.workflow.study.origins import Source
@@ -58,3 +60,13 @@ class Study:
             yield
         except SpecError as error:
             raise self.error(error.key, error.value, error.remedy, design) from None
+
+
+def design_as_json(design: Design) -> dict[str, object]:
+    return {"name": design.name, "parameters": design.parameters, "spec": design.spec}
+
+
+def design_from_json(values: Any) -> Design:
+    """A job has no use for the study file's lines: they serve messages about bad input."""
+    source = Source(Path(), Tree(None, {}), {})
+    return Design(values["name"], values["parameters"], Spec.model_validate(values["spec"]), source)

@@ -1,6 +1,5 @@
 """`outcouple validate`: describe the jobs, let Snakemake run what is not cached, and judge the rows."""
 
-import json
 import math
 import sys
 from collections.abc import Sequence
@@ -11,14 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from outcouple.solver import find_gpus, resolve_backend
-from outcouple.solver.backends.devices import usable_cores
+from outcouple.solver.cores import usable_threads
+from outcouple.workflow.cache.code_key import code_key
 from outcouple.workflow.cache.pruning import record_use
-from outcouple.workflow.cache.store import FORMAT_VERSION, Cache, content_key, write_text
+from outcouple.workflow.cache.store import Cache, content_key
 from outcouple.workflow.pipeline.failures import failure_cause
 from outcouple.workflow.pipeline.launch import INTERRUPTED, claim_folder, launch
 from outcouple.workflow.pipeline.progress import ProgressDisplay, Status
 from outcouple.workflow.publish.csv import write_csv
-from outcouple.workflow.stages.main import Job
+from outcouple.workflow.stages.job import Job, read_marks
 from outcouple.workflow.validation.findings import Row, within
 from outcouple.workflow.validation.registry import CASES, Case, chosen_cases
 from outcouple.workflow.validation.stages import FOLDER, read_findings
@@ -36,7 +36,7 @@ class Planned:
     @classmethod
     def of(cls, case: Case, quick: bool, backend: str) -> "Planned":
         key = case.key(quick, backend)
-        drawing = content_key(key, (HERE / "drawing.py").read_text(encoding="utf-8"))
+        drawing = content_key(key, code_key("outcouple.workflow.validation.drawing"))
         return cls(case, {"verify": key, "illustrate": drawing})
 
     def missing(self, cache: Cache) -> list[str]:
@@ -52,7 +52,7 @@ def validate(names: Sequence[str], out: Path, cores: int | None = None, quick: b
         record_use(cache, FOLDER, {stage: [plan.keys[stage] for plan in plans.values()] for stage in STAGES})
         if pending := [plans[case] for case in cases if plans[case].missing(cache)]:
             (out / "validation.csv").unlink(missing_ok=True)  # so that a killed run leaves no old verdict
-            _run_jobs(pending, cache, cores or usable_cores(), quick, backend)
+            _run_jobs(pending, cache, cores or usable_threads(), quick, backend)
         rows = {case.name: _rows(plans[case], cache) for case in cases}
         records = [
             {"case": name, **row.model_dump(), "passed": row.passed} for name in rows for row in rows[name]
@@ -75,7 +75,7 @@ def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool,
     for plan in pending:
         # Many jobs of one thread beat one job of many, but for the few that would be left running alone.
         share = cores if plan.case.large and not quick else max(1, cores // len(pending))
-        work = {"format": FORMAT_VERSION, "case": plan.case.name, "quick": quick, "backend": backend}
+        work = {"case": plan.case.name, "quick": quick, "backend": backend}
         work |= {
             "gpus": gpus,
             "threads": min(share, 2 if gpus else MOST_THREADS),
@@ -83,8 +83,9 @@ def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool,
         }
         for stage in STAGES[STAGES.index(plan.missing(cache)[0]) :]:
             cache.void(stage, plan.keys[stage])
-            _log(cache, stage, plan).unlink(missing_ok=True)
-            write_text(Job(cache, stage, plan.keys[stage], 1).description, json.dumps(work))
+            job = Job(cache, stage, plan.keys[stage])
+            job.mark.unlink(missing_ok=True)
+            job.describe({job.key: work})
         targets.append(str(Cache(Path()).receipt("illustrate", plan.keys["illustrate"])))
 
     def status() -> Status:
@@ -102,14 +103,10 @@ def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool,
         raise SystemExit(130)
 
 
-def _log(cache: Cache, stage: str, plan: Planned) -> Path:
-    return cache.out / FOLDER / "logs" / f"{stage}-{plan.keys[stage]}.log"
-
-
 def _rows(plan: Planned, cache: Cache) -> list[Row]:
     missing = plan.missing(cache)
     rows = [] if "verify" in missing else list(read_findings(cache, plan.keys["verify"]).rows)
     if missing:
-        cause = failure_cause(_log(cache, missing[0], plan))
+        cause = failure_cause(cache, read_marks(cache).get((missing[0], plan.keys[missing[0]])))
         rows.append(within(f"its {missing[0]} job did not finish: {cause}", math.nan, math.nan, math.nan))
     return rows

@@ -2,19 +2,14 @@
 
 import difflib
 import importlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
-from outcouple.geometry.scene.scene import GEOMETRY_VERSION
-from outcouple.solver import SOLVER_VERSION, Absorber
+from outcouple.workflow.cache.code_key import code_key
 from outcouple.workflow.cache.store import content_key
-from outcouple.workflow.validation.cases import led_studies as references
+from outcouple.workflow.validation.cases import led_studies
 from outcouple.workflow.validation.findings import Findings, Setting
-
-WORKFLOW = Path(__file__).resolve().parents[1]
 
 
 class UnknownCaseError(Exception):
@@ -36,15 +31,8 @@ class Case:
 
     def key(self, quick: bool, backend: str) -> str:
         """The back end is part of it, since the back end is among what a case verifies."""
-        sources = [path.read_text(encoding="utf-8") for path in sorted(set(self._sources()))]
-        versions = (version("outcouple"), SOLVER_VERSION, GEOMETRY_VERSION, repr(Absorber()))
-        return content_key(self.name, sources, quick, backend, versions)
-
-    def _sources(self) -> list[Path]:
-        own = WORKFLOW / "validation/cases" / f"{self.module}.py"
-        shared = re.findall(r"validation\.cases\.(\w+) import", own.read_text(encoding="utf-8"))
-        led = (WORKFLOW / "led").glob("*.py") if self.module == "led" else ()
-        return [own, WORKFLOW / "validation/findings.py", *(own.with_stem(name) for name in shared), *led]
+        code = code_key(f"outcouple.workflow.validation.cases.{self.module}")
+        return content_key(self.name, code, quick, backend, version("outcouple"))
 
 
 CASES = {
@@ -59,7 +47,7 @@ CASES = {
         Case("mie-cylinder", "scattering", "cylinder"),
         Case("patch-antenna", "patch_antenna"),
         Case("lowpass-filter", "lowpass_filter"),
-        *(Case(name, "led", large=True) for name in references.CASES),
+        *(Case(name, "led", large=True) for name in led_studies.CASES),
     )
 }
 

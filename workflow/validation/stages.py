@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +11,8 @@ from pathlib import Path
 from outcouple.solver import Execution
 from outcouple.workflow.cache.store import Cache, write_text
 from outcouple.workflow.machine.gpu_sharing import seated, visible_ids
-from outcouple.workflow.stages.main import Job
+from outcouple.workflow.stages.job import Job
+from outcouple.workflow.stages.process import run_job
 from outcouple.workflow.validation.findings import Findings, Setting
 
 FOLDER = "validation"
@@ -23,7 +25,7 @@ def read_findings(cache: Cache, key: str) -> Findings:
 def verify(job: Job) -> list[Path]:
     from outcouple.workflow.validation.registry import CASES
 
-    work, path = job.read(), job.cache.file("verify", job.key, ".json")
+    work, path = job.work, job.cache.file("verify", job.key, ".json")
     # The folder outlives an interrupted job, so an LED case goes on from its finished runs.
     folder = job.cache.scratch("cases", job.key)
     folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +39,7 @@ def verify(job: Job) -> list[Path]:
 def illustrate(job: Job) -> list[Path]:
     from outcouple.workflow.validation.drawing import draw_case
 
-    work = job.read()
+    work = job.work
     findings, stem = read_findings(job.cache, work["findings"]), job.cache.out / FOLDER / work["case"]
     for suffix, text in findings.files.items():
         write_text(stem.with_suffix(suffix), text)
@@ -54,3 +56,10 @@ def _placed(execution: Execution, gpus: int) -> Iterator[Execution]:
     with seated(visible_ids(gpus), 1, 1) as seating:
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.ids)
         yield replace(execution, turn=seating.turn)
+
+
+if __name__ == "__main__":
+    out, stage, key, threads = sys.argv[1:]
+    sys.exit(
+        run_job(Job(Cache(Path(out)), stage, key, int(threads)), verify if stage == "verify" else illustrate)
+    )

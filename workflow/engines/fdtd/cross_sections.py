@@ -1,35 +1,23 @@
 """Cross-sections of a device as the solver saw it, with the field of one of its dipoles."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from outcouple.geometry import Voxels
-from outcouple.solver.arrays import Floats
-from outcouple.workflow.engines.fdtd.problem import DesignPlan, DipoleRun
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
+from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.interface import Files
 from outcouple.workflow.led.device import refractive_index
-from outcouple.workflow.led.emission import Files
+from outcouple.workflow.led.emission import Section
 from outcouple.workflow.led.record import Record
 
 
-@dataclass(frozen=True)
-class Section:
-    """A plane without the absorbers. u and v are its two axes, in nm."""
-
-    plane: Literal["xz", "xy"]
-    u: Floats
-    v: Floats
-    index: Floats  # [u, v]: the real refractive index; NaN in a metal
-    field: Floats | None  # [u, v]: |E|² at the central wavelength
-    dipole: tuple[float, float] | None  # projected onto the plane
-
-
-def cross_sections(plan: DesignPlan, files: Files) -> list[Section]:
+def cross_sections(recipe: FdtdRecipe, files: Files) -> list[Section]:
     """A vertical and a horizontal plane through the structure, lit by the dipole nearest to y = 0."""
-    ensemble = plan.main.crystal or plan.main.flat
+    ensemble = recipe.main.crystal or recipe.main.flat
     assert ensemble
-    runs = [run for term in ensemble.terms if isinstance(run := plan.runs[term.run], DipoleRun)]
+    runs = [run for term in ensemble.terms if isinstance(run := recipe.runs[term.run], DipoleRun)]
     run = min(runs, key=lambda run: (abs(run.position[1]), abs(run.position[0])))
     record, problem, domain = Record.read(files(run.key), fields_too=True), run.problem, run.problem.domain
     voxels = Voxels.open(files(problem.voxels.key)) if problem.voxels else None

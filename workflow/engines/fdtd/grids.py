@@ -13,8 +13,9 @@ import numpy as np
 
 from outcouple.geometry import unit_cell
 from outcouple.solver.materials import Material
-from outcouple.workflow.engines.fdtd.problem import Domain
-from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.problem import GridSpec
+from outcouple.workflow.led.device import COHERENT_WAVELENGTHS, refractive_index
 from outcouple.workflow.study import Spec, SpecError
 
 ABSORBER_CELLS = 8
@@ -31,12 +32,11 @@ _SIDE_MARGIN = 0.25
 _RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
 _LEAST_HALF_WIDTH = 1.25
-_THICKEST_LAYER = 100
 
 
 def open_domain(
-    spec: Spec, device: Device, positions: Sequence[Sequence[float]], coarsening: float
-) -> Domain:
+    spec: Spec, device: FittedDevice, positions: Sequence[Sequence[float]], coarsening: float
+) -> GridSpec:
     """A finite structure with absorbers all round, and room for dipoles at `positions`."""
     wavelength, window = spec.emitter.wavelength, spec.outputs.window
     lossy = spec.simulation.absorber == "lossy"
@@ -68,7 +68,7 @@ def open_domain(
             )
         ]
     )
-    return Domain(
+    return GridSpec(
         dx=steps[0],
         dy=steps[1],
         nx=nx,
@@ -81,7 +81,7 @@ def open_domain(
     )
 
 
-def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
+def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float) -> GridSpec:
     """One unit cell. That of a flat stack is a single column."""
     dx, dy = lateral_steps(spec, device, coarsening)
     crystal = spec.crystal if device.scene.solids else None
@@ -89,7 +89,7 @@ def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
     lossy = spec.simulation.absorber == "lossy"
     bottom, top = (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS
     z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)
-    return Domain(
+    return GridSpec(
         dx=dx,
         dy=dy,
         nx=round(width / dx),
@@ -102,11 +102,11 @@ def periodic_domain(spec: Spec, device: Device, coarsening: float) -> Domain:
     )
 
 
-def bulk_domain(steps: Sequence[float], wavelength_in_host: float) -> Domain:
+def bulk_domain(steps: Sequence[float], wavelength_in_host: float) -> GridSpec:
     """A uniform grid round the origin, with its absorbers outside the dipole's near field."""
     nx, ny, nz = (2 * (ABSORBER_CELLS + max(6, math.ceil(wavelength_in_host / 2 / step))) for step in steps)
     z = tuple(round((k - nz // 2) * steps[2], 9) for k in range(nz + 1))
-    return Domain(
+    return GridSpec(
         dx=steps[0],
         dy=steps[1],
         nx=nx,
@@ -119,7 +119,7 @@ def bulk_domain(steps: Sequence[float], wavelength_in_host: float) -> Domain:
     )
 
 
-def lateral_steps(spec: Spec, device: Device, coarsening: float) -> tuple[float, float]:
+def lateral_steps(spec: Spec, device: FittedDevice, coarsening: float) -> tuple[float, float]:
     """Steps that put every site of the crystal at the same place in its cell."""
     cell, crystal = spec.simulation.cell, spec.crystal
     if crystal is None or not device.scene.solids:
@@ -143,7 +143,7 @@ def _divisions(spec: Spec, length: float, step: float, coarsening: float) -> int
 
 
 def _z_axis(
-    spec: Spec, device: Device, coarsening: float, absorbers: tuple[int, int], extra_node: float | None
+    spec: Spec, device: FittedDevice, coarsening: float, absorbers: tuple[int, int], extra_node: float | None
 ) -> tuple[tuple[float, ...], tuple[float, float], bool]:
     """The nodes, the core's extent, and whether a wall ends the grid below."""
     nominal = spec.simulation.cell_z or spec.simulation.cell
@@ -157,7 +157,9 @@ def _z_axis(
     heights = [-depth for depth in spec.emitter.depth] + ([] if bounds is None else list(bounds[:, 2]))
     wall = _wall(spec, device, min(heights))
     for index, thickness in enumerate(spec.thicknesses, 1):
-        if thickness > _THICKEST_LAYER * wavelength and (wall is None or spec.interfaces[index - 1] > wall):
+        if thickness > COHERENT_WAVELENGTHS * wavelength and (
+            wall is None or spec.interfaces[index - 1] > wall
+        ):
             remedy = (
                 "light is not coherent across such a layer. Make it the first or the last one, a half-space"
             )
@@ -206,7 +208,7 @@ def _opaque_depth(material: Material, wavelengths: tuple[float, ...]) -> float:
     return math.log(1 / _ECHO) / max(2 * float(decay.min()), 1e-30)
 
 
-def _wall(spec: Spec, device: Device, lowest: float) -> float | None:
+def _wall(spec: Spec, device: FittedDevice, lowest: float) -> float | None:
     """The highest level, under everything that is not flat, from which no light comes back."""
     layers = device.scene.layers
     band = (*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ()))

@@ -1,17 +1,31 @@
-"""What a run hands to the solver: its grid, medium and boundaries."""
+"""What FDTD hands to the solver: fitted materials, and a run's grid, medium and boundaries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from outcouple.geometry import Voxels
 from outcouple.solver import Absorber, Box, Grid, Medium, Result
 from outcouple.solver.arrays import Floats, Ints
+from outcouple.solver.materials import Material
 from outcouple.solver.yee.boundaries import Face
 from outcouple.solver.yee.medium import RowTable
 from outcouple.workflow.engines.fdtd.problem import Problem
+from outcouple.workflow.led.device import Device, build_device
 from outcouple.workflow.led.record import Effort
+from outcouple.workflow.study import Spec, resolve_materials
+
+FittedDevice: TypeAlias = Device[Material]
+
+
+def fitted_device(spec: Spec, count: int | None = None) -> FittedDevice:
+    """With poles fitted to its materials. `count` replaces the crystal's own size."""
+    device = build_device(spec, {name: fit.material for name, fit in resolve_materials(spec).items()}, count)
+    materials, top = list(device.materials), len(spec.stack) - 1
+    materials[top] = materials[top].without_loss(spec.emitter.wavelength)  # a fit may leave a trace of loss
+    return replace(device, materials=tuple(materials))
 
 
 def load_medium(problem: Problem, voxels_path: Path | None) -> Medium:

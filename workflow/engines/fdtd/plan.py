@@ -1,55 +1,40 @@
-"""From a design to the jobs that solve it. Nothing here touches a mesh or a field."""
+"""From a design to the FDTD runs that solve it. Nothing here touches a mesh or a field."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
 from outcouple.workflow.engines.fdtd import grids
 from outcouple.workflow.engines.fdtd.dipoles.plan import DipolePlanner
-from outcouple.workflow.engines.fdtd.problem import (
-    TOLERANCE,
-    DesignPlan,
-    DipoleRun,
-    Domain,
-    Ensemble,
-    Level,
-    Measures,
-    MeshJob,
-    Problem,
-    SolveJob,
-    Structure,
-    WaveRun,
-)
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
+from outcouple.workflow.engines.fdtd.media import FittedDevice, fitted_device
+from outcouple.workflow.engines.fdtd.notes import fdtd_notes, fdtd_warnings
+from outcouple.workflow.engines.fdtd.problem import TOLERANCE, GridSpec, MeshJob, Problem
+from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level
 from outcouple.workflow.engines.fdtd.resolution import (
     check_resolution,
     effective_step_ratio,
     reliable_order,
-    sample_spectrum,
     second_coarsening,
 )
 from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT, spectral_bins, wave_runs
-from outcouple.workflow.led.device import Device, build_device
-from outcouple.workflow.led.notes import design_notes, design_warnings
+from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
+from outcouple.workflow.engines.interface import RunGroup, Structure
+from outcouple.workflow.led.spectrum import sample_count, sample_spectrum
 from outcouple.workflow.led.well import Well, dipole_well, is_averaged, on_axis, probe_well
-from outcouple.workflow.study import Design, Spec, SpecError
+from outcouple.workflow.study import Spec, SpecError
 
 _MAX_CELLS = 10**12
 _NM_PER_FS = 299.792458
 
 
-def plan_design(design: Design) -> DesignPlan:
-    """Raises `SpecError`, which `Study.blame` turns into the user's message."""
-    spec = design.spec
-    if spec.crystal and not (spec.crystal.radius and spec.crystal_depth):
-        spec = spec.model_copy(update={"crystal": None})  # a sweep that starts from no crystal at all
+def plan_runs(spec: Spec) -> FdtdRecipe:
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
-    device = build_device(spec)
-    finite = build_device(spec, PURCELL_COUNT) if infinite else device
-    if not infinite:
-        _refuse_a_pierced_conductor(spec, device)
-    wavelengths, weights = sample_spectrum(spec, device)
+    device = fitted_device(spec)
+    finite = fitted_device(spec, PURCELL_COUNT) if infinite else device
+    sampled = sample_spectrum(spec.emitter.emission, sample_count(spec, device), spec.simulation.wavelengths)
+    wavelengths, weights = (tuple(values.tolist()) for values in sampled)
     cells_a_wavelength = check_resolution(spec, device, wavelengths)
     well = dipole_well(spec, finite)
 
@@ -69,7 +54,7 @@ def plan_design(design: Design) -> DesignPlan:
         main = first.waves(device, flat, crystal)
     elif device.scene.solids:
         main = Level(flat=flat, crystal=first.dipoles("crystal", device, everything, well)[0])
-    solves = first.jobs()
+    groups = first.groups()
 
     second, step_ratio = None, 1.0
     if device.scene.solids and spec.simulation.error_estimate:
@@ -79,10 +64,10 @@ def plan_design(design: Design) -> DesignPlan:
         step_ratio = effective_step_ratio(
             device, first.domains[-1], other.domains[-1], spec.emitter.wavelength
         )
-        solves += other.jobs()
+        groups += other.groups()
 
-    plan = DesignPlan(
-        solves=tuple({job.key: job for job in solves}.values()),
+    recipe = FdtdRecipe(
+        groups=tuple({group.key: group for group in groups}.values()),
         main=main,
         second=second,
         step_ratio=step_ratio,
@@ -92,54 +77,44 @@ def plan_design(design: Design) -> DesignPlan:
         regions=device.names,
         lost_area=well.lost_area,
         outline=well.outline,
-        warnings=tuple(design_warnings(spec, finite, well, first.domains[bool(device.scene.solids)])),
-        notes=tuple(design_notes(spec, device, well)),
+        warnings=tuple(fdtd_warnings(spec, finite, well, first.domains[bool(device.scene.solids)])),
+        notes=tuple(fdtd_notes(spec, device, well)),
     )
-    if (cells := max(job.cells for job in plan.solves)) > _MAX_CELLS:
+    if (cells := max(run.cells for run in recipe.runs.values())) > _MAX_CELLS:
         remedy = f"one run would have {cells:.2g} cells. Use larger cells or a smaller device"
         raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
-    return plan
-
-
-def _refuse_a_pierced_conductor(spec: Spec, device: Device) -> None:
-    """The far field is projected through the flat stack, in which a perfect conductor ends the world."""
-    layers, bounds = device.scene.layers, device.scene.bounds()
-    for (low, high), region in zip(pairwise(layers.interfaces), layers.regions[1:], strict=False):
-        through = bounds is not None and bounds[0, 2] <= low and high <= bounds[1, 2]
-        if through and device.materials[region].perfect_conductor and region < len(spec.stack):
-            remedy = (
-                "light that gets through a perfect conductor cannot be measured. Use a real metal, such as Al"
-            )
-            raise SpecError(f"stack.{region}.material", None, remedy)
+    return recipe
 
 
 @dataclass
 class _GridPlanner:
-    """Collects a design's jobs at one resolution."""
+    """Collects a design's runs at one resolution."""
 
     spec: Spec
     coarsening: float
     wavelengths: tuple[float, ...]
-    domains: list[Domain] = field(default_factory=list)
-    _solves: list[SolveJob] = field(default_factory=list)
+    domains: list[GridSpec] = field(default_factory=list)
+    _groups: list[RunGroup[DipoleRun | WaveRun]] = field(default_factory=list)
     _bulk: list[DipoleRun] = field(default_factory=list)
 
     def dipoles(
-        self, structure: Structure, device: Device, measures: Measures, *wells: Well
+        self, structure: Structure, device: FittedDevice, measures: Measures, *wells: Well
     ) -> list[Ensemble]:
         sites = np.concatenate([well.sites for well in wells]).tolist()
         domain = grids.open_domain(self.spec, device, sites, self.coarsening)
         problem = self._problem(device, domain, self.wavelengths)
         planner = DipolePlanner(device, problem, measures, self.spec.emitter.orientation)
         ensembles = [planner.ensemble(well) for well in wells]
-        self._solves.append(_job(structure, planner.runs.values()))
+        self._groups.append(_group(structure, planner.runs.values()))
         self._bulk += planner.bulk.values()
         return ensembles
 
-    def waves(self, device: Device, flat: Ensemble | None = None, crystal: Ensemble | None = None) -> Level:
+    def waves(
+        self, device: FittedDevice, flat: Ensemble | None = None, crystal: Ensemble | None = None
+    ) -> Level:
         spec, keys = self.spec, []
         assert spec.crystal
-        cases: tuple[tuple[Structure, Device, Well], ...] = (
+        cases: tuple[tuple[Structure, FittedDevice, Well], ...] = (
             ("flat", device.flat, on_axis(spec)),
             ("crystal", device, probe_well(spec, spec.crystal, device)),
         )
@@ -148,14 +123,14 @@ class _GridPlanner:
             runs = wave_runs(
                 spec, own, self._problem(own, domain, spectral_bins(spec, self.wavelengths)), well
             )
-            self._solves.append(_job(structure, runs))
+            self._groups.append(_group(structure, runs))
             keys.append(tuple(run.key for run in runs))
         return Level(flat=flat, crystal=crystal, flat_waves=keys[0], crystal_waves=keys[1])
 
-    def jobs(self) -> list[SolveJob]:
-        return [*([_job("bulk", self._bulk)] if self._bulk else []), *self._solves]
+    def groups(self) -> list[RunGroup[DipoleRun | WaveRun]]:
+        return [*([_group("bulk", self._bulk)] if self._bulk else []), *self._groups]
 
-    def _problem(self, device: Device, domain: Domain, wavelengths: tuple[float, ...]) -> Problem:
+    def _problem(self, device: FittedDevice, domain: GridSpec, wavelengths: tuple[float, ...]) -> Problem:
         self.domains.append(domain)
         simulation = self.spec.simulation
         return Problem(
@@ -173,11 +148,11 @@ class _GridPlanner:
         )
 
 
-def _job(structure: Structure, runs: Iterable[DipoleRun | WaveRun]) -> SolveJob:
-    return SolveJob(structure=structure, runs=tuple({run.key: run for run in runs}.values()))
+def _group(structure: Structure, runs: Iterable[DipoleRun | WaveRun]) -> RunGroup[DipoleRun | WaveRun]:
+    return RunGroup(structure, tuple({run.key: run for run in runs}.values()))
 
 
-def _second_level(planner: _GridPlanner, device: Device, well: Well) -> Level:
+def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well) -> Level:
     spec, measures = planner.spec, Measures(far_field=True)
     (flat,) = planner.dipoles("flat", device.flat, measures, on_axis(spec))
     if not is_averaged(spec):

@@ -1,35 +1,19 @@
-"""How finely a design is sampled in wavelength and space, and how its second grid relates to the first."""
+"""How finely a design is sampled in space, and how its second grid relates to the first."""
 
 import math
 
 import numpy as np
 
-from outcouple.workflow.engines.fdtd.problem import Domain
-from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.problem import GridSpec
+from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.study import Spec, SpecError
 
 _LEAST_CELLS_A_WAVELENGTH = 4
 _ASYMPTOTIC_CELLS_A_WAVELENGTH = 7.5
-_MAX_WAVELENGTHS = 201
 
 
-def sample_spectrum(spec: Spec, device: Device) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The wavelengths that integrate the spectrum, and those that the study lists, at no weight."""
-    spectrum, centre = spec.emitter.emission, spec.emitter.wavelength
-    optical_path = sum(
-        thickness * refractive_index(material, centre).real
-        for thickness, material in zip(spec.thicknesses, device.materials[1:], strict=False)
-    )
-    fringes = (spectrum.band_nm[1] - spectrum.band_nm[0]) * 2 * optical_path / centre**2
-    own = spectrum.wavelengths(min(max(21, 2 * math.ceil(2.5 * fringes) + 1), _MAX_WAVELENGTHS))
-    weights = dict.fromkeys(spec.simulation.wavelengths or (), 0.0)
-    # The floor keeps a dark part of a measured spectrum among the samples, which must stay evenly spaced.
-    weights.update(zip(own.tolist(), np.maximum(spectrum.weights(own), 1e-12).tolist(), strict=True))
-    wavelengths = tuple(sorted(weights))
-    return wavelengths, tuple(weights[wavelength] for wavelength in wavelengths)
-
-
-def check_resolution(spec: Spec, device: Device, wavelengths: tuple[float, ...]) -> float:
+def check_resolution(spec: Spec, device: FittedDevice, wavelengths: tuple[float, ...]) -> float:
     """The fewest cells a wavelength in any material."""
     shortest, name = min(
         (1 / float(np.max(np.sqrt(material.permittivity(wavelengths)).real / wavelengths)), name)
@@ -58,11 +42,11 @@ def second_coarsening(cells_a_wavelength: float) -> float:
     return 1.5 if cells_a_wavelength >= 1.5 * _LEAST_CELLS_A_WAVELENGTH else 1 / 1.5
 
 
-def effective_step_ratio(device: Device, first: Domain, second: Domain, wavelength: float) -> float:
+def effective_step_ratio(device: FittedDevice, first: GridSpec, second: GridSpec, wavelength: float) -> float:
     """Whole numbers of cells make the ratio differ among layers; each counts by its phase error, n³ h² t."""
     cubes = np.array([refractive_index(m, wavelength).real ** 3 for m in device.materials])
 
-    def phase_error(domain: Domain) -> float:
+    def phase_error(domain: GridSpec) -> float:
         z = np.array(domain.z)
         centres = (z[1:] + z[:-1]) / 2
         inside = (device.stack.interfaces[0] < centres) & (centres < 0)
@@ -72,21 +56,19 @@ def effective_step_ratio(device: Device, first: Domain, second: Domain, waveleng
     return math.sqrt(phase_error(second) / phase_error(first))
 
 
-def reliable_order(device: Device, wavelength: float, fewest_cells_a_wavelength: float) -> int:
+def reliable_order(device: FittedDevice, wavelength: float, fewest_cells_a_wavelength: float) -> int:
     """Second order holds on fine enough grids for upright dielectric walls, but not tilted or metal ones."""
     if fewest_cells_a_wavelength < _ASYMPTOTIC_CELLS_A_WAVELENGTH:
         return 1
     for solid in device.scene.solids:
-        shape = solid.shape
-        upright = shape.kind == "block" or (
-            shape.kind == "frustum" and shape.radius_top == shape.radius_bottom
-        )
         low, high = solid.bounds()[:, 2]
         heights = np.linspace(low, high, 18)[1:-1]
         beside = {
             *solid.filling.region_at(heights).tolist(),
             *device.scene.layers.region_at(heights).tolist(),
         }
-        if not upright or any(device.materials[region].is_metal(wavelength) for region in beside):
+        if not solid.shape.has_upright_walls or any(
+            device.materials[region].is_metal(wavelength) for region in beside
+        ):
             return 1
     return 2

@@ -1,4 +1,4 @@
-"""The error bar of an enhancement."""
+"""The error bar of an enhancement, from the same design on two grids."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.interface import ErrorBar
 from outcouple.workflow.led.emission import Emission
 
 # Two grids cannot confirm the order of convergence, and smoothed edges fall somewhat short of the second.
@@ -30,25 +31,9 @@ class Comparison:
         return np.asarray(emission.powers["top"][self.weights > 0] / emission.means["top"])
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The enhancement without the errors that can be measured, and the parts of its error bar."""
-
-    extrapolated: float
-    grid: float
-    positions: float
-    sampling: float
-    stop: float
-
-    @property
-    def error(self) -> float:
-        """The parts have unrelated causes, so they add in quadrature."""
-        return math.hypot(self.grid, self.positions, self.sampling, self.stop)
-
-
 def estimate_error(
     main: Comparison, second: Comparison, step_ratio: float, shifted: Emission | None, order: int = 2
-) -> Estimate:
+) -> ErrorBar:
     """`shifted` is the crystal on the second grid, at the other set of positions.
 
     The extrapolation is of second order. The bar is wide enough for an error of the given `order`.
@@ -72,7 +57,7 @@ def estimate_error(
     def relative(name: str) -> float:
         return math.hypot(*(getattr(own, name) / own.means["top"] for own in (main.flat, main.crystal)))
 
-    return Estimate(
+    return ErrorBar(
         extrapolated=value + shift + moved,
         grid=max(_SAFETY, (step_ratio**2 - 1) / (step_ratio**order - 1)) * max(abs(shift), floor),
         positions=_SAFETY * abs(moved),

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.colors import to_rgb
 
-from outcouple.workflow.led.emission import DesignResult, Emission
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import (
     BLUE,

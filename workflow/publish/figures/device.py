@@ -12,8 +12,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.engines.fdtd.cross_sections import Section
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Section
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import VERMILION, Plot
 from outcouple.workflow.publish.labels import shortened
@@ -30,21 +30,25 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
         return None
     spec, listed = result.design.spec, [_thinned(section, _MOST_SAMPLES_LISTED) for section in sections]
     sections = [_thinned(section, _MOST_SAMPLES) for section in sections]
+    fields = [section.field for section in sections if section.field is not None]
     unit, scale = ("µm", 1e-3) if max(np.ptp(section.u) for section in sections) > 1500 else ("nm", 1.0)
     true_shapes = [float(np.ptp(section.v) / np.ptp(section.u)) for section in sections]
     shapes = [min(max(shape, 0.4), 1.5) for shape in true_shapes]
     side = (canvas.width_inch() - 6 * canvas.em_inch()) / 2
     figure = canvas.new_figure(side * (sum(shapes) + 0.05), 5.7)
-    grid = figure.subplots(len(sections), 2, sharex=True, sharey="row", squeeze=False, height_ratios=shapes)
+    columns = 2 if fields else 1
+    grid = figure.subplots(
+        len(sections), columns, sharex=True, sharey="row", squeeze=False, height_ratios=shapes
+    )
     indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
     blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 128))).with_extremes(bad=_METAL)
     shading = {"cmap": blues, "vmin": min(1, indices.min()), "vmax": max(1.1, indices.max())}
     # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
-    fields = [section.field for section in sections if section.field is not None]
     peak = max((float(np.quantile(field, _BRIGHT_QUANTILE)) for field in fields), default=0.0)
 
-    for row, ((left, right), section) in enumerate(zip(grid, sections, strict=True)):
-        for axes in (left, right):
+    for row, (panels, section) in enumerate(zip(grid, sections, strict=True)):
+        left, right = panels[0], panels[-1]
+        for axes in panels:
             axes.set_box_aspect(shapes[row])
             axes.locator_params(nbins=5 if canvas.is_wide() else 4)
         device = _show(left, section, section.index, scale, **shading)
@@ -68,16 +72,23 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
     remarks = ["Star: the dipole."]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
-    if spec.crystal and spec.crystal.count == "infinite":
+    if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
     caption = (
         "The device as the solver saw it, without the absorbers, and one dipole's field at the central "
         "wavelength. The horizontal cut is through the pattern."
+        if fields
+        else "The device as the solver saw it, at the central wavelength."
     )
     return Plot(
-        "cross_sections", "Geometry and field", caption, figure, _data(listed, peak), (" ".join(remarks),)
+        "cross_sections",
+        "Geometry" + " and field" * bool(fields),
+        caption,
+        figure,
+        _data(listed, peak),
+        (" ".join(remarks),),
     )
 
 

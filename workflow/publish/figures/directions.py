@@ -6,7 +6,8 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.led.emission import DesignResult, Pattern
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Pattern
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Plot
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR

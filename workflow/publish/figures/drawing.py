@@ -3,25 +3,24 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from outcouple.workflow.engines.fdtd.cross_sections import Section
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Section
 from outcouple.workflow.optical_data.fitting import MaterialFit
 from outcouple.workflow.publish.figures.budget import budget_plot, design_budget_plot, shares
 from outcouple.workflow.publish.figures.canvas import Plot, save, style
 from outcouple.workflow.publish.figures.curves import curve_plot, ranking_plot, row_labels
 from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot
-from outcouple.workflow.publish.figures.forking import in_parallel
 from outcouple.workflow.publish.figures.points import Sweep
-from outcouple.workflow.publish.figures.remarks import design_notes
-from outcouple.workflow.publish.figures.sheets import Sheet, design_folder, write_index
+from outcouple.workflow.publish.figures.remarks import design_remarks
+from outcouple.workflow.publish.figures.sheets import design_folder, write_index
 from outcouple.workflow.publish.figures.spectra import material_plot, spectra_plot
 from outcouple.workflow.publish.figures.sweep_map import map_plot
+from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.publish.figures.well_map import well_plot
-from outcouple.workflow.publish.study_results import Outcome
+from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import ranked
 from outcouple.workflow.study import Figures
 
@@ -29,11 +28,11 @@ _MOST_CURVE_PLOTS = 12
 _MOST_BUDGET_BARS = 12
 
 
-def draw_design(
-    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path, threads: int = 1
-) -> None:
+def draw_design(result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path) -> None:
+    name, notes = result.design.name, design_remarks(result)
     with style(options):
-        write_index(folder, _design_sheets(result, sections, options, folder, threads))
+        plots = (replace(plot, notes=(*plot.notes, *notes)) for plot in design_plots(result, sections))
+        write_index(folder, [save(plot, options, folder, f"{design_folder(name)}/", name) for plot in plots])
 
 
 def draw_materials(fits: Iterable[tuple[str, MaterialFit]], options: Figures, folder: Path) -> None:
@@ -42,25 +41,21 @@ def draw_materials(fits: Iterable[tuple[str, MaterialFit]], options: Figures, fo
         write_index(folder, [save(plot, options, folder, "materials/") for plot in plots])
 
 
-def draw_sweep(outcome: Outcome, folder: Path, threads: int = 1) -> None:
-    """With the best designs too, in a study that is too large for a job for each design."""
-    options, order = outcome.figures, ranked(outcome.results)
-    best = order[: options.designs] if len(outcome.designs) > options.designs else []
-
-    def draw(result: DesignResult) -> list[Sheet]:
-        return _design_sheets(result, outcome.sections(result.design), options, folder, 1)
-
+def draw_sweep(study: StudyResults, folder: Path) -> None:
+    options, order = study.figures, ranked(study.results)
     with style(options):
-        plots = _distinct(sweep_plots(Sweep.of(outcome.designs, outcome.results)))
-        sheets = in_parallel([partial(save, plot, options, folder) for plot in plots], threads)
-        designs = in_parallel([partial(draw, result) for result in best], threads)
-    write_index(folder, chain(sheets, *designs), order[0].design.name if order else None)
+        plots = _distinct(sweep_plots(Sweep.of(study.designs, study.results)))
+        sheets = [save(plot, options, folder) for plot in plots]
+    write_index(folder, sheets, order[0].design.name if order else None)
 
 
-def design_plotters(sections: Sequence[Section]) -> list[Callable[[DesignResult], Plot | None]]:
-    """Each gives None if the design has nothing for it to show."""
-    geometry = partial(cross_section_plot, sections=sections)
-    return [geometry, spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot]
+def design_plots(result: DesignResult, sections: Sequence[Section]) -> Iterator[Plot]:
+    """A plotter gives None if the design has nothing for it to show."""
+    plotters: tuple[Callable[[DesignResult], Plot | None], ...] = (
+        partial(cross_section_plot, sections=sections),
+        *(spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot, wave_vector_plot),
+    )
+    return filter(None, (plotter(result) for plotter in plotters))
 
 
 def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
@@ -86,22 +81,6 @@ def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
         ]
         cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.ranked))
         yield budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
-
-
-def _design_sheets(
-    result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path, threads: int
-) -> list[Sheet]:
-    name, notes = result.design.name, design_notes(result)
-
-    def draw(plotter: Callable[[DesignResult], Plot | None]) -> Sheet | None:
-        if (plot := plotter(result)) is None:
-            return None
-        return save(
-            replace(plot, notes=(*plot.notes, *notes)), options, folder, f"{design_folder(name)}/", name
-        )
-
-    sheets = in_parallel([partial(draw, plotter) for plotter in design_plotters(sections)], threads)
-    return [sheet for sheet in sheets if sheet]
 
 
 def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures.canvas import letters_in, wrapped
 from outcouple.workflow.publish.figures.remarks import finite_note, unconverged_note
 from outcouple.workflow.publish.labels import axis_label, shortened, value_text

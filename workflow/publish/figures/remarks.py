@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.labels import settings_text, shortened
 from outcouple.workflow.study import Design
 
 _MOST_REASONS = 4
 
 
-def design_notes(result: DesignResult) -> tuple[str, ...]:
+def design_remarks(result: DesignResult) -> tuple[str, ...]:
     design = result.design
     settings = settings_text(design.parameters)
     notes = (

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from outcouple.workflow.cache.store import Cache
+
 FORMAT_VERSION = 1
 _INDEX = "index.json"
 FILES = "files"  # becomes part of the study's figures/
@@ -24,6 +26,14 @@ class Sheet:
 
     def preview(self, folder: Path) -> Path:
         return folder / PREVIEWS / f"{self.name}.webp"
+
+
+def drawing_folder(cache: Cache, key: str) -> Path:
+    return cache.file("draw", key, suffix="")
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def write_index(folder: Path, sheets: Iterable[Sheet], best: str | None = None) -> None:

@@ -1,9 +1,10 @@
 """A design's spectra, and the fits of its materials."""
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.optical_data.fitting import MaterialFit
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, GREEN, GREY, VERMILION, Plot
@@ -36,7 +37,8 @@ def spectra_plot(result: DesignResult) -> Plot:
                     label=structure,
                 )
         data[f"{name}_exact"] = result.exact[name]
-        axes.plot(wavelengths, result.exact[name], "k:", marker="+" * few, label="flat, exact")
+        if not np.array_equal(result.exact[name], result.flat.powers[name]):
+            axes.plot(wavelengths, result.exact[name], "k:", marker="+" * few, label="flat, exact")
         axes.set_ylabel(f"{label}\n(× bulk power)")
         axes.margins(y=0.12)
         if not few:

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle, Polygon
 
 from outcouple.geometry import lattice_offsets
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import PALE, Plot
 from outcouple.workflow.study import Spec

@@ -12,7 +12,7 @@ import jinja2
 from outcouple.workflow.publish.figures.sheets import Sheet, read_index
 from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.publish.report import provenance, tables
-from outcouple.workflow.publish.study_results import Outcome
+from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import ranked, short_answer, with_error
 
 _HERE = Path(__file__).parent
@@ -26,14 +26,14 @@ class _Picture:
     """In base 64."""
 
 
-def render_report(outcome: Outcome, drawings: Iterable[Path]) -> str:
+def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
     """`drawings` are the folders that the study's drawing jobs filled."""
     of_design: dict[str | None, list[_Picture]] = defaultdict(list)
     for folder in drawings:
         for sheet in read_index(folder):
             of_design[sheet.design].append(_Picture(sheet, _base64(sheet.preview(folder).read_bytes())))
     general = of_design.pop(None, [])
-    order = ranked(outcome.results)
+    order = ranked(study.results)
     drawn = [result for result in order if result.design.name in of_design]
     anchors = {result.design.name: f"design-{place}" for place, result in enumerate(drawn, 1)}
     script = (_HERE / "report.js").read_text(encoding="utf-8")
@@ -45,21 +45,21 @@ def render_report(outcome: Outcome, drawings: Iterable[Path]) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template("report.html.j2").render(
-        outcome=outcome,
-        answer=short_answer(outcome, most_lines=12),
+        study=study,
+        answer=short_answer(study, most_lines=12),
         best=order[0] if order else None,
-        is_wide=outcome.figures.width == "double",
+        is_wide=study.figures.width == "double",
         overview=[picture for picture in general if not picture.sheet.name.startswith("materials/")],
         materials=[picture for picture in general if picture.sheet.name.startswith("materials/")],
         drawn=drawn,
         pictures=of_design,
         anchors=anchors,
         designs_open=_DESIGNS_OPEN,
-        results=tables.results_table(outcome, order),
+        results=tables.results_table(study, order),
         checks=tables.checks_table(order),
         check_summary=tables.check_summary(order),
         software=provenance.software(),
-        hardware=provenance.hardware(outcome.results),
+        hardware=provenance.hardware(study.results),
         with_error=with_error,
         settings_text=settings_text,
         style=(_HERE / "report.css").read_text(encoding="utf-8"),

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from outcouple.solver import SOLVER_VERSION
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.enhancement.result import DesignResult
 
 _PACKAGES = (
     *("snakemake", "gmsh", "meshio", "numpy", "scipy", "numba"),
@@ -40,7 +40,7 @@ def hardware(results: Sequence[DesignResult]) -> dict[str, str]:
         seconds = sum(run["seconds"] for run in runs.values())
         rate = sum(run["seconds"] * run["gcells_per_s"] for run in runs.values()) / (seconds or 1)
         cells = max(run["cells"] for run in runs.values())
-        summary[device] = (
-            f"{len(runs):,} runs of up to {cells:,} cells, in {seconds:,.1f} s at {rate:.3g} Gcells/s"
-        )
+        summary[device] = f"{len(runs):,} runs in {seconds:,.1f} s"
+        if cells:
+            summary[device] += f", of up to {cells:,} cells at {rate:.3g} Gcells/s"
     return summary

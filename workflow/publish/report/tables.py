@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from outcouple.workflow.enhancement.compare import BALANCE_LIMIT, ERROR_LIMIT, FLAT_LIMIT
-from outcouple.workflow.led.emission import DesignResult
+from outcouple.workflow.engines.interface import FLAT_LIMIT
+from outcouple.workflow.enhancement.checks import BALANCE_LIMIT, ERROR_LIMIT
+from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.labels import axis_label, is_missing, value_text
-from outcouple.workflow.publish.study_results import Outcome
+from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import with_error
 
 _RESULTS = {
@@ -48,11 +49,11 @@ class Table:
     """Each starts with its design's name."""
 
 
-def results_table(outcome: Outcome, order: Sequence[DesignResult]) -> Table:
+def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
     """The best first, and those without an enhancement last."""
-    summaries = {result.design.name: result.summary for result in (*order, *outcome.results)}
-    designs = {design.name: design for design in outcome.designs}
-    shown = _present(_RESULTS, outcome.results)
+    summaries = {result.design.name: result.summary for result in (*order, *study.results)}
+    designs = {design.name: design for design in study.designs}
+    shown = _present(_RESULTS, study.results)
     rows = []
     for name in dict.fromkeys([*summaries, *designs]):
         row = summaries.get(name, {})
@@ -63,14 +64,15 @@ def results_table(outcome: Outcome, order: Sequence[DesignResult]) -> Table:
             cells.append(Cell(with_error(row["enhancement"], row["enhancement_error"], ""), value))
         cells += [_number(row.get(column), form) for column, (_, form) in shown.items()]
         status = "failed" if not row else "converged" if row["converged"] else "not converged"
-        rows.append([*cells, Cell(row.get("crystal_size", "")), Cell(status, is_bad=status != "converged")])
+        cells += [Cell(row.get(column, "")) for column in ("crystal_size", "engine")]
+        rows.append([*cells, Cell(status, is_bad=status != "converged")])
     heads = [
         "Design",
-        *map(axis_label, outcome.columns),
+        *map(axis_label, study.columns),
         "Enhancement",
         *(head for head, _ in shown.values()),
     ]
-    return Table([*heads, "Crystal", "Status"], rows)
+    return Table([*heads, "Crystal", "Engine", "Status"], rows)
 
 
 def checks_table(results: Sequence[DesignResult]) -> Table:

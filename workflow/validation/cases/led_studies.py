@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from outcouple.solver import Execution
-from outcouple.workflow.led.emission import DesignResult, Emission
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import led_values as known
 
@@ -32,12 +33,12 @@ class Row(NamedTuple):
 def reference_study(
     stack: Sequence[tuple[str, float | None]], depth: float, cell: float, **sections: Any
 ) -> dict[str, Any]:
-    """A study at 460 nm. `sections` are merged into it."""
+    """A study at 460 nm, for FDTD. `sections` are merged into it."""
     study: dict[str, Any] = {
         "materials": known.MATERIALS,
         "stack": [{"material": name, "thickness": size and f"{size} nm"} for name, size in stack],
         "emitter": {"depth": f"{depth} nm", "wavelength": "460 nm"},
-        "simulation": {"cell": f"{cell} nm"},
+        "simulation": {"engine": "fdtd", "cell": f"{cell} nm"},
     }
     return study | {key: study[key] | own if key in study else own for key, own in sections.items()}
 
@@ -85,11 +86,27 @@ def flat_stacks(solve: Solve, quick: bool) -> Iterator[Row]:
     yield from _spectrum("mirror, half the z step: ", result, result.flat, "top", values, 0.03 * loose)
 
 
+def planar_engine(solve: Solve, quick: bool) -> Iterator[Row]:
+    """The same stacks and a guiding slab, solved exactly."""
+    simulation = {"engine": "planar", **_listed(known.WAVELENGTHS)}
+    for (name, orientation), table in known.FLAT_POWERS.items():
+        sections = {"emitter": {"orientation": orientation}, "simulation": simulation}
+        result, label = (
+            solve(reference_study(*known.FLAT_STACKS[name], 10, **sections)),
+            f"{name}, {orientation}: ",
+        )
+        for power, references in table.items():
+            values = dict(zip(known.WAVELENGTHS, references, strict=True))
+            yield from _spectrum(label, result, result.flat, power, values, 1e-4)
+        yield Row(f"{label}energy balance", result.summary["balance_error"], 0.0, 1e-3)
+    slab = solve(reference_study(*known.GUIDING_SLAB, 10, simulation=simulation)).flat.means
+    yield Row("guiding slab: share that is guided", slab["guided"] / slab["purcell"], 1 - 0.1808, 1e-4)
+
+
 def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
     """Stacks in which a careless measure of extraction, or of the dipole's power, goes wrong."""
     cell, loose = (20, 4) if quick else (10, 1)
-    thickness = round(0.7 * 460 / 2.4, 3)
-    slab = solve(reference_study([("wall", None), ("slab", thickness), ("air", None)], thickness / 2, cell))
+    slab = solve(reference_study(*known.GUIDING_SLAB, cell))
     yield Row("guiding slab: extraction", slab.summary["extraction"], 0.1808, 0.005 * loose)
     yield _relative("guiding slab: purcell", slab.summary["purcell"], 1.1249, 0.01 * loose)
     mirror = solve(reference_study([("wall", None), ("air", 300), ("air", None)], 150, cell))
@@ -222,6 +239,7 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
 
 
 CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
+    "led-planar": planar_engine,
     "led-flat": flat_stacks,
     "led-limits": flat_limits,
     "led-finite-crystal": finite_crystal,

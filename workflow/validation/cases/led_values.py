@@ -22,6 +22,8 @@ FLAT_STACKS: dict[str, tuple[list[tuple[str, float | None]], float]] = {
     "mirror": ([("silver", None), ("GaN", 400), ("air", None)], 280),
     "contact": ([("sapphire", None), ("GaN", 500), ("ITO", 100), ("epoxy", None)], 300),
 }
+_SLAB = round(0.7 * 460 / 2.4, 3)
+GUIDING_SLAB = [("wall", None), ("slab", _SLAB), ("air", None)], _SLAB / 2
 WAVELENGTHS = (440.0, 460.0, 480.0)
 
 # By a separate Sommerfeld integral, which agrees with image theory and transfer matrices to 1e-7.

@@ -6,19 +6,14 @@ from functools import lru_cache
 
 from outcouple.geometry import Layers, clearance
 from outcouple.solver.materials import Material
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
 from outcouple.workflow.engines.fdtd.grids import bulk_domain
-from outcouple.workflow.engines.fdtd.problem import (
-    DipoleRun,
-    Domain,
-    Ensemble,
-    Measures,
-    Point,
-    Problem,
-    Term,
-)
-from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.problem import GridSpec, Problem
+from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
+from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
-from outcouple.workflow.led.well import ROUND_FOLDS, SHARES, Well
+from outcouple.workflow.led.well import ROUND_FOLDS, SHARES, Point, Well
 
 POCKET_RADIUS = 30.0
 
@@ -26,7 +21,7 @@ POCKET_RADIUS = 30.0
 class DipolePlanner:
     """Collects the runs of one structure on one grid."""
 
-    def __init__(self, device: Device, problem: Problem, measures: Measures, orientation: str) -> None:
+    def __init__(self, device: FittedDevice, problem: Problem, measures: Measures, orientation: str) -> None:
         self.runs: dict[tuple[Point, str], DipoleRun] = {}
         self.bulk: dict[tuple[Point, str], DipoleRun] = {}
         self._device, self._problem, self._measures = device, problem, measures
@@ -100,7 +95,7 @@ def _representative(
     return mirror.apply(*turned), mirror.turn_axis(axis), mirror.after(turn).inverse
 
 
-def place_in_cell(domain: Domain, position: Point) -> tuple[Point, Point]:
+def place_in_cell(domain: GridSpec, position: Point) -> tuple[Point, Point]:
     """The steps at a position, and its distances from the nearest node planes."""
     k = bisect_right(domain.z, position[2]) - 1
     steps = (domain.dx, domain.dy, round(domain.z[k + 1] - domain.z[k], 6))
@@ -109,7 +104,7 @@ def place_in_cell(domain: Domain, position: Point) -> tuple[Point, Point]:
     return steps, (x, y, z)
 
 
-def stencil_reach(domain: Domain, well: Well) -> float:
+def stencil_reach(domain: GridSpec, well: Well) -> float:
     """How far from a site an interface can matter."""
     return 2 * max(max(place_in_cell(domain, (0, 0, z))[0]) for z in set(well.sites[:, 2].tolist()))
 

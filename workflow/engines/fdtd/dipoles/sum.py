@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.engines.fdtd.problem import Ensemble
+from outcouple.workflow.engines.fdtd.recipe import Ensemble
 from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import Operation

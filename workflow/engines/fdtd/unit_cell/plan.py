@@ -7,14 +7,15 @@ import numpy as np
 
 from outcouple.geometry import clearance
 from outcouple.workflow.engines.fdtd.dipoles.plan import place_in_cell, stencil_order, stencil_reach
-from outcouple.workflow.engines.fdtd.problem import Problem, Wave, WaveRun
-from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.problem import Problem
+from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
+from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
+from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.well import SHARES, Well
 from outcouple.workflow.study import Spec
 
-FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
 PURCELL_COUNT = 5  # holes a side of the finite crystal that gives an infinite one its Purcell factor
-GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 _AZIMUTH_SPACING = 1.8  # along a ring, over the spacing of the rings
 _BUNCHING = 0.9  # ring j of n is at sin(_BUNCHING j / n) / sin(_BUNCHING) of the way to the horizon
 _BINS = 80  # across the spectrum
@@ -32,7 +33,7 @@ def spectral_bins(spec: Spec, wavelengths: tuple[float, ...]) -> tuple[float, ..
     return tuple(np.linspace(first, last, count + 1).round(9).tolist())
 
 
-def wave_runs(spec: Spec, device: Device, problem: Problem, well: Well) -> tuple[WaveRun, ...]:
+def wave_runs(spec: Spec, device: FittedDevice, problem: Problem, well: Well) -> tuple[WaveRun, ...]:
     patterned = spec.crystal if device.scene.solids else None
     lattice: Literal["square", "hexagonal", "none"] = patterned.lattice if patterned else "none"
     wedge_deg = 180 / FOLDS[lattice]
@@ -68,7 +69,7 @@ def wave_runs(spec: Spec, device: Device, problem: Problem, well: Well) -> tuple
     )
 
 
-def _rings(spec: Spec, device: Device) -> list[float]:
+def _rings(spec: Spec, device: FittedDevice) -> list[float]:
     """Lateral wave numbers, from the normal to the horizon of the shorter wavelengths."""
     spectrum, centre = spec.emitter.emission, spec.emitter.wavelength
     index = refractive_index(device.top_medium, centre).real

@@ -6,20 +6,26 @@ Y |u·E / J|² / 8π² for a unit area of wave vectors, Y being the admittance o
 reciprocal too, so this is exact on it if Y and the angle come from its own dispersion relation.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from outcouple.solver import Pulse
 from outcouple.solver.arrays import Array, Complexes, Floats, Ints
-from outcouple.workflow.engines.fdtd.problem import Wave, WaveRun
-from outcouple.workflow.engines.fdtd.unit_cell.plan import FOLDS, GRAZING_COSINE
 from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing, share_to_come
 from outcouple.workflow.led.symmetry import dihedral_group
 from outcouple.workflow.led.well import fold_into_cell
 
+if TYPE_CHECKING:
+    from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
+
+FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
+GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 # Probes all over the cell, which tell its modes apart where the well's own cannot.
 _SPREAD_PROBES = 40
 _PLASTIC = 1.2207440846  # x⁴ = x + 1: its inverse powers spread points evenly in three dimensions

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.engines.fdtd.problem import WaveRun
-from outcouple.workflow.engines.fdtd.unit_cell.plan import FOLDS, GRAZING_COSINE
+from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS, GRAZING_COSINE
+from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.led.emission import Bands, Emission, Pattern
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import dihedral_group

@@ -1,0 +1,51 @@
+# An outcouple study: a blue GaN LED with a square lattice of holes.
+#   outcouple check FILE    validates it, and says what it will cost
+#   outcouple run FILE      solves it, and writes results/<name>/
+# Every length needs its unit: nm, um, mm or m.
+
+# name: my_led                   # the results folder; by default this file's stem
+
+materials:                       # optional. The library has air, GaN, sapphire, SiO2, ITO, Ag, Al, Au and pec
+  GaN: {n: 2.45}                 # an entry overrides the library's material of that name
+  sapphire: {n: 1.78}
+  # contact: {file: ito.csv}     # your own n,k table, or a refractiveindex.info YAML file
+  # mirror: {drude: {eps_inf: 3.7, plasma: 9.1 eV, damping: 0.05 eV}}
+
+stack:                           # bottom to top; the first and the last are half-spaces
+  - {material: sapphire}
+  - {name: film, material: GaN, thickness: 500 nm}
+  - {material: air}
+
+crystal:                         # leave out for a flat LED
+  lattice: square                # or hexagonal
+  period: 400 nm
+  radius: 120 nm
+  depth: 200 nm                  # holes go down from the top surface
+  count: 3                       # holes a side; a real crystal is nearer to `infinite`
+  # shape: pillars               # holes, pillars or spheres
+  # sidewall_angle: 8 deg        # from the vertical
+  # fill: SiO2                   # by default the top medium
+
+emitter:
+  depth: 300 nm                  # below the top surface; a list for several wells
+  wavelength: 460 nm
+  fwhm: 25 nm                    # or, instead of these two, a measured one: `spectrum: led.csv`
+  orientation: in-plane          # x, y, z, in-plane or isotropic
+  positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
+  # iqe: 0.8                     # gives the external quantum efficiency too
+
+simulation:
+  cell: 20 nm                    # coarse, for a quick look. Use 10 nm for a result
+  backend: auto                  # auto, cuda or cpu
+  # precision: half              # on a GPU: faster, and a little less accurate
+  error_estimate: true           # also solve on a coarser grid, for the error bar
+
+outputs:
+  cone: 30 deg                   # half-angle in the top medium
+
+figures:
+  width: single                  # or double: journal columns
+
+sweep:                           # every combination; a key is any path above, a layer by its name
+  crystal.radius: [100 nm, 140 nm]
+  # stack.film.thickness: {from: 400 nm, to: 600 nm, step: 100 nm}

@@ -1,0 +1,73 @@
+"""FDTD as an engine. It solves any shape, with materials fitted by poles."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+
+from outcouple.solver.materials import Optical
+from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
+from outcouple.workflow.engines.fdtd.plan import plan_runs
+from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.solution import sum_runs
+from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
+from outcouple.workflow.engines.interface import Files, Remedies, Run, Solution
+from outcouple.workflow.led.device import Device
+from outcouple.workflow.led.emission import Section
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.study import Spec, SpecError
+
+
+class Fdtd:
+    name = "fdtd"
+    remedies = Remedies(
+        flat="use a smaller cell",
+        balance="refine, or with a strongly absorbing layer trust only the sum of guided and absorbed, as "
+        "what is left of purcell",
+        extraction="use a smaller cell, or more angles for an infinite crystal",
+        unsettled="had not settled at the step cap: raise simulation.max_time",
+        error_parts={
+            "grid": "use a smaller cell",
+            "positions": "raise emitter.samples",
+            "sampling": "raise simulation.angles",
+            "stop": "raise simulation.max_time",
+        },
+    )
+
+    def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
+        crystal = spec.crystal
+        # The plane waves cover one wedge of the lattice, which stands for all the others.
+        infinite = crystal and crystal.count == "infinite"
+        if crystal and infinite and not device.site.has_polygon_mirrors(FOLDS[crystal.lattice]):
+            return f"its unit cell needs {crystal.shape} that are as symmetric as their lattice"
+        return None
+
+    def plan(self, spec: Spec, device: Device[Optical]) -> FdtdRecipe:
+        if not (spec.crystal and spec.crystal.count == "infinite"):
+            _refuse_a_pierced_conductor(spec, device)
+        return plan_runs(spec)
+
+    def solution(self, spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> Solution:
+        return sum_runs(spec, recipe, records)
+
+    def cross_sections(self, spec: Spec, recipe: FdtdRecipe, files: Files) -> list[Section]:
+        return cross_sections(recipe, files)
+
+    def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
+        cell = spec.simulation.cell
+        larger = math.ceil(cell * (run.cost.memory_bytes / (0.8 * available_bytes)) ** (1 / 3))
+        remedy = f"Use a smaller device, cells of about {larger} nm, or a larger machine"
+        return SpecError(
+            "simulation.cell", f"{cell:g} nm", f"a grid of {run.cost.cells:,} cells {shortage}. {remedy}"
+        )
+
+
+def _refuse_a_pierced_conductor(spec: Spec, device: Device[Optical]) -> None:
+    """The far field is projected through the flat stack, in which a perfect conductor ends the world."""
+    layers, bounds = device.scene.layers, device.scene.bounds()
+    for (low, high), region in zip(pairwise(layers.interfaces), layers.regions[1:], strict=False):
+        through = bounds is not None and bounds[0, 2] <= low and high <= bounds[1, 2]
+        if through and device.materials[region].perfect_conductor and region < len(spec.stack):
+            remedy = (
+                "light that gets through a perfect conductor cannot be measured. Use a real metal, such as Al"
+            )
+            raise SpecError(f"stack.{region}.material", None, remedy)

@@ -1,0 +1,1 @@
+"""The planar engine: a flat stack, exactly, with its materials as given."""

@@ -1,0 +1,73 @@
+"""Reads a study, and plans each of its designs."""
+
+import functools
+import gc
+import multiprocessing
+import re
+import signal
+import sys
+import threading
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from outcouple.solver.cores import usable_cores
+from outcouple.workflow.engines.interface import Recipe
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.pipeline.graph import Graph
+from outcouple.workflow.study import Design, SpecError, load_study
+
+PATH_SYNTAX = re.compile(r"<[a-z][a-z0-9_]*>|[{}]")  # what Snakemake would expand in a rule's paths
+_DESIGNS_A_WORKER = 50
+
+
+@functools.cache
+def plan_once(path: Path) -> Graph:
+    """For a process that serves one study. `outcouple run` checks it, and then the Snakefile reads it."""
+    # The plan is millions of objects that live to the end, which the collector would visit again and again.
+    gc.disable()
+    try:
+        return plan_study(path)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def plan_study(path: Path) -> Graph:
+    """Raises StudyError if any design cannot be solved as stated."""
+    study, recipes = load_study(path), {}
+    if reserved := PATH_SYNTAX.search(study.name):
+        raise study.error("name", study.name, f"Snakemake reads {reserved[0]} as a variable. Remove it")
+    with closing(_plan_designs(study.designs)) as planned:
+        for design in study.designs:
+            with study.blame(design):
+                recipes[design.name] = next(planned)
+    return Graph(study, recipes)
+
+
+def _plan_designs(designs: Sequence[Design]) -> Generator[Recipe, None, None]:
+    """In order. A large sweep is spread over the cores, once the first design has loaded and fitted all."""
+    yield plan_design(designs[0])
+    if (workers := _worker_count(len(designs))) < 2:
+        yield from map(plan_design, designs[1:])
+        return
+    with multiprocessing.get_context("fork").Pool(
+        workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    ) as pool:
+        for planned in pool.imap(_plan_or_fault, designs[1:], chunksize=10):
+            if isinstance(planned, SpecError):
+                raise planned
+            yield planned
+
+
+def _worker_count(designs: int) -> int:
+    fork_is_safe = sys.platform == "linux" and threading.active_count() == 1
+    return min(usable_cores(), 8, designs // _DESIGNS_A_WORKER) if fork_is_safe else 1
+
+
+def _plan_or_fault(design: Design) -> Recipe | SpecError:
+    """A raised fault would be blamed on the first design of its chunk."""
+    try:
+        return plan_design(design)
+    except SpecError as fault:
+        return fault

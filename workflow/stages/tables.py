@@ -1,0 +1,20 @@
+"""The study's tables, and its answer in a few lines."""
+
+from pathlib import Path
+
+from outcouple.workflow.cache.store import write_text
+from outcouple.workflow.publish.csv import write_csv
+from outcouple.workflow.publish.latex import latex_table
+from outcouple.workflow.publish.study_results import StudyResults
+from outcouple.workflow.publish.summary import short_answer
+from outcouple.workflow.stages.job import Job
+
+
+def tables(job: Job) -> list[Path]:
+    study = StudyResults.from_json(job.work, job.cache)
+    folder, made = job.cache.out / study.name, study.tables
+    for name, table in made.items():
+        write_csv(table, folder / f"{name}.csv")
+    write_text(folder / "summary.txt", "\n".join(short_answer(study)) + "\n")
+    write_text(folder / "enhancement.tex", latex_table(made["enhancement"].to_dict("records"), study.columns))
+    return [folder / "summary.txt", folder / "enhancement.tex", *(folder / f"{name}.csv" for name in made)]
