@@ -5,6 +5,9 @@
 
     study -> mesh -> voxelize -> solve -> powers -> tables, draw -> figures, report
 
+A design on the planar engine starts at `solve`, and such cheap designs share a job. Another workflow can
+import this one as a `module`: see docs/commands.md.
+
 Each job is named by a hash of only what it depends on, so only what changed reruns, and designs share what
 they can. Inputs are `ancient` because of that: a file's age says nothing. A job ends by writing a receipt
 with its files' checksums, and receipts are what the rules pass on. See docs/architecture.md.

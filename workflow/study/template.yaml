@@ -16,7 +16,7 @@ stack:                           # bottom to top; the first and the last are hal
   - {name: film, material: GaN, thickness: 500 nm}
   - {material: air}
 
-crystal:                         # leave out for a flat LED
+crystal:                         # leave out for a flat LED, which is solved exactly
   lattice: square                # or hexagonal
   period: 400 nm
   radius: 120 nm
@@ -35,6 +35,7 @@ emitter:
   # iqe: 0.8                     # gives the external quantum efficiency too
 
 simulation:
+  # engine: fdtd                 # by default planar for a flat LED, and fdtd otherwise. The rest are fdtd's keys
   cell: 20 nm                    # coarse, for a quick look. Use 10 nm for a result
   backend: auto                  # auto, cuda or cpu
   # precision: half              # on a GPU: faster, and a little less accurate
