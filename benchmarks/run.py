@@ -161,6 +161,7 @@ GROUPS = {
         meep,
         studies.time_to_answer,
         studies.planning,
+        studies.flat_sweep,
         studies.voxels,
         studies.infinite_crystal,
     )

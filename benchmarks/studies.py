@@ -116,7 +116,7 @@ def solve_rates(study: Path, runs: pd.DataFrame) -> Rows:
     bench = benchmark(largest.shape, "cuda")["gcells_per_s"]
     yield {
         "grid": largest.shape,
-        "groups": len(alike),
+        "runs": len(alike),
         "gcells_per_s": rate,
         "bench": bench,
         "share": rate / bench,
@@ -144,6 +144,29 @@ def planning() -> Rows:
         check = command_seconds("check", path, "--out", folder)
         dry_run = command_seconds("run", path, "--out", folder, "--", "--dry-run")
     yield {"designs": 1000, "check_s": check, "dry_run_s": dry_run}
+
+
+def flat_sweep() -> Rows:
+    """500 flat LEDs on silver, from an empty folder up to their tables."""
+    study = {
+        "materials": {"GaN": {"n": 2.45, "k": 0.002}},
+        "stack": [
+            {"material": "Ag"},
+            {"name": "film", "material": "GaN", "thickness": "500 nm"},
+            {"material": "ITO", "thickness": "60 nm"},
+            {"material": "air"},
+        ],
+        "emitter": {"depth": "200 nm", "wavelength": "460 nm", "fwhm": "25 nm"},
+        "sweep": {
+            "stack.film.thickness": {"from": "500 nm", "to": "980 nm", "step": "20 nm"},
+            "emitter.depth": {"from": "200 nm", "to": "390 nm", "step": "10 nm"},
+        },
+    }
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "flat.yaml"
+        path.write_text(json.dumps(study))
+        seconds = command_seconds("run", path, "--out", folder, "--", "--until", "tables")
+        yield {"designs": len(pd.read_csv(Path(folder, "flat", "enhancement.csv"))), "seconds": seconds}
 
 
 def voxels() -> Rows:

@@ -34,6 +34,7 @@ from outcouple.workflow.study import StudyError
 SETTINGS = ("study", "out", "checkpoint_s", "brief", "described")
 _MOST_FAILURES_SHOWN = 5
 _STOPPED = "Stopped. What was finished is kept; run the same command to go on."
+_SNAKEMAKE_FAILED = "Error: Snakemake itself failed. If it has not said why, add: -- --verbose"
 _claim_once = functools.cache(claim_folder)
 
 
@@ -159,7 +160,7 @@ class Lifecycle(RuleInputs):
             lines += [f"Error: {len(graph.failed)} of {len(graph.recipes)} designs failed."] * bool(
                 graph.failed
             )
-            self.farewell = "\n".join(lines) or _STOPPED
+            self.farewell = "\n".join(lines) or _SNAKEMAKE_FAILED
 
     def _failure(self, job: Task, cause: str) -> str:
         return f"A {job.stage} job failed: {cause}\n  Its log: {self.log(job.stage, job.key).resolve()}"
@@ -175,7 +176,7 @@ class Lifecycle(RuleInputs):
             self.display.stop()
         left = any(not cache.receipt(task.stage, task.key).exists() for task in self.schedule.pending)
         if self.farewell is None and left and self.is_brief:
-            self.farewell = "Error: Snakemake could not start. To see why, add: -- --verbose"
+            self.farewell = _SNAKEMAKE_FAILED
         if self.invocation.executes and not left:
             self._tidy(cache)
         stopped = self.farewell == _STOPPED
@@ -185,7 +186,9 @@ class Lifecycle(RuleInputs):
             and cache.holds("tables", self.schedule.targets["tables"][0])
         ):
             print_answer(cache.out / self.name)
-        if stopped and disk_is_full(cache.out):  # Snakemake itself could not write
+        if self.farewell in (_STOPPED, _SNAKEMAKE_FAILED) and disk_is_full(
+            cache.out
+        ):  # Snakemake itself could not write
             self.farewell = f"Error: {DISK_FULL}"
         if self.farewell:
             print(f"\n{self.farewell}", file=sys.stderr)

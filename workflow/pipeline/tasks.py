@@ -12,7 +12,7 @@ from outcouple.workflow.study import Design
 
 STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "figures", "report")
 GEOMETRY, PUBLISHING = STAGES[:2], STAGES[-3:]
-_SHARED_WORK = 5e8  # a few seconds of a core, beside the one second in which a job starts
+_SHARED_WORK = 1e9  # about ten seconds of a core, beside the one second in which a job starts
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,6 @@ rule powers:
     input:
         ancient(study.inputs("powers")),
     output:
-        powers=study.cache.file("powers", "{key}"),
         receipt=study.receipt("powers"),
     log:
         study.log("powers"),
