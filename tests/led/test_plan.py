@@ -22,8 +22,10 @@ def keys(design, structure=None):
     return {run.key for job in solves for run in job.runs if structure in (None, job.structure)}
 
 
-def geometry(recipe):
-    return [file.key for group in recipe.groups for file in geometry_chain(group.needs)]
+def geometry(recipe, stage):
+    return [
+        file.key for group in recipe.groups for file in geometry_chain(group.needs) if file.stage == stage
+    ]
 
 
 def crystal_runs(design):
@@ -68,7 +70,7 @@ def test_a_material_reruns_only_what_holds_it():
     before, after = film(crystal={}), film(crystal={}, materials={"sapphire": {"n": 1.77}})
     assert keys(before, "bulk") == keys(after, "bulk")
     assert keys(before) & keys(after) == keys(before, "bulk")
-    assert geometry(plan_design(before)) == geometry(plan_design(after))
+    assert geometry(plan_design(before), "mesh") == geometry(plan_design(after), "mesh") != []
 
 
 def test_half_precision_reruns_the_dipoles_but_not_the_bulk():
@@ -88,7 +90,7 @@ def test_a_new_solver_reruns_the_solves_and_keeps_the_voxels(monkeypatch):
     monkeypatch.setattr(problem, "SOLVER_VERSION", "another")
     after = FdtdRecipe.model_validate_json(before.model_dump_json())
     assert not solved & set(after.runs)
-    assert geometry(after) == geometry(before)
+    assert geometry(after, "voxelize") == geometry(before, "voxelize") != []
 
 
 @pytest.mark.parametrize(

@@ -185,7 +185,7 @@ def test_a_dead_rank_ends_the_job_and_two_ranks_agree_with_one(folder, finished)
         found = []
         for child in psutil.Process(process.pid).children(recursive=True):
             try:
-                if child.cmdline()[-1:] == ["rank"] and "python" in child.name():
+                if "outcouple.workflow.stages.solve_rank" in child.cmdline() and "python" in child.name():
                     found.append(child)
             except psutil.Error:
                 continue

@@ -186,9 +186,8 @@ class Lifecycle(RuleInputs):
             and cache.holds("tables", self.schedule.targets["tables"][0])
         ):
             print_answer(cache.out / self.name)
-        if self.farewell in (_STOPPED, _SNAKEMAKE_FAILED) and disk_is_full(
-            cache.out
-        ):  # Snakemake itself could not write
+        # Snakemake itself may have been unable to write.
+        if self.farewell in (_STOPPED, _SNAKEMAKE_FAILED) and disk_is_full(cache.out):
             self.farewell = f"Error: {DISK_FULL}"
         if self.farewell:
             print(f"\n{self.farewell}", file=sys.stderr)

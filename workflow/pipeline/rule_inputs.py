@@ -45,6 +45,15 @@ class RuleInputs:
             str(self.cache.receipt(*need)) for need in self._about(self._job(stage, wildcards))["inputs"]
         ]
 
+    def renewal(self, stage: str) -> Callable[[Any], list[str]]:
+        """A fresh file while a published one is stale, for a rule that asks for it without its receipt."""
+
+        def files(wildcards: Any) -> list[str]:
+            job = self._job(stage, wildcards)
+            return [str(job.description)] * (self._about(job)["is_pending"] and job.description.exists())
+
+        return files
+
     def demand(self, stage: str, name: str) -> Callable[[Any], object]:
         return lambda wildcards: self._about(self._job(stage, wildcards))["demand"][name]
 

@@ -37,6 +37,7 @@ class Schedule:
                 "inputs": inputs(task),
                 "demand": asdict(demand_of(task, machine, work_left)),
                 "size": task.solve_work or task.cells,
+                "is_pending": task in self.pending,
                 "again": forced and task not in self.pending,
             }
             for tasks in self.graph.tasks.values()

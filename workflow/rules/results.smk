@@ -2,6 +2,7 @@ rule tables:
     """The enhancement of each design, its spectra, and the record of the solves."""
     input:
         ancient(study.inputs("tables")),
+        study.renewal("tables"),
     output:
         enhancement=report(str(study.folder / "enhancement.csv"), category="Tables"),
         spectra=report(str(study.folder / "spectra.csv"), category="Tables"),
@@ -42,6 +43,7 @@ rule figures:
     """Gathers the drawings from the cache."""
     input:
         ancient(study.inputs("figures")),
+        study.renewal("figures"),
     output:
         figures=report(directory(str(study.folder / "figures")), patterns=["{figure}.png"], category="Figures"),
         receipt=study.receipt("figures"),
@@ -62,6 +64,7 @@ rule report:
     """One self-contained page that opens with the answer."""
     input:
         ancient(study.inputs("report")),
+        study.renewal("report"),
     output:
         page=report(str(study.folder / "report.html"), category="Report"),
         receipt=study.receipt("report"),

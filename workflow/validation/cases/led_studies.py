@@ -90,11 +90,8 @@ def planar_engine(solve: Solve, quick: bool) -> Iterator[Row]:
     """The same stacks and a guiding slab, solved exactly."""
     simulation = {"engine": "planar", **_listed(known.WAVELENGTHS)}
     for (name, orientation), table in known.FLAT_POWERS.items():
-        sections = {"emitter": {"orientation": orientation}, "simulation": simulation}
-        result, label = (
-            solve(reference_study(*known.FLAT_STACKS[name], 10, **sections)),
-            f"{name}, {orientation}: ",
-        )
+        emitter, label = {"orientation": orientation}, f"{name}, {orientation}: "
+        result = solve(reference_study(*known.FLAT_STACKS[name], 10, emitter=emitter, simulation=simulation))
         for power, references in table.items():
             values = dict(zip(known.WAVELENGTHS, references, strict=True))
             yield from _spectrum(label, result, result.flat, power, values, 1e-4)
