@@ -10,7 +10,7 @@ from outcouple.solver.planar.contours import bound_power, line_power, purcell_fa
 from outcouple.solver.planar.emitter import Emitter, both_polarisations, emitters
 from outcouple.solver.planar.real_axis import Fluxes, interface_fluxes
 from outcouple.solver.planar.side import Side
-from outcouple.solver.planar.stack import FlatStack, shares_of
+from outcouple.solver.planar.stack import FlatStack, Orientation, shares_of
 
 _TOLERANCE = 1e-6
 
@@ -32,7 +32,7 @@ class PlanarBudget:
 
 
 def power_budget(
-    stack: FlatStack, depth: float, wavelengths: ArrayLike, orientation: str = "in-plane"
+    stack: FlatStack, depth: float, wavelengths: ArrayLike, orientation: Orientation = "in-plane"
 ) -> PlanarBudget:
     """The power that leaves a stack of infinite extent, stays in its modes, or is lost in each layer."""
     batches = emitters(stack, depth, wavelengths, shares_of(orientation))

@@ -7,7 +7,7 @@ import numpy as np
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.planar.emitter import Emitter, emitters
 from outcouple.solver.planar.paths import evanescent_tail
-from outcouple.solver.planar.stack import FlatStack, shares_of
+from outcouple.solver.planar.stack import FlatStack, Orientation, shares_of
 
 _BROADENINGS = (0.0, 0.002, 0.006, 0.02)
 _MOST_POINTS = 1500
@@ -32,7 +32,7 @@ class PowerDensity:
 
 
 def power_density(
-    stack: FlatStack, depth: float, wavelength: float, orientation: str = "in-plane"
+    stack: FlatStack, depth: float, wavelength: float, orientation: Orientation = "in-plane"
 ) -> PowerDensity:
     """At one wavelength, with the least broadening that lets all the lines be drawn."""
     emitter = next(emitters(stack, depth, float(wavelength), shares_of(orientation)))

@@ -10,7 +10,7 @@ from outcouple.solver.planar.contours import purcell_factor
 from outcouple.solver.planar.emitter import Emitter, both_polarisations, emitters
 from outcouple.solver.planar.real_axis import interface_fluxes
 from outcouple.solver.planar.side import normal_wave_number
-from outcouple.solver.planar.stack import FlatStack, shares_of
+from outcouple.solver.planar.stack import FlatStack, Orientation, shares_of
 
 _GRAZING = np.radians(89.999)  # at 90° the intensity is 0 / 0
 _TOLERANCE = 1e-8
@@ -30,7 +30,7 @@ def dipole_powers(
     stack: FlatStack,
     depth: float,
     wavelengths: ArrayLike,
-    orientation: str = "in-plane",
+    orientation: Orientation = "in-plane",
     cone_deg: float = 30.0,
 ) -> PlanarPowers:
     """The dipole's work, and what it radiates into the half-spaces and into a cone about the top normal."""
@@ -50,7 +50,7 @@ def cone_power(
     stack: FlatStack,
     depth: float,
     wavelengths: ArrayLike,
-    orientation: str = "in-plane",
+    orientation: Orientation = "in-plane",
     cone_deg: float = 30.0,
 ) -> Floats:
     """For each wavelength, the power radiated into the top medium within `cone_deg` of the normal."""
@@ -63,7 +63,7 @@ def radiant_intensity(
     depth: float,
     wavelengths: ArrayLike,
     theta_deg: ArrayLike,
-    orientation: str = "in-plane",
+    orientation: Orientation = "in-plane",
     phi_deg: ArrayLike | None = None,
 ) -> Floats:
     """Power for each steradian in the top medium: [wavelength, θ] as a mean over φ, or [wavelength, θ, φ]."""

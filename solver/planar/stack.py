@@ -10,6 +10,9 @@ from outcouple.solver.materials import Optical
 # The share of the ensemble's dipoles along x, y and z.
 Shares: TypeAlias = tuple[float, float, float]
 
+# A name of `_SHARES`, or the shares themselves.
+Orientation: TypeAlias = str | Shares
+
 _SHARES: dict[str, Shares] = {
     "x": (1.0, 0.0, 0.0),
     "y": (0.0, 1.0, 0.0),
@@ -33,7 +36,11 @@ class FlatStack:
             )
 
 
-def shares_of(orientation: str) -> Shares:
+def shares_of(orientation: Orientation) -> Shares:
+    if not isinstance(orientation, str):
+        if len(orientation) != 3 or not (min(orientation) >= 0 and abs(sum(orientation) - 1) < 1e-6):
+            raise SetupError(f"The shares {orientation} along x, y and z must be three, and add up to 1.")
+        return orientation
     if orientation not in _SHARES:
         raise SetupError(f"The orientation {orientation!r} is not one of {', '.join(_SHARES)}.")
     return _SHARES[orientation]

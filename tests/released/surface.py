@@ -143,7 +143,7 @@ def _shown(value):
 def _schema_facts(path, node, models):
     if "$ref" in node:
         node = models[node["$ref"].rpartition("/")[2]]
-    for form in node.get("anyOf", ()):
+    for form in node.get("anyOf", node.get("oneOf", ())):
         yield from _schema_facts(path, form, models)
     if choices := [node["const"]] if "const" in node else node.get("enum"):
         yield from (f"{path} may be {choice!r}" for choice in choices)

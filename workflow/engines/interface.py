@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeAlias, TypeVar
@@ -152,6 +152,18 @@ class ErrorBar:
 
 
 @dataclass(frozen=True)
+class Deviation:
+    """How far one cause of error may move the means, with signs. Unrelated causes add in quadrature.
+
+    The keys are those of `Emission.means`, and "absorbed:" before a region's name. A missing one stays put.
+    """
+
+    part: Literal["grid", "orders", "positions", "sampling", "stop"]
+    crystal: Mapping[str, float] = field(default_factory=dict)
+    flat: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Solution:
     """What an engine makes of its records."""
 
@@ -162,6 +174,7 @@ class Solution:
     flat_error: float = 0.0  # how far `flat` is from `exact`
     crystal: Emission | None = None
     error_bar: ErrorBar | None = None
+    deviations: tuple[Deviation, ...] | None = None  # None if there is no estimate of the errors
     well: WellMap | None = None
     warnings: tuple[str, ...] = ()  # of the checks that only this engine has
 

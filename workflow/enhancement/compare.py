@@ -53,7 +53,7 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
 def _summary(spec: Spec, flat: Emission, crystal: Emission, bar: ErrorBar | None) -> dict[str, Any]:
     ours, theirs = crystal.means, flat.means
     # No light leaves along the normal from a vertical dipole in a flat stack.
-    along_normal = spec.emitter.orientation != "z"
+    along_normal = spec.emitter.shares[2] < 1
     summary: dict[str, Any] = {
         "enhancement": _ratio(ours["top"], theirs["top"]),
         "enhancement_error": bar.error if bar else math.nan,

@@ -13,7 +13,7 @@ POWERS = ("purcell", "top", "cone", "normal", "bottom", "absorbed", "guided", "w
 
 @dataclass(frozen=True)
 class Pattern:
-    """Power per steradian of the top medium, weighted by the spectrum."""
+    """Power per steradian of a half-space, weighted by the spectrum."""
 
     theta_deg: Floats
     phi_deg: Floats  # from 0, up to but without 360
@@ -28,6 +28,16 @@ class Bands:
     theta_deg: Floats  # positive along the first azimuth, negative along the second
     azimuths_deg: tuple[float, float]
     intensity: Floats  # [wavelength, θ]
+
+
+@dataclass(frozen=True)
+class Polarised:
+    """Power per steradian as a mean over the azimuth, not weighted by the spectrum."""
+
+    wavelength_nm: Floats
+    theta_deg: Floats
+    s: Floats  # [wavelength, θ]
+    p: Floats
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,10 @@ class Emission:
     sampling_error: float = 0.0  # of the mean `top`, from the finite number of wavelengths or angles
     stop_error: float = 0.0  # of the mean `top`, from the finite time
     wave_vectors: WaveVectors | None = None
+    # In the bottom medium, with θ from the downward normal. None if it has no far field.
+    bottom_pattern: Pattern | None = None
+    bottom_bands: Bands | None = None
+    polarised: dict[str, Polarised] = field(default_factory=dict)  # in "top" and "bottom"
 
 
 @dataclass(frozen=True)

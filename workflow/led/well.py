@@ -15,13 +15,6 @@ from outcouple.workflow.study.sections import Crystal, Mesa
 
 Point: TypeAlias = tuple[float, float, float]
 
-SHARES: dict[str, Point] = {
-    "x": (1.0, 0.0, 0.0),
-    "y": (0.0, 1.0, 0.0),
-    "z": (0.0, 0.0, 1.0),
-    "in-plane": (0.5, 0.5, 0.0),
-    "isotropic": (1 / 3, 1 / 3, 1 / 3),
-}
 ROUND_FOLDS = 12  # sites on each ring of a round mesa
 _AREA_POINTS = 96  # a period, to measure what an etch has left
 _SLIVER = 0.25  # the share of its patch under which a site's area goes to its neighbours

@@ -3,8 +3,18 @@
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from outcouple.solver.planar.stack import Shares, shares_of
 from outcouple.workflow.optical_data.spectrum import GaussianSpectrum, Spectrum, read_spectrum
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.field_types import (
@@ -48,6 +58,20 @@ def _one_or_more_points(value: Any) -> Any:
     return [value] if is_point else value
 
 
+class DipoleMix(Section):
+    """Dipoles that have no preferred direction along the layers."""
+
+    vertical: Annotated[Number, within(0, 1)]
+    """The share along z: 0 is in-plane, and 1/3 isotropic."""
+
+
+Orientation = Annotated[
+    Annotated[Literal["x", "y", "z", "in-plane", "isotropic"], ANY_CASE, Tag("name")]
+    | Annotated[DipoleMix, Tag("mix")],
+    Discriminator(lambda value: "mix" if isinstance(value, dict | DipoleMix) else "name"),
+]
+
+
 class Emitter(Section):
     """The quantum well."""
 
@@ -62,7 +86,7 @@ class Emitter(Section):
     """The centre, in vacuum."""
     fwhm: Annotated[Length, within(0, 1e6, "nm")] | None = None
     """Of a Gaussian in wavelength; leave it out for one wavelength."""
-    orientation: Annotated[Literal["x", "y", "z", "in-plane", "isotropic"], ANY_CASE] = "in-plane"
+    orientation: Orientation = "in-plane"
     positions: (
         Annotated[
             tuple[tuple[Coordinate, Coordinate], ...],
@@ -102,6 +126,14 @@ class Emitter(Section):
             remedy = f"the measured spectrum spans {low:.4g} to {high:.4g} nm. Remove this key"
             raise KeyFault("wavelength", remedy)
         return self
+
+    @property
+    def shares(self) -> Shares:
+        """Of the dipoles along x, y and z."""
+        if isinstance(self.orientation, DipoleMix):
+            lateral = (1 - self.orientation.vertical) / 2
+            return lateral, lateral, self.orientation.vertical
+        return shares_of(self.orientation)
 
     @property
     def emission(self) -> Spectrum:

@@ -48,6 +48,8 @@ class Layer(Section):
     material: Name
     thickness: Size | None = None
     """Left out for the first and the last layer, which are half-spaces."""
+    coherent: bool | None = None
+    """Whether light interferes across it. By default it does, up to 100 wavelengths."""
 
 
 class Crystal(Section):
@@ -152,6 +154,8 @@ class Simulation(Section):
 
     engine: Annotated[Literal["auto", "planar", "fdtd"], ANY_CASE] = "auto"
     """By default the first of these that can solve the design."""
+    accuracy: Annotated[Number, within(1e-4, 0.2)] = 0.01
+    """Orders and samples are added until the error bar is under this share, such as 1%."""
     cell: Annotated[Size, within(0.1, 1e5, "nm")] = 10.0
     """The step in the film; smaller where a layer or the period needs it."""
     cell_z: Annotated[Size, within(0.1, 1e5, "nm")] | None = None

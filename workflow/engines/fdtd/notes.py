@@ -15,7 +15,7 @@ from outcouple.workflow.study import Spec, resolve_materials
 
 def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec) -> Iterable[str]:
     least = np.array([min(place_in_cell(domain, site)[0]) for site in well.sites.tolist()])
-    in_plane = spec.emitter.orientation in ("x", "y", "in-plane")
+    in_plane = not spec.emitter.shares[2]
     # A dipole along a flat interface drives only fields that are continuous across it.
     scene = device.scene
     if in_plane:

@@ -103,7 +103,7 @@ class _GridPlanner:
         sites = np.concatenate([well.sites for well in wells]).tolist()
         domain = grids.open_domain(self.spec, device, sites, self.coarsening)
         problem = self._problem(device, domain, self.wavelengths)
-        planner = DipolePlanner(device, problem, measures, self.spec.emitter.orientation)
+        planner = DipolePlanner(device, problem, measures, self.spec.emitter.shares)
         ensembles = [planner.ensemble(well) for well in wells]
         self._groups.append(_group(structure, planner.runs.values()))
         self._bulk += planner.bulk.values()

@@ -93,8 +93,7 @@ def _exact(spec: Spec, materials: tuple[Material, ...], wavelengths: tuple[float
     """With the materials as they were fitted, so that it shows the grid's error alone."""
     stack, emitter = FlatStack(materials, spec.thicknesses), spec.emitter
     wells = [
-        dipole_powers(stack, depth, wavelengths, emitter.orientation, spec.outputs.cone)
-        for depth in emitter.depth
+        dipole_powers(stack, depth, wavelengths, emitter.shares, spec.outputs.cone) for depth in emitter.depth
     ]
     return {name: np.mean([getattr(well, name) for well in wells], axis=0) for name in EXACT_POWERS}
 

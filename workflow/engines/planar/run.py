@@ -84,7 +84,7 @@ class PlanarRun(Frozen):
     def _budget(self, wavelengths: list[float]) -> list[Array]:
         """Each of `CHANNELS`, as the mean over the wells."""
         emitter = self.emitter
-        wells = [power_budget(self.stack, depth, wavelengths, emitter.orientation) for depth in emitter.depth]
+        wells = [power_budget(self.stack, depth, wavelengths, emitter.shares) for depth in emitter.depth]
         return [np.mean([getattr(well, name) for well in wells], axis=0) for name in CHANNELS]
 
     def _changes(self, wavelengths: Floats, weights: Floats, powers: dict[str, Array]) -> dict[str, float]:

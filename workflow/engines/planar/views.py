@@ -19,7 +19,7 @@ def far_field(
     run: PlanarRun, wavelengths: Floats, weights: Floats, cone_deg: float
 ) -> tuple[Pattern, Bands, Floats]:
     """The pattern, the band diagram, and the power in the cone."""
-    stack, depths, orientation = run.stack, run.emitter.depth, run.emitter.orientation
+    stack, depths, orientation = run.stack, run.emitter.depth, run.emitter.shares
     along_x, along_y = np.mean(
         [radiant_intensity(stack, depth, wavelengths, _THETA_DEG, orientation, (0, 90)) for depth in depths],
         axis=0,
@@ -39,7 +39,7 @@ def far_field(
 def wave_vectors(run: PlanarRun, spec: Spec) -> WaveVectors:
     """At the central wavelength."""
     centre, depths = spec.emitter.wavelength, spec.emitter.depth
-    wells = [power_density(run.stack, depth, centre, spec.emitter.orientation) for depth in depths]
+    wells = [power_density(run.stack, depth, centre, spec.emitter.shares) for depth in depths]
     u = np.unique(np.concatenate([well.u for well in wells]))
     s, p = (
         np.mean([np.interp(u, well.u, getattr(well, name), right=0) for well in wells], axis=0)

@@ -13,7 +13,7 @@ from outcouple.workflow.engines.fdtd.problem import GridSpec, Problem
 from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
 from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
-from outcouple.workflow.led.well import ROUND_FOLDS, SHARES, Point, Well
+from outcouple.workflow.led.well import ROUND_FOLDS, Point, Well
 
 POCKET_RADIUS = 30.0
 
@@ -21,11 +21,11 @@ POCKET_RADIUS = 30.0
 class DipolePlanner:
     """Collects the runs of one structure on one grid."""
 
-    def __init__(self, device: FittedDevice, problem: Problem, measures: Measures, orientation: str) -> None:
+    def __init__(self, device: FittedDevice, problem: Problem, measures: Measures, shares: Point) -> None:
         self.runs: dict[tuple[Point, str], DipoleRun] = {}
         self.bulk: dict[tuple[Point, str], DipoleRun] = {}
         self._device, self._problem, self._measures = device, problem, measures
-        self._orientation = orientation
+        self._shares = shares
         self._mirrors = self._symmetries()
         self._group = mirror_group(frozenset(self._mirrors))
 
@@ -36,7 +36,7 @@ class DipolePlanner:
         return {name for name in self._device.scene.symmetries() if name != "xy" or is_square}
 
     def ensemble(self, well: Well) -> Ensemble:
-        shares = SHARES[self._orientation]
+        shares = self._shares
         if well.is_round:
             # Round a ring an x dipole is radial as often as it is tangential.
             shares = ((shares[0] + shares[1]) / 2,) * 2 + (shares[2],)

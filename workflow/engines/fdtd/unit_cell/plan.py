@@ -12,7 +12,7 @@ from outcouple.workflow.engines.fdtd.problem import Problem
 from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
 from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
 from outcouple.workflow.led.device import refractive_index
-from outcouple.workflow.led.well import SHARES, Well
+from outcouple.workflow.led.well import Well
 from outcouple.workflow.study import Spec
 
 PURCELL_COUNT = 5  # holes a side of the finite crystal that gives an infinite one its Purcell factor
@@ -60,7 +60,7 @@ def wave_runs(spec: Spec, device: FittedDevice, problem: Problem, well: Well) ->
             lattice=lattice,
             sites=well.sites.tolist(),
             hosts=well.hosts.tolist(),
-            shares=SHARES[spec.emitter.orientation],
+            shares=spec.emitter.shares,
             order=stencil_order(steps, gap),
             weights=spectrum.weights(problem.wavelengths).round(12).tolist(),
             binned=spectrum.fwhm_nm > 0,
