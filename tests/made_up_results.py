@@ -70,6 +70,9 @@ def make_result(design, warnings=()):
         "cone_enhancement": 1.1 * value,
         "extraction": spec.thicknesses[0] / 1e4 * value,
         "extraction_flat": spec.thicknesses[0] / 1e4,
+        "top": spec.thicknesses[0] / 1e4 * value,
+        "top_error": 0.04 * spec.thicknesses[0] / 1e4 * value * bool(spec.crystal),
+        "top_flat": spec.thicknesses[0] / 1e4,
         "purcell": 1.0,
         "converged": not warnings,
         "crystal_size": "flat"

@@ -2,35 +2,74 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.engines.interface import FLAT_LIMIT, Remedies
-from outcouple.workflow.led.emission import Emission
+from outcouple.workflow.engines.interface import FLAT_LIMIT, Remedies, Solution
+from outcouple.workflow.enhancement.columns import Estimate
+from outcouple.workflow.enhancement.sides import Side, objective_of, on_side, side_of
+from outcouple.workflow.led.emission import Emission, is_dark
 from outcouple.workflow.led.record import Record
+from outcouple.workflow.study import Spec
+from outcouple.workflow.study.objective import power_of
 
 BALANCE_LIMIT = 0.03
 ERROR_LIMIT = 0.20
 
 
-def imbalance(emission: Emission, weights: Floats) -> float:
+def balance_error(solution: Solution) -> float:
+    errors = (_imbalance(own, solution.weights) for own in (solution.flat, solution.crystal) if own)
+    return max((error for error in errors if not math.isnan(error)), default=math.nan)
+
+
+def checked_columns(spec: Spec, side: Side) -> tuple[str, ...]:
+    """Those whose error bar must be under `ERROR_LIMIT`. An objective on the dark side is not among them."""
+    enhancement, objective = on_side("enhancement", side), objective_of(spec, side)
+    is_lit = side == "top" or power_of(objective) == "bottom" or objective.startswith("purcell")
+    return (enhancement, objective) if is_lit and objective != enhancement else (enhancement,)
+
+
+def failed_checks(
+    spec: Spec,
+    solution: Solution,
+    found: Mapping[str, Estimate],
+    records: Mapping[str, Record],
+    remedies: Remedies,
+) -> Iterator[str]:
+    flat, ours = solution.flat, solution.crystal or solution.flat
+    side = side_of(spec, ours)
+    columns = checked_columns(spec, side)
+    if is_dark(flat.means, side):
+        if solution.crystal or not flat.means[side] > 0:
+            yield _dark_flat_led(flat, side)
+        # No setting would narrow the bar of next to nothing, or of a ratio to it.
+        columns = tuple(
+            name for name in columns if "enhancement" not in name and not is_dark(ours.means, side)
+        )
+    elif not solution.flat_error <= FLAT_LIMIT:
+        yield f"the flat LED is {solution.flat_error:.0%} from the exact solution: {remedies.flat}"
+    if columns and math.isnan(found[columns[-1]].value):
+        yield f"this design has no {columns[-1]}: use another objective, or an engine that measures it"
+    if not (off := balance_error(solution)) <= BALANCE_LIMIT:
+        yield f"the energy balance is off by {off:.0%}: {remedies.balance}"
+    if any(found[on_side("extraction", own)].value > 1 + BALANCE_LIMIT for own in ("top", side)):
+        yield f"more light leaves than is emitted: {remedies.extraction}"
+    if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
+        yield f"{capped} of {len(records)} runs {remedies.unsettled}"
+    for column in columns:
+        if (own := found[column]).parts and own.error > ERROR_LIMIT * own.value:
+            _, largest = max((own.parts.get(part, 0.0), part) for part in remedies.error_parts)
+            name = "the enhancement" if column == "enhancement" else f"the column {column}"
+            yield f"the error bar is over {ERROR_LIMIT:.0%} of {name}: {remedies.error_parts[largest]}"
+            break
+
+
+def _imbalance(emission: Emission, weights: Floats) -> float:
     spent = sum(emission.powers[name] for name in ("top", "bottom", "absorbed", "guided"))
     return float(weights @ abs(spent - emission.powers["purcell"])) / emission.means["purcell"]
 
 
-def failed_checks(
-    summary: Mapping[str, Any], records: Mapping[str, Record], remedies: Remedies
-) -> Iterator[str]:
-    if not math.isfinite(summary["enhancement"]):
-        yield "no light leaves the flat LED upwards, so there is no enhancement"
-    elif not summary["flat_error"] <= FLAT_LIMIT:
-        yield f"the flat LED is {summary['flat_error']:.0%} from the exact solution: {remedies.flat}"
-    if not summary["balance_error"] <= BALANCE_LIMIT:
-        yield f"the energy balance is off by {summary['balance_error']:.0%}: {remedies.balance}"
-    if summary["extraction"] > 1 + BALANCE_LIMIT:
-        yield f"more light leaves than is emitted: {remedies.extraction}"
-    if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):
-        yield f"{capped} of {len(records)} runs {remedies.unsettled}"
-    if summary["enhancement_error"] > ERROR_LIMIT * summary["enhancement"]:
-        largest = max(remedies.error_parts, key=lambda part: summary[f"{part}_error"])
-        yield f"the error bar is over {ERROR_LIMIT:.0%} of the enhancement: {remedies.error_parts[largest]}"
+def _dark_flat_led(flat: Emission, side: Side) -> str:
+    way = "upwards" if side == "top" else "downwards"
+    if flat.means[side] > 0:
+        return f"almost no light leaves the flat LED {way}, so the enhancement means little: read {side}"
+    return f"no light leaves the flat LED {way}, so there is no enhancement"

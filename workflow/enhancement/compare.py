@@ -1,17 +1,17 @@
 """From the records of a design's runs to its result."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from outcouple.workflow.engines import engine_of
-from outcouple.workflow.engines.interface import ErrorBar, Files, Recipe
-from outcouple.workflow.enhancement.checks import failed_checks, imbalance
+from outcouple.workflow.engines.interface import Files, Recipe
+from outcouple.workflow.enhancement.checks import balance_error, failed_checks
+from outcouple.workflow.enhancement.columns import as_columns, estimates
 from outcouple.workflow.enhancement.plan import as_solved
+from outcouple.workflow.enhancement.recycling import recycling_notes
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.led.emission import Emission
+from outcouple.workflow.led.emission import Emission, emits_downwards
 from outcouple.workflow.led.notes import design_notes
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Design, Spec
@@ -24,12 +24,19 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
     solution = engine.solution(spec, recipe, records)
     flat, crystal, weights = solution.flat, solution.crystal, solution.weights
 
-    summary = _summary(spec, flat, crystal or flat, solution.error_bar if crystal else ErrorBar(1.0))
-    summary["lost_area"] = recipe.lost_area
-    summary["flat_error"] = solution.flat_error
-    summary["balance_error"] = float(np.nanmax([imbalance(own, weights) for own in (flat, crystal) if own]))
-    warnings = (*recipe.warnings, *failed_checks(summary, records, engine.remedies), *solution.warnings)
+    found = estimates(spec, solution)
+    infinite = spec.crystal and spec.crystal.count == "infinite"
+    summary: dict[str, Any] = {
+        **as_columns(found),
+        "crystal_size": "flat" if not crystal else "infinite" if infinite else "finite",
+        "lost_area": recipe.lost_area,
+        "flat_error": solution.flat_error,
+        "balance_error": balance_error(solution),
+    }
+    failed = failed_checks(spec, solution, found, records, engine.remedies)
+    warnings = (*recipe.warnings, *failed, *solution.warnings)
     notes = (*design_notes(spec, recipe.lost_area), *recipe.notes)
+    notes += (*_side_notes(spec, crystal or flat), *recycling_notes(spec, solution))
     summary.update(converged=not warnings, warnings="; ".join(warnings), notes="; ".join(notes))
     return DesignResult(
         design=design,
@@ -50,31 +57,7 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
     )
 
 
-def _summary(spec: Spec, flat: Emission, crystal: Emission, bar: ErrorBar | None) -> dict[str, Any]:
-    ours, theirs = crystal.means, flat.means
-    # No light leaves along the normal from a vertical dipole in a flat stack.
-    along_normal = spec.emitter.shares[2] < 1
-    summary: dict[str, Any] = {
-        "enhancement": _ratio(ours["top"], theirs["top"]),
-        "enhancement_error": bar.error if bar else math.nan,
-        "cone_enhancement": _ratio(ours["cone"], theirs["cone"]),
-        "normal_enhancement": _ratio(ours["normal"], theirs["normal"]) if along_normal else math.nan,
-        "extraction": ours["top"] / ours["purcell"],
-        "extraction_flat": theirs["top"] / theirs["purcell"],
-        "purcell": ours["purcell"],
-        "purcell_flat": theirs["purcell"],
-        "converged": False,
-        "enhancement_extrapolated": bar.extrapolated if bar else math.nan,
-    }
-    for part in ("grid", "positions", "sampling", "stop"):
-        summary[f"{part}_error"] = getattr(bar, part) if bar else math.nan
-    if iqe := spec.emitter.iqe:
-        for name, means in (("eqe", ours), ("eqe_flat", theirs)):
-            summary[name] = iqe * means["top"] / (iqe * means["purcell"] + 1 - iqe)
-    infinite = spec.crystal and spec.crystal.count == "infinite"
-    summary["crystal_size"] = "flat" if crystal is flat else "infinite" if infinite else "finite"
-    return summary
-
-
-def _ratio(crystal: float, flat: float) -> float:
-    return crystal / flat if flat > 0 else math.nan
+def _side_notes(spec: Spec, emission: Emission) -> Iterator[str]:
+    if emits_downwards(emission.means) and spec.objective_power != "bottom":
+        advice = "rank by the light that does leave with 'objective: bottom'"
+        yield f"next to no light leaves upwards: {advice if spec.objective else 'read the bottom columns'}"

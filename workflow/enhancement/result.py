@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.enhancement.sides import Side, objective_of, side_of
 from outcouple.workflow.led.emission import Emission, WellMap
 from outcouple.workflow.study import Design
 
@@ -21,3 +22,12 @@ class DesignResult:
     exact: dict[str, Floats]  # `purcell`, `top`, `cone` and `bottom` of the flat LED, by the planar solver
     well: WellMap | None
     runs: tuple[dict[str, Any], ...]  # its rows of runs.csv
+
+    @property
+    def side(self) -> Side:
+        """The side that its headline and its figures speak of."""
+        return side_of(self.design.spec, self.crystal or self.flat)
+
+    @property
+    def objective(self) -> str:
+        return objective_of(self.design.spec, self.side)

@@ -3,12 +3,26 @@
 Powers are relative to the same dipole in the unbounded emitter medium.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from outcouple.solver.arrays import Floats
 
 POWERS = ("purcell", "top", "cone", "normal", "bottom", "absorbed", "guided", "window")
+# A side that gets less counts as getting no light. It is of the emitted power, or of the bulk dipole's if
+# that is smaller: a metal that quenches the well raises the first, and takes no light from either side.
+DARK = 1e-4
+
+
+def is_dark(means: Mapping[str, float], side: str) -> bool:
+    """`means` are an `Emission`'s, and `side` is "top" or "bottom". What was not measured is not dark."""
+    return means[side] < DARK * min(means["purcell"], 1)
+
+
+def emits_downwards(means: Mapping[str, float]) -> bool:
+    """Whether light leaves through the bottom alone."""
+    return is_dark(means, "top") and not is_dark(means, "bottom")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING
 
+from outcouple.workflow.publish.ranking import ranked
+
 if TYPE_CHECKING:
     from outcouple.workflow.enhancement.result import DesignResult
     from outcouple.workflow.publish.study_results import StudyResults
@@ -41,14 +43,6 @@ def short_answer(study: "StudyResults", most_lines: int = 4) -> list[str]:
         most_lines,
     )
     return lines + _grouped("Failed", {name: [cause] for name, cause in study.failed.items()}, 0, most_lines)
-
-
-def ranked(results: Iterable["DesignResult"]) -> list["DesignResult"]:
-    """Those with an enhancement, the best first. Flat designs have 1, and go by their extraction."""
-    return sorted(
-        (result for result in results if isfinite(result.summary["enhancement"])),
-        key=lambda result: (-result.summary["enhancement"], -result.summary["extraction"]),
-    )
 
 
 def with_error(value: float, error: float, otherwise: str = " (no error estimate)") -> str:

@@ -9,12 +9,16 @@ import pandas as pd
 
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Emission
+from outcouple.workflow.publish.ranking import ranked
 from outcouple.workflow.study import Design
 
 _LEADING = {
     "enhancement": (
         *("enhancement", "enhancement_error", "cone_enhancement", "normal_enhancement", "extraction"),
-        *("extraction_flat", "purcell", "purcell_flat", "converged"),
+        *("extraction_flat", "purcell", "purcell_flat", "converged", "rank"),
+        *("top", "top_error", "top_flat", "extraction_error", "purcell_error", "cone_enhancement_error"),
+        *("cone_extraction", "cone_extraction_error", "bottom_extraction", "bottom_extraction_error"),
+        *("bottom_enhancement", "bottom_enhancement_error"),
     ),
     "spectra": (
         "design",
@@ -48,7 +52,8 @@ def make_tables(
     results: Sequence[DesignResult], failed: Sequence[tuple[Design, str]] = ()
 ) -> dict[str, pd.DataFrame]:
     """A design that failed keeps a row in `enhancement`, with its message and no numbers."""
-    summaries = [result.summary for result in results]
+    ranks = {result.design.name: place for place, result in enumerate(ranked(results), 1)}
+    summaries = [result.summary | {"rank": ranks.get(result.design.name, np.nan)} for result in results]
     summaries += [
         {"design": design.name, **design.parameters, "converged": False, "warnings": f"failed: {message}"}
         for design, message in failed

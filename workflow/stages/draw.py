@@ -9,8 +9,8 @@ from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.enhancement.result_file import read_result, read_sections
 from outcouple.workflow.publish.figures.drawing import draw_design, draw_materials, draw_sweep
 from outcouple.workflow.publish.figures.sheets import drawing_folder, files_in, write_index
+from outcouple.workflow.publish.ranking import ranked
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import ranked
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.study import Figures, Spec, resolve_materials
 from outcouple.workflow.study.study import design_from_json

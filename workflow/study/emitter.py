@@ -100,6 +100,8 @@ class Emitter(Section):
     """Positions a period in that average."""
     iqe: Annotated[Number, within(0, 1, open_low=True)] | None = None
     """The internal quantum efficiency in the bulk; gives the external one."""
+    recycling: bool = False
+    """Whether light that the well's layer absorbs is emitted again. It needs `iqe`."""
 
     @field_validator("wavelength", mode="before")
     @classmethod
@@ -125,6 +127,14 @@ class Emitter(Section):
         if not low <= self.wavelength <= high:
             remedy = f"the measured spectrum spans {low:.4g} to {high:.4g} nm. Remove this key"
             raise KeyFault("wavelength", remedy)
+        return self
+
+    @model_validator(mode="after")
+    def _check_recycling(self) -> Self:
+        if self.recycling and not self.iqe:
+            raise KeyFault(
+                "recycling", "it needs the internal quantum efficiency. Add 'iqe: 0.8', or your own"
+            )
         return self
 
     @property

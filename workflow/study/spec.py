@@ -10,8 +10,9 @@ from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.emitter import Emitter
 from outcouple.workflow.study.errors import SpecError, suggest
-from outcouple.workflow.study.field_types import Name, Section, fingerprint, shorthand
+from outcouple.workflow.study.field_types import KeyFault, Name, Section, fingerprint, shorthand
 from outcouple.workflow.study.material_spec import MaterialSpec
+from outcouple.workflow.study.objective import Objective, Power, power_of
 from outcouple.workflow.study.sections import Crystal, Layer, Mesa, Outputs, Simulation, Solid
 
 
@@ -30,6 +31,8 @@ class Spec(Section):
     emitter: Emitter
     simulation: Simulation = Field(default_factory=Simulation)
     outputs: Outputs = Field(default_factory=Outputs)
+    objective: Objective | None = None
+    """The column of enhancement.csv that ranks the designs; by default eqe with emitter.iqe, or else top."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -57,8 +60,23 @@ class Spec(Section):
         vars(spec).update(changes, materials=dict(sorted(used.items())))
         return spec
 
+    @model_validator(mode="after")
+    def _check_objective(self) -> Self:
+        if "eqe" in self.objective_column and not self.emitter.iqe:
+            raise KeyFault("objective", "this column needs emitter.iqe. Add that, or rank by extraction")
+        return self
+
     def __hash__(self) -> int:
         return hash(fingerprint(self))
+
+    @property
+    def objective_column(self) -> str:
+        return self.objective or ("eqe" if self.emitter.iqe else "top")
+
+    @property
+    def objective_power(self) -> Power:
+        """The power that the objective rests on."""
+        return power_of(self.objective_column)
 
     @property
     def layer_names(self) -> tuple[str, ...]:

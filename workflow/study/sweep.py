@@ -103,6 +103,10 @@ def _flatten(source: Source, section: Any, origin: KeyPath, prefix: str = "") ->
     for written, value in section.items():
         key, place = prefix + written, (*origin, written)
         head, *rest = key.split(".")
+        if head == "objective":
+            raise _fault(
+                source, place, "one objective ranks all the designs. Give it at the top of the study"
+            )
         if head not in Spec.model_fields or len(rest) > 20:
             raise _fault(source, place, f"a design has no such section. {suggest(head, Spec.model_fields)}")
         # The forms of a material do not mix, so a listed design replaces it whole.

@@ -114,7 +114,7 @@ class Planar:
 
 
 # In a flat stack these keys change no power.
-_NO_MATTER = {key: Emitter.model_fields[key].default for key in ("positions", "samples", "iqe")}
+_NO_MATTER = {key: Emitter.model_fields[key].default for key in ("positions", "samples", "iqe", "recycling")}
 
 
 def _near_field_warnings(spec: Spec, materials: tuple[GivenMaterial, ...]) -> Iterator[str]:

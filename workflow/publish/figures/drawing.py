@@ -20,8 +20,8 @@ from outcouple.workflow.publish.figures.spectra import material_plot, spectra_pl
 from outcouple.workflow.publish.figures.sweep_map import map_plot
 from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.publish.figures.well_map import well_plot
+from outcouple.workflow.publish.ranking import ranked
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import ranked
 from outcouple.workflow.study import Figures
 
 _MOST_CURVE_PLOTS = 12

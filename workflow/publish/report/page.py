@@ -11,9 +11,10 @@ import jinja2
 
 from outcouple.workflow.publish.figures.sheets import Sheet, read_index
 from outcouple.workflow.publish.labels import settings_text
+from outcouple.workflow.publish.ranking import ranked
 from outcouple.workflow.publish.report import provenance, tables
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import ranked, short_answer, with_error
+from outcouple.workflow.publish.summary import short_answer, with_error
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3

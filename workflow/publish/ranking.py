@@ -1,0 +1,28 @@
+"""A study's designs in order of merit."""
+
+import math
+from collections.abc import Sequence
+
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.sides import Side, on_side
+
+
+def study_side(results: Sequence[DesignResult]) -> Side:
+    return "bottom" if results and all(result.side == "bottom" for result in results) else "top"
+
+
+def study_objective(results: Sequence[DesignResult]) -> str:
+    """The designs' defaults can differ, and then it is one that all of them have."""
+    if len(own := {result.objective for result in results}) == 1:
+        return own.pop()
+    has_eqe = results and all(result.design.spec.emitter.iqe for result in results)
+    return on_side("eqe" if has_eqe else "top", study_side(results))
+
+
+def ranked(results: Sequence[DesignResult]) -> list[DesignResult]:
+    """Those that have the objective, the best first. Equals go by their extraction, as flat designs may."""
+    columns = study_objective(results), on_side("extraction", study_side(results))
+    return sorted(
+        (result for result in results if math.isfinite(result.summary.get(columns[0], math.nan))),
+        key=lambda result: [-result.summary[column] for column in columns],
+    )
