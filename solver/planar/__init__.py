@@ -7,16 +7,19 @@ the top interface, and the dipole may be in either half-space.
 
 from outcouple.solver.planar.budget import PlanarBudget, power_budget
 from outcouple.solver.planar.density import PowerDensity, power_density
+from outcouple.solver.planar.fate import Fates, fates
 from outcouple.solver.planar.radiation import PlanarPowers, cone_power, dipole_powers, radiant_intensity
 from outcouple.solver.planar.stack import FlatStack
 
 __all__ = [
+    "Fates",
     "FlatStack",
     "PlanarBudget",
     "PlanarPowers",
     "PowerDensity",
     "cone_power",
     "dipole_powers",
+    "fates",
     "power_budget",
     "power_density",
     "radiant_intensity",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from outcouple.solver.arrays import Array, Bools, Complexes, Floats, Ints
 from outcouple.solver.errors import SetupError
 from outcouple.solver.materials import Optical
+from outcouple.solver.planar.bounces import Bounces
 from outcouple.solver.planar.side import Response, Side, normal_wave_number
 from outcouple.solver.planar.stack import FlatStack, Shares
 
@@ -29,11 +30,12 @@ class Spectrum:
 
 @dataclass(frozen=True)
 class Emitter:
-    """Its waves are s at each wavelength, and then p at each wavelength."""
+    """Its waves are s at each wavelength, and then p at each wavelength. Its sides span its block."""
 
     above: Side
     below: Side
     shares: Shares
+    bounces: Bounces
 
     @property
     def sides(self) -> tuple[Side, Side]:
@@ -122,7 +124,7 @@ class Emitter:
         above, below = (
             replace(side, eps=side.eps - 1j * angle * np.minimum(side.eps.real, 0)) for side in self.sides
         )
-        return Emitter(above, below, self.shares)
+        return replace(self, above=above, below=below)
 
 
 def both_polarisations(of_waves: Floats) -> Floats:
@@ -133,25 +135,56 @@ def both_polarisations(of_waves: Floats) -> Floats:
 
 def emitters(stack: FlatStack, depth: float, wavelengths: ArrayLike, shares: Shares) -> Iterator[Emitter]:
     """One for each batch of wavelengths, in their order."""
-    samples = np.atleast_1d(np.asarray(wavelengths, dtype=float))
-    if samples.ndim > 1 or not samples.size or not np.all((samples > 0) & (samples < np.inf)):
-        raise SetupError("The wavelengths must be a positive number, or a list of such.")
-    if not np.isfinite(depth + sum(stack.thicknesses)):
-        raise SetupError("The dipole's depth and the thicknesses of the layers must be finite.")
-    table = np.array([_permittivity(material, samples) for material in stack.materials])
-    heights = depth - np.cumsum([0.0, *stack.thicknesses[::-1]])[::-1]  # of the interfaces, over the dipole
-    host, layers = int(np.sum(heights < 0)), np.arange(len(table))
-    if stack.materials[host].perfect_conductor or np.any(table[host].real <= 0):
-        raise SetupError(f"The dipole at depth {depth:g} is inside a metal: move it into a dielectric.")
+    samples = checked_wavelengths(wavelengths)
+    heights, host = _heights(stack, depth)
     for first in range(0, len(samples), _BATCH):
-        batch = slice(first, first + _BATCH)
-        eps, k0 = np.tile(table[:, batch], 2), np.tile(2 * np.pi / samples[batch], 2)
-        above = _side(stack, layers[host:], heights[host:], eps, k0)
-        below = _side(stack, layers[host::-1], -heights[:host][::-1], eps, k0)
-        emitter = Emitter(above, below, shares)
+        batch = samples[first : first + _BATCH]
+        bounces, k0 = bounces_of(stack, depth, batch), np.tile(2 * np.pi / batch, 2)
+        if host in bounces.conductors or np.any(bounces.eps[host].real <= 0):
+            raise SetupError(f"The dipole at depth {depth:g} is inside a metal: move it into a dielectric.")
+        above = _side(bounces, np.arange(host, bounces.above + 1), heights[host : bounces.above], k0)
+        below = _side(
+            bounces, np.arange(bounces.below, host + 1)[::-1], -heights[bounces.below : host][::-1], k0
+        )
+        emitter = Emitter(above, below, shares, bounces)
         if emitter.clearance.min() < 2 * np.pi * 1e-9:
             raise SetupError(f"The dipole at depth {depth:g} is on an interface: move it into a layer.")
         yield emitter
+
+
+def checked_wavelengths(wavelengths: ArrayLike) -> Floats:
+    samples = np.atleast_1d(np.asarray(wavelengths, dtype=float))
+    if samples.ndim > 1 or not samples.size or not np.all((samples > 0) & (samples < np.inf)):
+        raise SetupError("The wavelengths must be a positive number, or a list of such.")
+    return samples
+
+
+def bounces_of(stack: FlatStack, depth: float, wavelengths: Floats) -> Bounces:
+    """Of the light that leaves the coherent block round this depth."""
+    host, top = _heights(stack, depth)[1], len(stack.materials) - 1
+    conductors = frozenset(i for i, material in enumerate(stack.materials) if material.perfect_conductor)
+    incoherent = tuple(sorted(set(stack.incoherent) - conductors))
+    if host in incoherent:
+        raise SetupError(
+            f"The depth {depth:g} is in an incoherent layer: give the dipole a coherent one of that material."
+        )
+    return Bounces(
+        eps=np.tile([_permittivity(material, wavelengths) for material in stack.materials], 2),
+        phase_depths=np.outer([0, *stack.thicknesses, 0], np.tile(2 * np.pi / wavelengths, 2)),
+        is_p=np.arange(2 * len(wavelengths)) >= len(wavelengths),
+        conductors=conductors,
+        incoherent=incoherent,
+        above=min((layer for layer in incoherent if layer > host), default=top),
+        below=max((layer for layer in incoherent if layer < host), default=0),
+    )
+
+
+def _heights(stack: FlatStack, depth: float) -> tuple[Floats, int]:
+    """Those of the interfaces over the dipole, and the layer that it is in."""
+    if not np.isfinite(depth + sum(stack.thicknesses)):
+        raise SetupError("The dipole's depth and the thicknesses of the layers must be finite.")
+    heights = depth - np.cumsum([0.0, *stack.thicknesses[::-1]])[::-1]
+    return heights, int(np.sum(heights < 0))
 
 
 def _permittivity(material: Optical, wavelengths: Floats) -> Complexes:
@@ -163,12 +196,12 @@ def _permittivity(material: Optical, wavelengths: Floats) -> Complexes:
     return np.where(eps == 0, 1e-12, eps)  # the admittance of p is kz / ε
 
 
-def _side(stack: FlatStack, layers: Ints, distances: Floats, eps: Complexes, k0: Floats) -> Side:
+def _side(bounces: Bounces, layers: Ints, distances: Floats, k0: Floats) -> Side:
     if len(layers) == 1:
         # The flux into the dipole's own half-space is taken at the dipole's plane.
         layers, distances = np.repeat(layers, 2), np.zeros(1)
-    walls = [place for place, layer in enumerate(layers) if stack.materials[layer].perfect_conductor]
+    walls = [place for place, layer in enumerate(layers) if layer in bounces.conductors]
     if walls:
         layers, distances = layers[: walls[0] + 1], distances[: walls[0]]
-    is_p = np.arange(len(k0)) >= len(k0) // 2
-    return Side(layers, eps[layers], np.outer(np.diff(distances, prepend=0), k0), is_p, bool(walls))
+    phase_depths = np.outer(np.diff(distances, prepend=0), k0)
+    return Side(layers, bounces.eps[layers], phase_depths, bounces.is_p, bool(walls))

@@ -83,7 +83,7 @@ def radiant_intensity(
 
 
 def _flipped(emitter: Emitter) -> Emitter:
-    return Emitter(emitter.below, emitter.above, emitter.shares)
+    return Emitter(emitter.below, emitter.above, emitter.shares, emitter.bounces)
 
 
 def _upwards(emitter: Emitter, cone_deg: float) -> Floats:

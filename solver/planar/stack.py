@@ -24,15 +24,24 @@ _SHARES: dict[str, Shares] = {
 
 @dataclass(frozen=True)
 class FlatStack:
-    """Materials from bottom to top, and the thicknesses of all but the two half-spaces."""
+    """Materials from bottom to top, and the thicknesses of all but the two half-spaces.
+
+    Across the layers whose places in `materials` are listed as `incoherent`, powers add and not fields.
+    """
 
     materials: Sequence[Optical]
     thicknesses: Sequence[float] = ()
+    incoherent: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         if len(self.materials) != len(self.thicknesses) + 2 or not all(t > 0 for t in self.thicknesses):
             raise SetupError(
                 "A flat stack needs two half-spaces, and a positive thickness for each other layer."
+            )
+        if not set(self.incoherent) <= set(range(1, len(self.materials) - 1)):
+            raise SetupError(
+                f"The incoherent layers {self.incoherent} must be places in the list of materials, "
+                "between the two half-spaces."
             )
 
 

@@ -15,8 +15,6 @@ from outcouple.solver.materials import Optical
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Crystal, Mesa
 
-COHERENT_WAVELENGTHS = 100  # across a thicker layer, no real LED's light interferes
-
 M = TypeVar("M", bound=Optical, covariant=True)
 
 

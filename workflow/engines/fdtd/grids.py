@@ -15,7 +15,8 @@ from outcouple.geometry import unit_cell
 from outcouple.solver.materials import Material
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
-from outcouple.workflow.led.device import COHERENT_WAVELENGTHS, refractive_index
+from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
+from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.study import Spec, SpecError
 
 ABSORBER_CELLS = 8

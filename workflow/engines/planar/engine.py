@@ -18,7 +18,8 @@ from outcouple.workflow.engines.interface import (
 )
 from outcouple.workflow.engines.planar.run import CHANNELS, MOST_WAVELENGTHS, PlanarRun
 from outcouple.workflow.engines.planar.views import far_field, stack_section, wave_vectors
-from outcouple.workflow.led.device import COHERENT_WAVELENGTHS, Device
+from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
+from outcouple.workflow.led.device import Device
 from outcouple.workflow.led.emission import Emission, Section
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.spectrum import sample_count
