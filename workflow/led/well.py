@@ -210,5 +210,4 @@ def _nothing_left(spec: Spec) -> SpecError:
         listed = [[f"{x:g} nm", f"{y:g} nm"] for x, y in spec.emitter.positions or ()]
         remedy = "the etch has removed the well at every position. Move them out of it, or etch less deep"
         return SpecError("emitter.positions", listed or None, remedy)
-    depths = [f"{depth:g} nm" for depth in spec.emitter.depth]
-    return SpecError("emitter.depth", depths, "the etch has removed the whole well. Etch less deep")
+    return SpecError("emitter.depth", None, "the etch has removed the whole well. Etch less deep")

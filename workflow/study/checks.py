@@ -3,15 +3,16 @@
 import math
 
 from outcouple.workflow.optical_data.fitting import TRANSPARENT_K
-from outcouple.workflow.study.errors import SpecError, suggest
+from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.materials import central_permittivity, check_data
 from outcouple.workflow.study.sections import Crystal, Mesa
 from outcouple.workflow.study.spec import Spec
 
 
-def check_spec(spec: Spec) -> None:
-    """Raises a SpecError for the first fault. A value of None stands for what the file says."""
-    _check_stack(spec)
+def checked(stated: Spec) -> Spec:
+    """The settled design, or a SpecError for its first fault. A value of None quotes the file."""
+    _check_stack(stated)
+    spec = stated.settled()
     check_data(spec)
     _check_top_medium(spec)
     for depth in spec.emitter.depth:
@@ -20,6 +21,7 @@ def check_spec(spec: Spec) -> None:
         _check_crystal(spec, spec.crystal)
     if spec.mesa:
         _check_mesa(spec.mesa)
+    return spec
 
 
 def _check_stack(spec: Spec) -> None:
@@ -30,12 +32,20 @@ def _check_stack(spec: Spec) -> None:
             remedy = (
                 "the first and the last layer are half-spaces. Remove the thickness, or add a layer beyond"
             )
-            raise SpecError(f"stack.{index}.thickness", None, remedy)
+            raise Mistake(f"stack.{index}.thickness", None, remedy)
+        if is_half_space and layer.coherent is not None:
+            remedy = (
+                "no light returns from a half-space. Remove this key, or add a thickness and a layer beyond"
+            )
+            raise Mistake(f"stack.{index}.coherent", None, remedy)
         if not is_half_space and not layer.thickness:
             remedy = "this key is missing. Every layer but the first and the last needs one, such as 100 nm"
-            raise SpecError(f"stack.{index}.thickness", None, remedy)
+            raise Mistake(f"stack.{index}.thickness", None, remedy)
         if names[index] in names[:index]:
-            raise SpecError(f"stack.{index}.name", None, "another layer has this name. Give each its own")
+            raise Mistake(f"stack.{index}.name", None, "another layer has this name. Give each its own")
+    if spec.crystal and (name := spec.crystal.layer) is not None and name not in names[1:-1]:
+        remedy = f"no layer with a thickness has this name. {suggest(name, names[1:-1])}"
+        raise Mistake("crystal.layer", None, remedy)
 
 
 def _check_top_medium(spec: Spec) -> None:
@@ -67,11 +77,6 @@ def _check_well(spec: Spec, depth: float) -> None:
 
 
 def _check_crystal(spec: Spec, crystal: Crystal) -> None:
-    inner = spec.layer_names[1:-1]
-    if crystal.layer is not None and crystal.layer not in inner:
-        raise SpecError(
-            "crystal.layer", None, f"no layer with a thickness has this name. {suggest(crystal.layer, inner)}"
-        )
     half = crystal.period / 2
     if crystal.radius > half:
         remedy = f"the {crystal.shape} overlap at a period of {crystal.period:g} nm. Use at most {half:g} nm"

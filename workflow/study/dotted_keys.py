@@ -7,6 +7,7 @@ from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.errors import suggest
 from outcouple.workflow.study.material_spec import MaterialSpec
+from outcouple.workflow.study.stack import is_block
 
 _LISTS = ("stack", "solids")
 
@@ -17,14 +18,17 @@ def resolve(data: dict[str, Any], key: str) -> KeyPath:
     path: list[str | int] = []
     while words:
         node = fetch(data, tuple(path))
-        step: str | int
+        steps: KeyPath
         if path == ["materials"]:
-            step, used = _material(node if isinstance(node, dict) else {}, words)
+            name, used = _material(node if isinstance(node, dict) else {}, words)
+            steps = (name,)
         elif isinstance(node, list) or (len(path) == 1 and path[0] in _LISTS):
-            step, used = _item(node if isinstance(node, list) else [], words)
+            steps, used = _item(node if isinstance(node, list) else [], words)
+        elif is_block(node) and len(words) > 1 and words[0] != "layers":
+            steps, used = ("layers",), 0
         else:
-            step, used = words[0], 1
-        path.append(step)
+            steps, used = (words[0],), 1
+        path += steps
         del words[:used]
     return tuple(path)
 
@@ -44,11 +48,17 @@ def _material(own: dict[str, Any], words: list[str]) -> tuple[str, int]:
     raise ValueError(f"there is no material '{words[0]}'. {suggest(words[0], (*own, *LIBRARY_NAMES))}")
 
 
-def _item(items: list[Any], words: list[str]) -> tuple[int, int]:
-    names = [_label(item) for item in items]
+def _item(items: list[Any], words: list[str]) -> tuple[KeyPath, int]:
+    """A layer inside a repeated block goes by its name or its material, like any other."""
+    entries: dict[KeyPath, Any] = {}
+    for index, item in enumerate(items):
+        entries[index,] = item
+        if isinstance(layers := fetch(item, ("layers",)), list):
+            entries |= {(index, "layers", inner): layer for inner, layer in enumerate(layers)}
+    names = {place: _label(item) for place, item in entries.items()}
     for written, used in _prefixes(words):
-        named = [index for index, item in enumerate(items) if fetch(item, ("name",)) == written]
-        found = named or [index for index, name in enumerate(names) if name.casefold() == written.casefold()]
+        named = [place for place, item in entries.items() if fetch(item, ("name",)) == written]
+        found = named or [place for place, name in names.items() if name.casefold() == written.casefold()]
         if len(found) > 1:
             raise ValueError(
                 f"{len(found)} entries are called '{written}'. Give the one that you mean a name"
@@ -56,8 +66,8 @@ def _item(items: list[Any], words: list[str]) -> tuple[int, int]:
         if found and written:
             return found[0], used
     if words[0].isdecimal() and len(words[0]) < 10 and int(words[0]) < len(items):
-        return int(words[0]), 1
-    choices = [name or str(index) for index, name in enumerate(names[:20])]
+        return (int(words[0]),), 1
+    choices = [name or str(place[0]) for place, name in names.items()][:20]
     raise ValueError(
         f"there is no entry '{words[0][:40]}'. {suggest(words[0], choices) if items else 'Add the list'}"
     )
@@ -93,7 +103,8 @@ def replaced(data: Any, path: KeyPath, value: Any) -> Any:
 def spell(data: Any, path: KeyPath) -> str:
     """The dotted key, with a layer by its name if it has one."""
     words = [str(step) for step in path]
-    if path[:1] == ("stack",) and len(path) > 1 and path[2:] != ("name",):
-        name = fetch(data, (*path[:2], "name"))
-        words[1] = name if isinstance(name, str) else words[1]
+    for at, step in enumerate(path):
+        if path[0] == "stack" and isinstance(step, int) and path[at + 1 :] != ("name",):
+            name = fetch(data, (*path[: at + 1], "name"))
+            words[at] = name if isinstance(name, str) else words[at]
     return ".".join(words)

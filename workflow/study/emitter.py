@@ -23,6 +23,7 @@ from outcouple.workflow.study.field_types import (
     Coordinate,
     DataFile,
     KeyFault,
+    Name,
     Section,
     Wavelength,
     shorthand,
@@ -66,17 +67,19 @@ class DipoleMix(Section):
 
 
 Orientation = Annotated[
-    Annotated[Literal["x", "y", "z", "in-plane", "isotropic"], ANY_CASE, Tag("name")]
-    | Annotated[DipoleMix, Tag("mix")],
-    Discriminator(lambda value: "mix" if isinstance(value, dict | DipoleMix) else "name"),
+    Annotated[Literal["x", "y", "z", "in-plane", "isotropic"], ANY_CASE, Tag("[name]")]
+    | Annotated[DipoleMix, Tag("[mix]")],
+    Discriminator(lambda value: "[mix]" if isinstance(value, dict | DipoleMix) else "[name]"),
 ]
 
 
 class Emitter(Section):
     """The quantum well."""
 
-    depth: Annotated[tuple[Coordinate, ...], Field(min_length=1, max_length=limits.MAX_WELLS), ONE_OR_MORE]
-    """Below the top surface of the whole stack; a list for several wells."""
+    layer: Name | None = None
+    """The layer that holds the well. The name of a repeated layer puts a well in each copy."""
+    depth: Annotated[tuple[Length, ...], Field(min_length=1, max_length=limits.MAX_WELLS), ONE_OR_MORE]
+    """Below the top of `layer`, or else of the whole stack; a list for several wells."""
     spectrum: (
         Annotated[SpectrumFile, BeforeValidator(shorthand("file")), AfterValidator(_readable)] | None
     ) = None
@@ -87,6 +90,7 @@ class Emitter(Section):
     fwhm: Annotated[Length, within(0, 1e6, "nm")] | None = None
     """Of a Gaussian in wavelength; leave it out for one wavelength."""
     orientation: Orientation = "in-plane"
+    """A name, or the share of vertical dipoles."""
     positions: (
         Annotated[
             tuple[tuple[Coordinate, Coordinate], ...],

@@ -40,6 +40,10 @@ class SpecError(Exception):
         return _describe(self.key, self.value, self.remedy)
 
 
+class Mistake(SpecError):
+    """A fault of writing, such as a wrong name. It refuses a whole sweep, where others skip one design."""
+
+
 def as_written(value: object) -> str:
     """A value in YAML's flow style."""
     if isinstance(value, dict):

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from outcouple.workflow.readers.text import DataError
+from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.errors import suggest
 from outcouple.workflow.study.limits import MAX_NAME_LENGTH, MAX_SOLID_BYTES
 from outcouple.workflow.study.units import LENGTH, Length
@@ -45,11 +46,11 @@ class Section(BaseModel):
 
 
 class KeyFault(ValueError):
-    """Raised by a section's validator to blame one of its keys."""
+    """Raised by a section's validator to blame one of its keys, or a path into it."""
 
-    def __init__(self, key: str, remedy: str) -> None:
+    def __init__(self, key: str | KeyPath, remedy: str) -> None:
         super().__init__(remedy)
-        self.key = key
+        self.path = (key,) if isinstance(key, str) else key
 
 
 class UnknownKey(KeyFault):

@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import read_yaml
-from outcouple.workflow.study.checks import check_spec
+from outcouple.workflow.study.checks import checked
 from outcouple.workflow.study.dotted_keys import fetch, resolve
-from outcouple.workflow.study.errors import SpecError, StudyError, suggest
+from outcouple.workflow.study.errors import SpecError, StudyError, as_written, suggest
 from outcouple.workflow.study.field_types import fingerprint
 from outcouple.workflow.study.limits import MAX_STUDY_BYTES
 from outcouple.workflow.study.naming import (
@@ -24,6 +24,7 @@ from outcouple.workflow.study.naming import (
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
+from outcouple.workflow.study.stack import has_blocks, read_entries
 from outcouple.workflow.study.study import Design, Study
 from outcouple.workflow.study.sweep import Variant, expand
 
@@ -71,16 +72,16 @@ def _read(path: Path) -> Source:
     return source
 
 
-def _validate(source: Source) -> Spec:
+def _validate(source: Source) -> tuple[Spec, Spec]:
+    """The design as it is stated, and settled."""
     data = {key: value for key, value in source.data.items() if key in Spec.model_fields}
     try:
-        spec = Spec.model_validate(data, context={"folder": source.file.parent})
-        check_spec(spec)
+        stated = Spec.model_validate(data, context={"folder": source.file.parent, "as_stated": True})
+        return stated, checked(stated)
     except ValidationError as error:
         raise source.translate(error) from None
     except SpecError as error:
         raise source.error(error.key, error.value, error.remedy) from None
-    return spec
 
 
 def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
@@ -89,20 +90,28 @@ def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
     except ValueError:
         return Parameter(None)
     written = fetch(variant.source.data, path)
-    is_inherited_section = key not in variant.paths and isinstance(written, dict)
-    return Parameter(None) if is_inherited_section else read_parameter(spec, path, written)
+    if key not in variant.paths and isinstance(written, dict):  # a section that it only inherits
+        return Parameter(None)
+    if path[0] == "stack" and has_blocks(stack := variant.source.data["stack"]):
+        if len(path) < 3:
+            return Parameter(as_written(written))
+        return read_parameter(read_entries(stack)[int(path[1])], path[2:], written)
+    return read_parameter(spec, path, written)
 
 
-def _name_designs(variants: list[Variant], specs: list[Spec]) -> tuple[Design, ...]:
+def _name_designs(variants: list[Variant], specs: list[tuple[Spec, Spec]]) -> tuple[Design, ...]:
     """Keeps one design where a value is listed twice, as in [120 nm, 0.12 um]."""
     swept = variants[0].swept
     keys = [*dict.fromkeys(key for variant in variants for key in variant.paths if key not in swept), *swept]
-    rows = [{key: _parameter(*pair, key) for key in keys} for pair in zip(variants, specs, strict=True)]
+    rows = [
+        {key: _parameter(variant, stated, key) for key in keys}
+        for variant, (stated, _) in zip(variants, specs, strict=True)
+    ]
     filled = [key for key in keys if any(row[key].value is not None for row in rows)]
     columns = dict(column(key, [row[key] for row in rows]) for key in filled)
     labels = short_labels(keys)
     designs: dict[str, Design] = {}
-    for index, (variant, spec, row) in enumerate(zip(variants, specs, rows, strict=True)):
+    for index, (variant, (_, spec), row) in enumerate(zip(variants, specs, rows, strict=True)):
         named = swept if variant.title else variant.paths
         applied = (key for key in named if variant.paths[key] in variant.source.origins)
         name = design_name(variant.title, {labels[key]: row[key] for key in applied})

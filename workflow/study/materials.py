@@ -21,7 +21,7 @@ from outcouple.workflow.optical_data.fitting import (
 from outcouple.workflow.optical_data.library import LIBRARY, PERFECT_CONDUCTOR_NAME
 from outcouple.workflow.optical_data.spectrum import Spectrum
 from outcouple.workflow.readers.text import DataError
-from outcouple.workflow.study.errors import SpecError
+from outcouple.workflow.study.errors import Mistake, SpecError
 from outcouple.workflow.study.material_spec import MaterialSpec
 from outcouple.workflow.study.spec import Spec
 
@@ -100,7 +100,7 @@ def check_data(spec: Spec) -> None:
         try:
             gap = _gap(material, band)
         except DataError as error:
-            raise SpecError(f"materials.{name}.file", None, str(error)) from None
+            raise Mistake(f"materials.{name}.file", None, str(error)) from None
         if gap and material.file:
             remedy = "Give data that cover them, or change the wavelengths"
             raise SpecError(f"materials.{name}.file", None, f"the file {gap}. {remedy}")

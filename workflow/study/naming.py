@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.dotted_keys import fetch
+from outcouple.workflow.study.emitter import DipoleMix
 from outcouple.workflow.study.errors import as_written
 from outcouple.workflow.study.limits import MAX_NAME_LENGTH
-from outcouple.workflow.study.spec import Spec
 
 Value: TypeAlias = float | int | bool | str | None
 _LONGEST_NAME = 80
@@ -35,24 +35,28 @@ class Parameter:
 
     value: Value
     unit: str = ""
+    word: str = ""
+    """What stands for it in a design's name, if its text would not."""
 
     @property
     def text(self) -> str:
         return f"{as_written(self.value)} {self.unit}".strip()
 
 
-def read_parameter(spec: Spec, path: KeyPath, written: Any) -> Parameter:
+def read_parameter(spec: BaseModel, path: KeyPath, written: Any) -> Parameter:
     """The normalised value if it is a single one, and else the text."""
     section: Any = spec
     owner, inside = spec, path
     for length, step in enumerate(path):
         if isinstance(section, BaseModel):
-            owner, inside = section, path[length:]  # type: ignore[assignment]
+            owner, inside = section, path[length:]
             section = getattr(section, str(step), None)
         else:
             section = fetch(list(section) if isinstance(section, tuple) else section, (step,))
     if section is None:
         return Parameter(None if written is None else as_written(written))
+    if isinstance(section, DipoleMix):
+        return Parameter(as_written(dict(section)), word=f"vertical-{as_written(section.vertical)}")
     worded = fetch(owner.model_dump(mode="json", include={str(inside[0])}, context={"units": True}), inside)
     if isinstance(section, tuple) and len(section) == 1 and isinstance(section[0], float):
         section, worded = section[0], worded[0]
@@ -83,7 +87,7 @@ def short_labels(keys: list[str]) -> dict[str, str]:
 def design_name(title: str | None, parameters: dict[str, Parameter]) -> str:
     """Depends only on the design itself, so it stays the same when the sweep grows."""
     exact = "_".join(
-        f"{label}-{'none' if item.value is None else as_written(item.value)}{item.unit}"
+        f"{label}-{'none' if item.value is None else item.word or as_written(item.value)}{item.unit}"
         for label, item in parameters.items()
     )
     safe = re.sub(r"[^A-Za-z0-9_.+-]+", "-", exact).strip("-.")

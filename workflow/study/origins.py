@@ -13,7 +13,10 @@ from outcouple.workflow.study.dotted_keys import fetch, replaced, resolve, spell
 from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.field_types import KeyFault
 from outcouple.workflow.study.ranges import is_range
+from outcouple.workflow.study.stack import has_blocks, written_places
 
+# What pydantic adds to a path: the form of a union that it tried, or that the fault is in a key.
+_NOT_KEYS = ("[key]", "[name]", "[mix]", "[layer]", "[block]")
 _REMEDIES = {
     "missing": "this key is missing. Add it",
     "model_type": "expected a section of 'key: value' pairs here",
@@ -26,6 +29,10 @@ _REMEDIES = {
     "bool_type": "use true or false",
     "bool_parsing": "use true or false",
     "finite_number": "the number is too large",
+}
+_MORE_CHOICES: dict[KeyPath, list[str]] = {
+    ("crystal", "lattice"): ["triangular"],
+    ("emitter", "orientation"): ["{vertical: 0.24}"],
 }
 
 
@@ -59,18 +66,25 @@ class Source:
         return StudyError(self.file, self.line_of(path), spell(self.data, path), written, remedy, design)
 
     def error(self, key: str, value: object, remedy: str, design: str | None = None) -> StudyError:
+        """A layer's index in the key counts the layers of the design, with its blocks written out."""
         try:
-            return self.error_at(resolve(self.data, key), remedy, value, design)
+            return self.error_at(self._written_path(key), remedy, value, design)
         except ValueError:
             return StudyError(self.file, self.line_of((key.partition(".")[0],)), key, value, remedy, design)
+
+    def _written_path(self, key: str) -> KeyPath:
+        layer, stack = re.fullmatch(r"stack\.([0-9]+)((?:\.\w+)*)", key), self.data.get("stack")
+        if layer and has_blocks(stack) and int(layer[1]) < len(places := written_places(stack)):
+            return ("stack", *places[int(layer[1])], *layer[2].split(".")[1:])
+        return resolve(self.data, key)
 
     def translate(self, error: ValidationError, prefix: KeyPath = ()) -> StudyError:
         """The first of pydantic's findings, in the user's terms."""
         details = error.errors(include_url=False)[0]
-        path = (*prefix, *(step for step in details["loc"] if step != "[key]"))
+        path = (*prefix, *(step for step in details["loc"] if step not in _NOT_KEYS))
         cause = details.get("ctx", {}).get("error")
         if isinstance(cause, KeyFault):
-            path = (*path, cause.key)
+            path = (*path, *cause.path)
         path = _as_written(self.data, path)
         if details["type"] == "missing" and isinstance(path[-1], int):
             return self.error_at(path[:-1], "a coordinate is missing. Give [x, y], or [x, y, z] for a solid")
@@ -93,7 +107,11 @@ def _remedy(details: ErrorDetails, path: KeyPath) -> str:
     kind, context = details["type"], details.get("ctx", {})
     if kind == "literal_error":
         choices = re.findall("'(.*?)'", context["expected"])
-        return f"not a choice here. {suggest(str(details['input']), choices)}"
+        return (
+            f"not a choice here. {suggest(str(details['input']), [*choices, *_MORE_CHOICES.get(path, ())])}"
+        )
+    if kind == "missing" and path == ("crystal", "radius"):
+        return "this key is missing. Add it, or 'fill_factor'"
     if kind == "too_short" and path == ("stack",):
         return "give at least three layers, bottom to top: a half-space, the emitter's layer and a half-space"
     if kind == "too_short":

@@ -1,15 +1,21 @@
 """The JSON Schema of a study file, for editors."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from outcouple.workflow.study.limits import MAX_LAYERS
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
+from outcouple.workflow.study.stack import Block, Layer
 from outcouple.workflow.study.units import LENGTH
 
 
 class StudyFile(Spec):
     """An outcouple study."""
 
+    stack: Annotated[tuple[Layer | Block, ...], Field(min_length=3, max_length=MAX_LAYERS)]  # type: ignore[assignment]
+    """Bottom to top; the first and the last layer are half-spaces."""
     name: str | None = None
     """The results folder; by default the file's stem."""
     figures: Figures | None = None
@@ -35,7 +41,6 @@ def study_schema() -> dict[str, Any]:
     shorter = {
         ("Emitter", "depth"): LENGTH.schema,
         ("Emitter", "positions"): {"type": "array", "items": LENGTH.schema, "minItems": 2, "maxItems": 2},
-        ("Emitter", "iqe"): {"type": "string", "pattern": "%$"},
         ("Simulation", "wavelengths"): {"anyOf": [LENGTH.schema, {"$ref": "#/$defs/Range"}]},
         ("MaterialSpec", "lorentz"): {"$ref": "#/$defs/Lorentz"},
         ("Figures", "formats"): {"type": "string"},

@@ -1,5 +1,6 @@
 """The sections of a study file. Lengths are stored in nm, angles in degrees and times in fs."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
@@ -40,27 +41,26 @@ def _expand_wavelengths(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-class Layer(Section):
-    """One layer of the stack."""
-
-    name: Name | None = None
-    """How sweeps and results refer to it; by default its material."""
-    material: Name
-    thickness: Size | None = None
-    """Left out for the first and the last layer, which are half-spaces."""
-    coherent: bool | None = None
-    """Whether light interferes across it. By default it does, up to 100 wavelengths."""
+def _triangular_is_hexagonal(value: object) -> object:
+    return "hexagonal" if value == "triangular" else value
 
 
 class Crystal(Section):
     """The photonic crystal."""
 
-    lattice: Annotated[Literal["square", "hexagonal"], ANY_CASE] = "square"
-    """A hexagonal lattice has nearest neighbours along x."""
+    lattice: Annotated[
+        Literal["square", "hexagonal"],
+        BeforeValidator(_triangular_is_hexagonal),
+        ANY_CASE,
+        WithJsonSchema({"enum": ["square", "hexagonal", "triangular"]}),
+    ] = "square"
+    """A hexagonal, or triangular, lattice has nearest neighbours along x."""
     shape: Annotated[Literal["holes", "pillars", "spheres"], ANY_CASE] = "holes"
     period: Size
     radius: Annotated[Length, within(0, 1e7, "nm")]
     """At the top of a hole or a pillar. With a radius or a depth of 0 there is no crystal."""
+    fill_factor: Annotated[Number, within(0, 1)] | None = None
+    """Instead of `radius`: the share of the cell that a hole, a pillar or a sphere covers, from above."""
     depth: Annotated[Length, within(0, 1e7, "nm")] | None = None
     """How far the etch goes down from the crystal's top; by default through `layer`. Spheres have none."""
     count: Annotated[
@@ -77,6 +77,25 @@ class Crystal(Section):
     """The depth of the crystal's top below the surface. By default 0, and spheres rest on the surface."""
     layer: Name | None = None
     """Instead of `top`: the crystal starts at the top of this layer."""
+
+    @property
+    def cell_area(self) -> float:
+        return self.period**2 * (1.0 if self.lattice == "square" else math.sqrt(3) / 2)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_one_size(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.get("fill_factor") is None:
+            return data
+        if data.get("radius") is not None:
+            raise KeyFault("fill_factor", "'radius' gives the size too. Keep one of the two")
+        return data | {"radius": 0.0}
+
+    @model_validator(mode="after")
+    def _find_radius(self) -> Self:
+        if self.fill_factor is not None:
+            vars(self)["radius"] = round(math.sqrt(self.fill_factor * self.cell_area / math.pi), 9)
+        return self
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

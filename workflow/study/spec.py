@@ -1,19 +1,22 @@
 """Everything that defines one design."""
 
+import math
+import re
 from collections import Counter
 from itertools import accumulate
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, ValidationInfo, model_validator
 
 from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.emitter import Emitter
-from outcouple.workflow.study.errors import SpecError, suggest
+from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.field_types import KeyFault, Name, Section, fingerprint, shorthand
 from outcouple.workflow.study.material_spec import MaterialSpec
 from outcouple.workflow.study.objective import Objective, Power, power_of
-from outcouple.workflow.study.sections import Crystal, Layer, Mesa, Outputs, Simulation, Solid
+from outcouple.workflow.study.sections import Crystal, Mesa, Outputs, Simulation, Solid
+from outcouple.workflow.study.stack import Layer, unroll
 
 
 class Spec(Section):
@@ -23,7 +26,9 @@ class Spec(Section):
         default_factory=dict
     )
     """An entry overrides the library's material of that name."""
-    stack: Annotated[tuple[Layer, ...], Field(min_length=3, max_length=limits.MAX_LAYERS)]
+    stack: Annotated[
+        tuple[Layer, ...], Field(min_length=3, max_length=limits.MAX_LAYERS), BeforeValidator(unroll)
+    ]
     """Bottom to top; the first and the last layer are half-spaces."""
     crystal: Crystal | None = None
     mesa: Mesa | None = None
@@ -65,6 +70,49 @@ class Spec(Section):
         if "eqe" in self.objective_column and not self.emitter.iqe:
             raise KeyFault("objective", "this column needs emitter.iqe. Add that, or rank by extraction")
         return self
+
+    @model_validator(mode="after")
+    def _settle(self, info: ValidationInfo) -> Self:
+        """The loader settles a design itself, since a sweep's columns hold the values as they were stated."""
+        if not (info.context or {}).get("as_stated"):
+            vars(self).update(vars(self.settled()))
+        return self
+
+    def settled(self) -> Self:
+        """With depths below the surface and a radius, so that an LED is one design however it is stated."""
+        changes: dict[str, Section] = {}
+        if self.emitter.layer is not None:
+            depths = self._depths_in(self.emitter.layer)
+            changes["emitter"] = self.emitter.model_copy(update={"layer": None, "depth": depths})
+        if (crystal := self.crystal) and crystal.fill_factor is not None:
+            if crystal.radius > crystal.period / 2:
+                most = math.floor(1e3 * math.pi * crystal.period**2 / 4 / crystal.cell_area) / 1e3
+                remedy = f"the {crystal.shape} overlap in a {crystal.lattice} lattice. Use at most {most:g}"
+                raise SpecError("crystal.fill_factor", None, remedy)
+            changes["crystal"] = crystal.model_copy(update={"fill_factor": None})
+        return self.model_copy(update=changes) if changes else self
+
+    def _depths_in(self, name: str) -> tuple[float, ...]:
+        """Of the wells in a layer, or in each copy of a repeated one, from the top down."""
+        inner, copy = self.layer_names[1:-1], re.compile(rf"{re.escape(name)}_[0-9]+")
+        copies = [index for index, layer in enumerate(self.stack[1:-1]) if copy.fullmatch(layer.name or "")]
+        hosts = [inner.index(name)] if name in inner else copies[::-1]
+        if not hosts:
+            remedy = f"no layer with a thickness has this name. {suggest(name, inner)}"
+            raise Mistake("emitter.layer", None, remedy)
+        depths, tops = self.emitter.depth, self.interfaces[1:]
+        if (count := len(hosts) * len(depths)) > limits.MAX_WELLS:
+            remedy = f"its copies hold {count} wells, more than the limit of {limits.MAX_WELLS}. Use fewer"
+            raise Mistake("emitter.layer", None, remedy)
+        thickness = min(self.thicknesses[host] for host in hosts)
+        for depth in depths:
+            if not 0 < depth < thickness:
+                remedy = (
+                    f"the well is outside its layer, {name}. Use more than 0 and less than {thickness:g} nm, "
+                    "measured from that layer's top"
+                )
+                raise SpecError("emitter.depth", f"{depth:g} nm" if len(depths) > 1 else None, remedy)
+        return tuple(round(depth - tops[host], 9) for host in hosts for depth in depths)
 
     def __hash__(self) -> int:
         return hash(fingerprint(self))
@@ -144,4 +192,4 @@ def _find_material(own: dict[str, MaterialSpec], written: str, key: str) -> tupl
     if known:
         return known, MaterialSpec(library=known)
     choices = suggest(written, (*LIBRARY_NAMES, *own))
-    raise SpecError(key, written, f"unknown material. {choices}; or define it under 'materials'")
+    raise Mistake(key, written, f"unknown material. {choices}; or define it under 'materials'")

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
-from outcouple.workflow.study.dotted_keys import fetch, resolve
+from outcouple.workflow.study.dotted_keys import fetch, replaced, resolve
 from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_SWEPT_KEYS, MAX_VALUES_IN_ALL_DESIGNS
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.ranges import expand_range, is_range
 from outcouple.workflow.study.spec import Spec
+
+_RIVALS: dict[KeyPath, KeyPath] = {
+    ("crystal", "radius"): ("crystal", "fill_factor"),
+    ("crystal", "fill_factor"): ("crystal", "radius"),
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ def expand(base: Source) -> Iterator[Variant]:
 
 def _size(node: Any) -> int:
     children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-    return 1 + sum(map(_size, children))
+    copies = str(fetch(node, ("repeat",)))
+    return 1 + sum(map(_size, children)) * (int(copies) if copies.isdecimal() and len(copies) < 4 else 1)
 
 
 def _fault(source: Source, origin: KeyPath, remedy: str, value: object = None) -> StudyError:
@@ -88,8 +94,16 @@ def _apply(
             parents = (path[:length] for length in range(1, len(path)))
             # A design that removes the crystal stays flat, whatever is swept in the crystal.
             if not any(up in source.origins and fetch(source.data, up) is None for up in parents):
-                source = source.overridden(path, override.value, override.origin)
+                source = _without_rival(source.overridden(path, override.value, override.origin), path)
     return source, {key: paths[key] for key in (*earlier, *(override.key for override in overrides))}
+
+
+def _without_rival(source: Source, path: KeyPath) -> Source:
+    """A design's own radius replaces the study's fill factor, and the other way round."""
+    rival = _RIVALS.get(path)
+    if rival is None or rival in source.origins or fetch(source.data, path) is None:
+        return source
+    return replace(source, data=replaced(source.data, rival, None))
 
 
 def _key_origin(override: Override) -> KeyPath:

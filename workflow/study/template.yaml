@@ -13,13 +13,15 @@ materials:                       # optional. The library has air, GaN, sapphire,
 
 stack:                           # bottom to top; the first and the last are half-spaces
   - {material: sapphire}
+  # - {material: sapphire, thickness: 150 um, coherent: false}   # a wafer; by default false past 100 wavelengths
+  # - {repeat: 5, layers: [{material: TiO2, thickness: 45 nm}, {material: SiO2, thickness: 77 nm}]}
   - {name: film, material: GaN, thickness: 500 nm}
   - {material: air}
 
 crystal:                         # leave out for a flat LED, which is solved exactly
-  lattice: square                # or hexagonal
+  lattice: square                # or hexagonal, also called triangular
   period: 400 nm
-  radius: 120 nm
+  radius: 120 nm                 # or `fill_factor: 0.3`, the share of the cell that a hole covers
   depth: 200 nm                  # holes go down from the top surface
   count: 3                       # holes a side; a real crystal is nearer to `infinite`
   # shape: pillars               # holes, pillars or spheres
@@ -28,13 +30,15 @@ crystal:                         # leave out for a flat LED, which is solved exa
 
 emitter:
   depth: 300 nm                  # below the top surface; a list for several wells
+  # layer: film                  # the depth is then below this layer's top
   wavelength: 460 nm
   fwhm: 25 nm                    # or, instead of these two, a measured one: `spectrum: led.csv`
-  orientation: in-plane          # x, y, z, in-plane or isotropic
+  orientation: in-plane          # x, y, z, in-plane, isotropic, or a mix: {vertical: 0.24}
   positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
   # iqe: 0.8                     # gives the external quantum efficiency too
 
 simulation:
+  # accuracy: 1%                 # the error bar to aim for, on an engine that chooses its own sampling
   # engine: fdtd                 # by default planar for a flat LED, and fdtd otherwise. The rest are fdtd's keys
   cell: 20 nm                    # coarse, for a quick look. Use 10 nm for a result
   backend: auto                  # auto, cuda or cpu

@@ -101,12 +101,17 @@ def _parse_number(value: object) -> object:
     if not isinstance(value, str):
         return value
     number, unit = split_quantity(value)
+    if re.fullmatch(r"/\s*[1-9][0-9]*", unit):
+        number, unit = number / int(unit[1:]), ""
     if unit not in ("", "%"):
         raise ValueError("expected a plain number, with no unit")
     return float(f"{number / 100 if unit else number:.12g}") + 0.0
 
 
-Number = Annotated[float, BeforeValidator(_parse_number)]
+_SHARE = {"type": "string", "pattern": rf"^\s*{_NUMBER}\s*(%|/\s*[1-9][0-9]*)$"}
+Number = Annotated[
+    float, BeforeValidator(_parse_number), WithJsonSchema({"anyOf": [{"type": "number"}, _SHARE]})
+]
 Length = Annotated[
     float, BeforeValidator(LENGTH.validate), PlainSerializer(LENGTH.serialize), WithJsonSchema(LENGTH.schema)
 ]
