@@ -108,8 +108,8 @@ def test_a_thousand_designs_have_distinct_names(tmp_path):
 
 
 def test_a_bad_value_is_blamed_on_its_own_line(tmp_path):
-    error = refusal(tmp_path, STUDY + "sweep:\n  crystal.radius:\n    - 100 nm\n    - 250 nm\n")
-    assert (error.line, error.key, error.value) == (21, "crystal.radius", "250 nm")
+    error = refusal(tmp_path, STUDY + "sweep:\n  crystal.radius:\n    - 100 nm\n    - 150 kg\n")
+    assert (error.line, error.key, error.value) == (21, "crystal.radius", "150 kg")
 
 
 def test_later_stages_can_blame_a_key(tmp_path):

@@ -9,7 +9,6 @@ from pipeline import call, write_study
 from outcouple.workflow.cache.store import RUNS
 from outcouple.workflow.pipeline import planning
 from outcouple.workflow.pipeline.planning import plan_study
-from outcouple.workflow.study import StudyError
 
 SOLVING = {"mesh", "voxelize", "solve", RUNS}
 SWEEP = "[100 nm, 120 nm]"
@@ -110,5 +109,7 @@ def test_planning_on_several_cores_gives_the_same_plan_and_blames_the_right_desi
     serial = entries(tmp_path, sweep)
     monkeypatch.setattr(planning, "_worker_count", lambda designs: 2)
     assert entries(tmp_path, sweep) == serial
-    with pytest.raises(StudyError, match=r"design cell-200nm"):
-        entries(tmp_path, (f"crystal.radius: {SWEEP}", "simulation.cell: [40 nm, 30 nm, 200 nm, 20 nm]"))
+    cells = f"crystal.radius: {SWEEP}", "simulation.cell: [40 nm, 30 nm, 200 nm, 20 nm]"
+    assert [design.name for design in plan_study(write_study(tmp_path, cells)).study.skipped] == [
+        "cell-200nm"
+    ]

@@ -13,6 +13,7 @@ from outcouple.geometry import GeometryError, Layers, Scene, Solid
 from outcouple.geometry.scene.shapes import Shape
 from outcouple.solver.materials import Optical
 from outcouple.workflow.study import Spec, SpecError
+from outcouple.workflow.study.errors import Mistake
 from outcouple.workflow.study.sections import Crystal, Mesa
 
 M = TypeVar("M", bound=Optical, covariant=True)
@@ -93,7 +94,7 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
             solids.append(Solid(shape=shape, region=own, offsets=(solid.position,)))
         scene = Scene(layers=scene.layers, solids=tuple(solids))
     except GeometryError as error:
-        raise SpecError(key, None, str(error)) from None
+        raise (Mistake if key.startswith("solids") else SpecError)(key, None, str(error)) from None
     device = Device(scene, stack, tuple(names), tuple(materials))
     return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
 

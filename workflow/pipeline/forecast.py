@@ -9,6 +9,7 @@ from outcouple.workflow.engines.interface import Cost, Run
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, measured_rate
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
+from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.pipeline.tasks import Task
 
@@ -35,15 +36,17 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
         lines.append(f"{name:{width}}{engine:>8}{len(own):7}{len(own.keys() - to_solve):8}{size}")
     if len(graph.powers) > LISTED_DESIGNS:
         lines.append(f"and {len(graph.powers) - LISTED_DESIGNS:,} more")
+    skipped = len(graph.study.skipped)
     grid = f"cells    {largest.cells:,} in the largest run ({' x '.join(map(str, largest.shape))})"
     lines += [
         "",
-        f"designs  {len(graph.powers):,}",
+        f"designs  {len(graph.powers):,}" + f" (and {skipped:,} skipped)" * bool(skipped),
         f"runs     {len(runs):,} ({len(runs) - len(to_solve):,} cached, {len(to_solve):,} to solve)",
         *[grid] * bool(largest.shape),
         f"memory   {_bytes(largest.memory_bytes)} for the largest run",
         f"time     {_time(machine, pending, to_solve)}",
     ]
+    lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph)]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in graph.warnings)])
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 
 from outcouple.workflow.cache.code_key import code_key
@@ -103,9 +104,12 @@ class Graph:
             "designs": [design_as_json(design) for design in study.designs],
             "powers": keys,
             "failed": self.failed,
+            "skipped": (skipped := [asdict(design) for design in study.skipped]),
         }
         needs = tuple(self.tasks["powers"].values())
-        key = content_key(study.name, list(keys.items()), self.failed, version("outcouple"), _code("tables"))
+        key = content_key(
+            study.name, list(keys.items()), self.failed, skipped, version("outcouple"), _code("tables")
+        )
         tables = Task("tables", key, work, needs)
         drawings = tuple(self._drawings(work, key))
         drawn = [task.key for task in drawings]

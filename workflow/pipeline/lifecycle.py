@@ -22,6 +22,7 @@ from outcouple.workflow.pipeline.failures import disk_is_full, failed_designs, f
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.invocation import Invocation
 from outcouple.workflow.pipeline.launch import INTERRUPTED, PACKAGE, claim_folder, launch_described, refuse
+from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
 from outcouple.workflow.pipeline.planning import PATH_SYNTAX, plan_once
 from outcouple.workflow.pipeline.progress import ProgressDisplay, SweepStatus, print_answer
 from outcouple.workflow.pipeline.rule_inputs import RuleInputs
@@ -126,6 +127,8 @@ class Lifecycle(RuleInputs):
             refuse_unfit(graph, pending, machine)
             if any(task.stage == "mesh" for task in pending) and not machine.cluster:
                 check_gmsh()
+        for line in (*skipped_lines(graph, _MOST_FAILURES_SHOWN), *unused_keys_note(graph)):
+            print(line, file=sys.stderr)
         for warning in graph.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
         super().start()

@@ -9,13 +9,16 @@ import sys
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from outcouple.solver.cores import usable_cores
 from outcouple.workflow.engines.interface import Recipe
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.graph import Graph
-from outcouple.workflow.study import Design, SpecError, load_study
+from outcouple.workflow.study import Design, SpecError, StudyError, load_study
+from outcouple.workflow.study.errors import Mistake
+from outcouple.workflow.study.study import Skipped
 
 PATH_SYNTAX = re.compile(r"<[a-z][a-z0-9_]*>|[{}]")  # what Snakemake would expand in a rule's paths
 _DESIGNS_A_WORKER = 50
@@ -34,30 +37,37 @@ def plan_once(path: Path) -> Graph:
 
 
 def plan_study(path: Path) -> Graph:
-    """Raises StudyError if any design cannot be solved as stated."""
+    """Raises StudyError for a fault of writing, or if no design can be solved as stated."""
     study, recipes = load_study(path), {}
     if reserved := PATH_SYNTAX.search(study.name):
         raise study.error("name", study.name, f"Snakemake reads {reserved[0]} as a variable. Remove it")
+    faults: list[tuple[Design, StudyError]] = []
     with closing(_plan_designs(study.designs)) as planned:
-        for design in study.designs:
-            with study.blame(design):
-                recipes[design.name] = next(planned)
-    return Graph(study, recipes)
+        for design, outcome in zip(study.designs, planned, strict=True):
+            if not isinstance(outcome, SpecError):
+                recipes[design.name] = outcome
+                continue
+            error = design.error(outcome.key, outcome.value, outcome.remedy)
+            if isinstance(outcome, Mistake):
+                raise error
+            faults.append((design, error))
+    if not recipes:
+        raise faults[0][1]
+    designs = tuple(design for design in study.designs if design.name in recipes)
+    skipped = (Skipped(design.name, design.parameters, error.cause) for design, error in faults)
+    return Graph(replace(study, designs=designs, skipped=(*study.skipped, *skipped)), recipes)
 
 
-def _plan_designs(designs: Sequence[Design]) -> Generator[Recipe, None, None]:
+def _plan_designs(designs: Sequence[Design]) -> Generator[Recipe | SpecError, None, None]:
     """In order. A large sweep is spread over the cores, once the first design has loaded and fitted all."""
-    yield plan_design(designs[0])
+    yield _plan_or_fault(designs[0])
     if (workers := _worker_count(len(designs))) < 2:
-        yield from map(plan_design, designs[1:])
+        yield from map(_plan_or_fault, designs[1:])
         return
     with multiprocessing.get_context("fork").Pool(
         workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)
     ) as pool:
-        for planned in pool.imap(_plan_or_fault, designs[1:], chunksize=10):
-            if isinstance(planned, SpecError):
-                raise planned
-            yield planned
+        yield from pool.imap(_plan_or_fault, designs[1:], chunksize=10)
 
 
 def _worker_count(designs: int) -> int:
@@ -66,8 +76,7 @@ def _worker_count(designs: int) -> int:
 
 
 def _plan_or_fault(design: Design) -> Recipe | SpecError:
-    """A raised fault would be blamed on the first design of its chunk."""
     try:
         return plan_design(design)
     except SpecError as fault:
-        return fault
+        return fault.with_traceback(None)  # which would keep the whole failed plan in memory

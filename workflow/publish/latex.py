@@ -100,6 +100,8 @@ def _character(char: str) -> str:
 def _enhancement(row: Mapping[str, Any]) -> str:
     value, error = row["enhancement"], row["enhancement_error"]
     if is_missing(value):
+        if str(row.get("warnings")).startswith("skipped"):
+            return "skipped"
         return "failed" if is_missing(row["purcell"]) else "--"
     mark = "" if row["converged"] else r"^\dagger"
     if is_missing(error) or error <= 0:

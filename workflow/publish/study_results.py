@@ -9,7 +9,7 @@ from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.result_file import read_result
 from outcouple.workflow.study import Design, Figures
-from outcouple.workflow.study.study import design_from_json
+from outcouple.workflow.study.study import Skipped, design_from_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +26,8 @@ class StudyResults:
     """For each design that was solved, by its name."""
     failed: dict[str, str]
     """The cause for each of the others."""
+    skipped: tuple[Skipped, ...] = ()
+    """The designs that cannot be built, which are not among `designs`."""
 
     @classmethod
     def from_json(cls, work: Any, cache: Cache) -> "StudyResults":
@@ -36,6 +38,7 @@ class StudyResults:
             tuple(map(design_from_json, work["designs"])),
             {name: cache.file("powers", key) for name, key in work["powers"].items()},
             work["failed"],
+            tuple(Skipped(**design) for design in work["skipped"]),
         )
 
     @property
@@ -55,5 +58,7 @@ class StudyResults:
         from outcouple.workflow.publish.tables import make_tables
 
         return make_tables(
-            self.results, [(d, self.failed[d.name]) for d in self.designs if d.name in self.failed]
+            self.results,
+            [(d, self.failed[d.name]) for d in self.designs if d.name in self.failed],
+            self.skipped,
         )

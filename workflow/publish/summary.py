@@ -42,6 +42,7 @@ def short_answer(study: "StudyResults", most_lines: int = 4) -> list[str]:
         len(study.designs),
         most_lines,
     )
+    lines += _grouped("Skipped", {design.name: [design.cause] for design in study.skipped}, 0, most_lines)
     return lines + _grouped("Failed", {name: [cause] for name, cause in study.failed.items()}, 0, most_lines)
 
 

@@ -11,6 +11,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.publish.ranking import ranked
 from outcouple.workflow.study import Design
+from outcouple.workflow.study.study import Skipped
 
 _LEADING = {
     "enhancement": (
@@ -49,14 +50,25 @@ _LEADING = {
 
 
 def make_tables(
-    results: Sequence[DesignResult], failed: Sequence[tuple[Design, str]] = ()
+    results: Sequence[DesignResult],
+    failed: Sequence[tuple[Design, str]] = (),
+    skipped: Sequence[Skipped] = (),
 ) -> dict[str, pd.DataFrame]:
-    """A design that failed keeps a row in `enhancement`, with its message and no numbers."""
+    """A design that failed or was skipped keeps a row in `enhancement`, with its message and no numbers."""
     ranks = {result.design.name: place for place, result in enumerate(ranked(results), 1)}
     summaries = [result.summary | {"rank": ranks.get(result.design.name, np.nan)} for result in results]
     summaries += [
         {"design": design.name, **design.parameters, "converged": False, "warnings": f"failed: {message}"}
         for design, message in failed
+    ]
+    summaries += [
+        {
+            "design": design.name,
+            **design.parameters,
+            "converged": False,
+            "warnings": f"skipped: {design.cause}",
+        }
+        for design in skipped
     ]
     designs = [*(result.design for result in results), *(design for design, _ in failed)]
     swept = dict.fromkeys(key for design in designs for key in design.parameters)

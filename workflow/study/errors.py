@@ -26,7 +26,12 @@ class StudyError(Exception):
     def __str__(self) -> str:
         place = f"{self.path}, line {self.line}" if self.line else str(self.path)
         design = f" (design {self.design})" if self.design else ""
-        return f"{place}{design}: {_describe(self.key, self.value, self.remedy)}"
+        return f"{place}{design}: {self.cause}"
+
+    @property
+    def cause(self) -> str:
+        """The message without the file and the line."""
+        return _describe(self.key, self.value, self.remedy)
 
 
 class SpecError(Exception):

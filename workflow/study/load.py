@@ -1,5 +1,6 @@
 """A study file in, validated designs out."""
 
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import read_yaml
 from outcouple.workflow.study.checks import checked
 from outcouple.workflow.study.dotted_keys import fetch, resolve
-from outcouple.workflow.study.errors import SpecError, StudyError, as_written, suggest
+from outcouple.workflow.study.errors import Mistake, SpecError, StudyError, as_written, suggest
 from outcouple.workflow.study.field_types import fingerprint
 from outcouple.workflow.study.limits import MAX_STUDY_BYTES
 from outcouple.workflow.study.naming import (
@@ -25,14 +26,28 @@ from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.stack import has_blocks, read_entries
-from outcouple.workflow.study.study import Design, Study
+from outcouple.workflow.study.study import Design, Skipped, Study
 from outcouple.workflow.study.sweep import Variant, expand
 
 _KEYS = ("name", *Spec.model_fields, "figures", "sweep", "designs")
 
 
+@dataclass(frozen=True)
+class _Draft:
+    """A design that has no name yet."""
+
+    variant: Variant
+    stated: Spec
+    outcome: Spec | StudyError
+    """The settled design, or why it cannot be built."""
+
+    @property
+    def spec(self) -> Spec | None:
+        return self.outcome if isinstance(self.outcome, Spec) else None
+
+
 def load_study(path: str | PathLike[str]) -> Study:
-    """Reads and checks every design, and raises a StudyError for the first fault."""
+    """Reads and checks every design. Raises a StudyError for a fault of writing, or if none can be built."""
     source = _read(Path(path))
     name = source.data.get("name") or source.file.stem
     try:
@@ -43,10 +58,14 @@ def load_study(path: str | PathLike[str]) -> Study:
         figures = Figures.model_validate(source.data.get("figures") or {})
     except ValidationError as error:
         raise source.translate(error, ("figures",)) from None
-    variants = list(expand(source))
-    designs = _name_designs(variants, [_validate(variant.source) for variant in variants])
-    _check_swept_materials(variants, designs)
-    return Study(name, source.file.absolute(), designs, figures, source)
+    drafts = [_draft(variant) for variant in expand(source)]
+    if isinstance(first := drafts[0].outcome, StudyError) and not any(draft.spec for draft in drafts):
+        raise first
+    _check_swept_materials(drafts)
+    named = _name_designs(drafts)
+    designs = tuple(design for design in named if isinstance(design, Design))
+    skipped = tuple(design for design in named if isinstance(design, Skipped))
+    return Study(name, source.file.absolute(), designs, figures, source, skipped)
 
 
 def _read(path: Path) -> Source:
@@ -72,16 +91,21 @@ def _read(path: Path) -> Source:
     return source
 
 
-def _validate(source: Source) -> tuple[Spec, Spec]:
-    """The design as it is stated, and settled."""
+def _draft(variant: Variant) -> _Draft:
+    source = variant.source
     data = {key: value for key, value in source.data.items() if key in Spec.model_fields}
     try:
         stated = Spec.model_validate(data, context={"folder": source.file.parent, "as_stated": True})
-        return stated, checked(stated)
     except ValidationError as error:
         raise source.translate(error) from None
     except SpecError as error:
         raise source.error(error.key, error.value, error.remedy) from None
+    try:
+        return _Draft(variant, stated, checked(stated))
+    except Mistake as error:
+        raise source.error(error.key, error.value, error.remedy) from None
+    except SpecError as error:
+        return _Draft(variant, stated, source.error(error.key, error.value, error.remedy))
 
 
 def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
@@ -99,33 +123,38 @@ def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
     return read_parameter(spec, path, written)
 
 
-def _name_designs(variants: list[Variant], specs: list[tuple[Spec, Spec]]) -> tuple[Design, ...]:
+def _name_designs(drafts: list[_Draft]) -> list[Design | Skipped]:
     """Keeps one design where a value is listed twice, as in [120 nm, 0.12 um]."""
-    swept = variants[0].swept
-    keys = [*dict.fromkeys(key for variant in variants for key in variant.paths if key not in swept), *swept]
-    rows = [
-        {key: _parameter(variant, stated, key) for key in keys}
-        for variant, (stated, _) in zip(variants, specs, strict=True)
-    ]
+    swept = drafts[0].variant.swept
+    listed = dict.fromkeys(key for draft in drafts for key in draft.variant.paths if key not in swept)
+    keys = [*listed, *swept]
+    rows = [{key: _parameter(draft.variant, draft.stated, key) for key in keys} for draft in drafts]
     filled = [key for key in keys if any(row[key].value is not None for row in rows)]
     columns = dict(column(key, [row[key] for row in rows]) for key in filled)
     labels = short_labels(keys)
-    designs: dict[str, Design] = {}
-    for index, (variant, (_, spec), row) in enumerate(zip(variants, specs, rows, strict=True)):
+    specs: dict[str, Spec] = {}
+    designs: dict[str, Design | Skipped] = {}
+    for index, (draft, row) in enumerate(zip(drafts, rows, strict=True)):
+        variant, spec = draft.variant, draft.spec or draft.stated
         named = swept if variant.title else variant.paths
         applied = (key for key in named if variant.paths[key] in variant.source.origins)
         name = design_name(variant.title, {labels[key]: row[key] for key in applied})
         # Folded, because some file systems ignore letter case.
-        if (other := designs.get(name.casefold())) and other.spec != spec:
+        if specs.setdefault(name.casefold(), spec) != spec:
             name = distinguished(name, fingerprint(spec))
         parameters = {label: values[index] for label, values in columns.items()}
-        designs.setdefault(name.casefold(), Design(name, parameters, spec, variant.source))
-    return tuple(designs.values())
+        designs.setdefault(
+            name.casefold(),
+            Skipped(name, parameters, draft.outcome.cause)
+            if isinstance(draft.outcome, StudyError)
+            else Design(name, parameters, spec, variant.source),
+        )
+    return list(designs.values())
 
 
-def _check_swept_materials(variants: list[Variant], designs: tuple[Design, ...]) -> None:
-    used = {name for design in designs for name in design.spec.materials}
-    for variant in variants:
+def _check_swept_materials(drafts: list[_Draft]) -> None:
+    used = {name for draft in drafts for name in draft.stated.materials}
+    for variant in (draft.variant for draft in drafts):
         for path in variant.paths.values():
             if path[0] == "materials" and len(path) > 1 and path[1] not in used:
                 raise variant.source.error_at(

@@ -32,12 +32,23 @@ class Design:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """A design of a sweep that cannot be built."""
+
+    name: str
+    parameters: dict[str, Value] = field(hash=False)
+    cause: str
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     path: Path
     designs: tuple[Design, ...]
+    """Those that can be built: at least one."""
     figures: Figures
     source: Source = field(repr=False, compare=False)
+    skipped: tuple[Skipped, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from outcouple.workflow.study import Spec, SpecError
 
 class Fdtd:
     name = "fdtd"
+    unused_keys: tuple[str, ...] = ("simulation.accuracy",)
     remedies = Remedies(
         flat="use a smaller cell",
         balance="refine, or with a strongly absorbing layer trust only the sum of guided and absorbed, as "

@@ -45,6 +45,13 @@ class PlanarRecipe(Frozen):
 
 class Planar:
     name = "planar"
+    unused_keys: tuple[str, ...] = (
+        *(f"simulation.{key}" for key in ("accuracy", "cell", "cell_z", "error_estimate", "tolerance")),
+        *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
+        *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
+        "emitter.positions",
+        "emitter.samples",
+    )
     remedies = Remedies(
         flat="compare with 'engine: fdtd'",
         balance="compare with 'engine: fdtd'",

@@ -1,0 +1,32 @@
+"""What a study asks for and a run omits: designs that cannot be built, and keys that no engine reads."""
+
+from collections import defaultdict
+
+from outcouple.workflow.engines import engine_of
+from outcouple.workflow.pipeline.graph import Graph
+from outcouple.workflow.study import Design
+from outcouple.workflow.study.dotted_keys import fetch
+
+
+def skipped_lines(graph: Graph, most: int) -> list[str]:
+    skipped = graph.study.skipped
+    lines = [f"Skipped ({design.name}): {design.cause}" for design in skipped[:most]]
+    return lines + [f"Skipped: {len(skipped) - most:,} more."] * (len(skipped) > most)
+
+
+def unused_keys_note(graph: Graph) -> list[str]:
+    """One line, or none. It names the keys that the study itself sets."""
+    designs: dict[str, list[Design]] = defaultdict(list)
+    for design in graph.study.designs:
+        designs[graph.recipes[design.name].engine].append(design)
+    total, parts = len(graph.study.designs), []
+    for name, own in designs.items():
+        unused = engine_of(graph.recipes[own[0].name]).unused_keys
+        if keys := [key for key in unused if any(_sets(design, key) for design in own)]:
+            share = f" ({len(own):,} of {total:,} designs)" * (len(own) < total)
+            parts.append(f"unused by the {name} engine{share}: {', '.join(keys)}")
+    return [f"Note: {'; '.join(parts)}."] * bool(parts)
+
+
+def _sets(design: Design, key: str) -> bool:
+    return fetch(design.source.data, tuple(key.split("."))) is not None
