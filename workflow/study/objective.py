@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal, TypeAlias
 
+from pydantic import BeforeValidator
+
 from outcouple.workflow.study.field_types import ANY_CASE
 
 Power: TypeAlias = Literal["top", "cone", "bottom"]
@@ -31,6 +33,8 @@ Objective = Annotated[
         "eqe_flat",
         "bottom_eqe_flat",
     ],
+    # Validators run last to first, and ANY_CASE joins words with hyphens.
+    BeforeValidator(lambda value: value.replace("-", "_") if isinstance(value, str) else value),
     ANY_CASE,
 ]
 
