@@ -2,7 +2,7 @@
 
 A wave is labelled by u, its in-plane wave number over that of vacuum; kz = √(ε − u²) is in the same unit.
 Powers are relative to the same dipole in the unbounded host without its loss. A `depth` is measured down from
-the top interface, and the dipole may be in either half-space.
+the top interface, and the dipole may be in either half-space, but not in an incoherent layer.
 """
 
 from outcouple.solver.planar.budget import PlanarBudget, power_budget

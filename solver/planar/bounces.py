@@ -60,6 +60,18 @@ class Bounces:
         return is_open
 
     @cached_property
+    def reach(self) -> Floats:
+        """For each wave, the u beyond which no light crosses either of the block's neighbours."""
+        crossed = [self.indices[layer] for layer in (self.above, self.below) if layer in self.incoherent]
+        return np.asarray(np.max([np.zeros(len(self.is_p)), *crossed], axis=0))
+
+    @cached_property
+    def far_films(self) -> list[int]:
+        """The coherent layers of the other blocks."""
+        beyond = {*range(1, self.below), *range(self.above + 1, self.top)}
+        return sorted(beyond - {*self.incoherent, *self.conductors})
+
+    @cached_property
     def ends(self) -> list[int]:
         return [*sorted({0, self.top, *self.incoherent, *self._lossy}), TRAPPED]
 
@@ -70,7 +82,7 @@ class Bounces:
     def spend(self, u: Floats, wave: Ints, upwards: Floats, downwards: Floats) -> Floats:
         """[end, ...]: where the powers that leave the block, up and down at each real u, are in the end."""
         start: Chances = {self._entry(self.above, 1): upwards, self._entry(self.below, -1): downwards}
-        flights = self._flights(u, wave) if self.incoherent else {}
+        flights = self._flights(u, wave)
         # The flights are taken out one by one (Grassmann, Taksar and Heyman). That needs no subtraction, so
         # the faintest losses share the light of a wafer rightly.
         while flights:

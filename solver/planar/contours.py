@@ -12,14 +12,15 @@ _LEAST_LOSS_ANGLE = 1e-7
 _TOLERANCE = 1e-8
 
 
-def purcell_factor(emitter: Emitter) -> Floats:
+def purcell_factor(emitter: Emitter, tolerance: float = _TOLERANCE) -> Floats:
     """For each wavelength. The reflected field's part is integrated; the direct one gives 1."""
     is_undamped = _loss_angle(emitter) < _LEAST_LOSS_ANGLE
     if not is_undamped.any():
-        return 1 + both_polarisations(_reflected_work(emitter))
+        return 1 + both_polarisations(_reflected_work(emitter, tolerance))
     # Only loss tells on which side of the path a plasmon's pole lies: no loss is taken as a limit.
     once, twice = (
-        _reflected_work(emitter.with_metal_loss(n * _LEAST_LOSS_ANGLE * is_undamped)) for n in (1, 2)
+        _reflected_work(emitter.with_metal_loss(n * _LEAST_LOSS_ANGLE * is_undamped), tolerance)
+        for n in (1, 2)
     )
     return 1 + both_polarisations(2 * once - twice)
 
@@ -52,7 +53,7 @@ def _loss_angle(emitter: Emitter) -> Floats:
     return np.where(emitter.has_plasmons, angles, np.pi / 2)
 
 
-def _reflected_work(emitter: Emitter) -> Floats:
+def _reflected_work(emitter: Emitter, tolerance: float) -> Floats:
     """Backward plasmons have poles below the axis, but none with |arg u²| under the metals' loss angle.
 
     That follows from the imaginary part of ∫ (|H′|² + u² |H|²) / ε = ∫ |H|², which holds for every p mode.
@@ -64,12 +65,19 @@ def _reflected_work(emitter: Emitter) -> Floats:
     )
     corners = np.concatenate([np.outer([0, 0.1, 0.4, 1.1], ray * emitter.highest_index), tail])
     legs = polylines(corners, emitter.is_excited & (emitter.clearance < np.inf))
-    return _work(emitter, legs, np.arange(len(ray)), np.zeros(len(ray), bool))
+    return _work(emitter, legs, np.arange(len(ray)), np.zeros(len(ray), bool), tolerance=tolerance)
 
 
-def _work(emitter: Emitter, legs: Legs, waves: Ints, with_direct: Bools, pieces: int = 1) -> Floats:
+def _work(
+    emitter: Emitter,
+    legs: Legs,
+    waves: Ints,
+    with_direct: Bools,
+    pieces: int = 1,
+    tolerance: float = _TOLERANCE,
+) -> Floats:
     def integrand(u: Array, owner: Ints) -> tuple[Complexes, list[Floats]]:
         spectrum = emitter.spectrum(u, waves[owner])
         return spectrum.reflected + spectrum.direct * with_direct[owner], []
 
-    return integrate(integrand, legs, np.full(len(waves), _TOLERANCE), 1, 1e-15, pieces).totals[:, 0]
+    return integrate(integrand, legs, np.full(len(waves), tolerance), 1, 1e-15, pieces).totals[:, 0]

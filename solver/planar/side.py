@@ -36,7 +36,7 @@ class Response:
 
 @dataclass(frozen=True)
 class Side:
-    """The layers from the dipole's own outwards, up to a half-space or a perfect conductor."""
+    """From the dipole's layer outwards, up to a half-space, an incoherent layer or a perfect conductor."""
 
     layers: Ints  # their places in the stack
     eps: Complexes  # [layer, wave]
@@ -68,13 +68,8 @@ class Side:
 
     @cached_property
     def light_line(self) -> Floats:
-        """The u beyond which the half-space is evanescent; 0 for a metal."""
+        """The u beyond which the last layer is evanescent; 0 for a metal."""
         return np.asarray(np.sqrt(np.maximum(self.eps[-1].real, 0)) * (not self.ends_in_conductor))
-
-    @cached_property
-    def is_open(self) -> Bools:
-        """Whether light that enters the half-space reaches the far field."""
-        return np.asarray((self.light_line > 0) & (self.eps[-1].imag == 0))
 
     def response(self, u_squared: Array, wave: Ints, host_kz: Complexes, with_fluxes: bool) -> Response:
         def kz_in(layer: int) -> Complexes:

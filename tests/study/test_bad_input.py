@@ -50,7 +50,6 @@ CHANGES = [
     ("sapphire", "saphire", 5, "stack.0.material = saphire", "Did you mean 'sapphire'"),
     ("sapphire", "sapphire, thickness: 1 um", 5, "stack.0.thickness = 1 um", "half-spaces"),
     (", thickness: 500 nm", "", 6, "stack.film.thickness", "missing"),
-    ("material: air", "material: Ag", 7, "stack.2.material = Ag", "bottom to top"),
     ("material: air", "material: air, name: film", 7, "stack.2.name = film", "its own"),
     (
         "  - {material: air}",

@@ -63,7 +63,7 @@ class WaveVectors:
     s: Floats  # power per unit of u
     p: Floats
     broadening: float  # the half-width that was given to lines too sharp to show
-    light_lines: dict[str, float]  # the index of the half-spaces and of the emitter's layers, by name
+    light_lines: dict[str, float]  # the index of the half-spaces, incoherent layers and wells' layers
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,27 @@ import numpy as np
 
 from outcouple.solver.arrays import Floats
 from outcouple.solver.materials import Optical
+from outcouple.solver.planar import FlatStack
+from outcouple.workflow.led.coherence import flat_stack, slabs
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.optical_data.spectrum import Spectrum
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.emitter import Emitter
 
 _MAX_WAVELENGTHS = 201
 
 
 def sample_count(spec: Spec, device: Device[Optical]) -> int:
-    """An odd number, with five samples to each interference fringe of the stack."""
-    (low, high), centre = spec.emitter.emission.band_nm, spec.emitter.wavelength
+    return fringe_samples(spec.emitter, flat_stack(slabs(spec), device.materials))
+
+
+def fringe_samples(emitter: Emitter, stack: FlatStack) -> int:
+    """An odd number, with five samples to each interference fringe of the coherent layers."""
+    (low, high), centre = emitter.emission.band_nm, emitter.wavelength
     optical_path = sum(
-        thickness * refractive_index(material, centre).real
-        for thickness, material in zip(spec.thicknesses, device.materials[1:], strict=False)
+        thickness * refractive_index(stack.materials[layer], centre).real
+        for layer, thickness in enumerate(stack.thicknesses, 1)
+        if layer not in stack.incoherent
     )
     fringes = (high - low) * 2 * optical_path / centre**2
     return min(max(21, 2 * math.ceil(2.5 * fringes) + 1), _MAX_WAVELENGTHS)

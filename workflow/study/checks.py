@@ -2,9 +2,8 @@
 
 import math
 
-from outcouple.workflow.optical_data.fitting import TRANSPARENT_K
 from outcouple.workflow.study.errors import Mistake, SpecError, suggest
-from outcouple.workflow.study.materials import central_permittivity, check_data
+from outcouple.workflow.study.materials import central_permittivity, check_data, is_transparent
 from outcouple.workflow.study.sections import Crystal, Mesa
 from outcouple.workflow.study.spec import Spec
 
@@ -14,7 +13,7 @@ def checked(stated: Spec) -> Spec:
     _check_stack(stated)
     spec = stated.settled()
     check_data(spec)
-    _check_top_medium(spec)
+    _check_half_spaces(spec)
     for depth in spec.emitter.depth:
         _check_well(spec, depth)
     if spec.crystal:
@@ -48,12 +47,11 @@ def _check_stack(spec: Spec) -> None:
         raise Mistake("crystal.layer", None, remedy)
 
 
-def _check_top_medium(spec: Spec) -> None:
-    eps = central_permittivity(spec, spec.stack[-1].material)
-    if eps.real <= 0 or eps.imag > 2 * TRANSPARENT_K * math.sqrt(eps.real):
+def _check_half_spaces(spec: Spec) -> None:
+    if not any(is_transparent(spec, spec.stack[end].material) for end in (0, -1)):
         remedy = (
-            "the top medium absorbs or reflects, so it has no far field. "
-            "List the stack from bottom to top, and end it with a transparent medium such as air"
+            "the top and the bottom medium both absorb or reflect, so there is no far field. "
+            "List the stack from bottom to top, with a transparent medium such as air where the light leaves"
         )
         raise SpecError(f"stack.{len(spec.stack) - 1}.material", None, remedy)
 

@@ -93,6 +93,12 @@ def central_permittivity(spec: Spec, name: str) -> complex:
     return _central(spec.materials[name], spec.emitter.wavelength)
 
 
+def is_transparent(spec: Spec, name: str) -> bool:
+    """Whether a half-space of it has a far field, at the emitter's wavelength."""
+    eps = central_permittivity(spec, name)
+    return eps.real > 0 and eps.imag <= 2 * TRANSPARENT_K * eps.real**0.5
+
+
 def check_data(spec: Spec) -> None:
     """Raises a SpecError if a material's data cannot be read, or do not cover the design's wavelengths."""
     band = _band(spec)

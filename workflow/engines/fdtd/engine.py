@@ -15,6 +15,7 @@ from outcouple.workflow.led.device import Device
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Spec, SpecError
+from outcouple.workflow.study.materials import is_transparent
 
 
 class Fdtd:
@@ -35,6 +36,11 @@ class Fdtd:
     )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
+        if not is_transparent(spec, spec.stack[-1].material):
+            return (
+                "it needs a transparent top medium. Give the top layer a thickness and add air above it, "
+                "or turn the stack over"
+            )
         crystal = spec.crystal
         # The plane waves cover one wedge of the lattice, which stands for all the others.
         infinite = crystal and crystal.count == "infinite"

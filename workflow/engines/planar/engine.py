@@ -1,7 +1,6 @@
 """The exact flat stack as an engine."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -16,16 +15,14 @@ from outcouple.workflow.engines.interface import (
     RunGroup,
     Solution,
 )
-from outcouple.workflow.engines.planar.run import CHANNELS, MOST_WAVELENGTHS, PlanarRun
-from outcouple.workflow.engines.planar.views import far_field, stack_section, wave_vectors
-from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
+from outcouple.workflow.engines.planar.flat import flat_deviation, flat_emission, flat_run
+from outcouple.workflow.engines.planar.run import MOST_WAVELENGTHS, PlanarRun
+from outcouple.workflow.engines.planar.views import stack_section
 from outcouple.workflow.led.device import Device
-from outcouple.workflow.led.emission import Emission, Section
+from outcouple.workflow.led.emission import Section
 from outcouple.workflow.led.record import Record
-from outcouple.workflow.led.spectrum import sample_count
 from outcouple.workflow.study import Spec, SpecError
-from outcouple.workflow.study.emitter import Emitter
-from outcouple.workflow.study.materials import GivenMaterial, given_materials
+from outcouple.workflow.study.materials import GivenMaterial
 
 _NEAR_FIELD_LIMIT = 0.03  # of the bulk dipole's power
 
@@ -67,22 +64,10 @@ class Planar:
             return f"it solves flat stacks only, and this design has {present}"
         if spec.outputs.window:
             return "it gives far fields, and not the flux through outputs.window"
-        if max(spec.thicknesses) > COHERENT_WAVELENGTHS * spec.emitter.wavelength:
-            return f"light is not coherent across a layer of over {COHERENT_WAVELENGTHS} wavelengths"
         return None
 
     def plan(self, spec: Spec, device: Device[Optical]) -> PlanarRecipe:
-        library, last = given_materials(spec), len(spec.stack) - 1
-        run = PlanarRun(
-            materials=tuple(
-                replace(library[layer.material], is_half_space=index in (0, last))
-                for index, layer in enumerate(spec.stack)
-            ),
-            thicknesses=spec.thicknesses,
-            emitter=spec.emitter.model_copy(update=_NO_MATTER),
-            count=sample_count(spec, device),
-            listed=spec.simulation.wavelengths,
-        )
+        run = flat_run(spec)
         has_lossy_host = any(run.materials[spec.layer_at(depth)].is_lossy for depth in spec.emitter.depth)
         note = "the emitter's medium absorbs: what it takes from the dipole's own near field is left out"
         return PlanarRecipe(
@@ -93,36 +78,16 @@ class Planar:
 
     def solution(self, spec: Spec, recipe: PlanarRecipe, records: Mapping[str, Record]) -> Solution:
         run, record = recipe.run, records[recipe.run.key]
-        wavelengths, weights = record["wavelengths"], record["weights"]
-        pattern, bands, cone = far_field(run, wavelengths, weights, spec.outputs.cone)
-        powers = {name: record[name] for name in CHANNELS} | {
-            "cone": np.minimum(cone, record["top"]),  # a line too sharp to resolve counts as guided
-            "normal": bands.intensity[:, bands.theta_deg.size // 2],
-            "absorbed": record["absorbed"].sum(axis=1),
-            "window": np.full(wavelengths.size, np.nan),
-        }
-        layers = zip(spec.layer_names, record["absorbed"].T, strict=True)
-        flat = Emission(
-            powers=powers,
-            means={name: float(weights @ values) for name, values in powers.items()},
-            absorbed={name: row for name, row in layers if row.any()},
-            pattern=pattern,
-            bands=bands,
-            sampling_error=float(record["top_error"]),
-            wave_vectors=wave_vectors(run, spec),
-        )
-        exact = {name: powers[name] for name in EXACT_POWERS}
-        return Solution(wavelengths, weights, flat, exact)
+        flat = flat_emission(spec, run, record)
+        exact = {name: flat.powers[name] for name in EXACT_POWERS}
+        deviations = (flat_deviation(run, record, flat),)
+        return Solution(record["wavelengths"], record["weights"], flat, exact, deviations=deviations)
 
     def cross_sections(self, spec: Spec, recipe: PlanarRecipe, files: Files) -> list[Section]:
         return [stack_section(recipe.run, spec)]
 
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         return SpecError("simulation.engine", self.name, f"it {shortage}. Use a larger machine")
-
-
-# In a flat stack these keys change no power.
-_NO_MATTER = {key: Emitter.model_fields[key].default for key in ("positions", "samples", "iqe", "recycling")}
 
 
 def _near_field_warnings(spec: Spec, materials: tuple[GivenMaterial, ...]) -> Iterator[str]:
