@@ -161,6 +161,7 @@ WORDS = re.findall(
     r"\S+",
     """name materials stack crystal mesa solids emitter simulation outputs figures sweep designs GaN film n k
     file unit drude lorentz material thickness radius depth count layer top fill shape spheres spectrum
+    repeat layers fill_factor orientation vertical coherent
     positions wavelengths from to step sphere infinite pec 0 1 -1 3 1e400 . study.yaml <<""",
 )
 SCALARS = st.sampled_from([*WORDS, "100 nm", "0 nm", "1 m", "5 deg", "2 eV", None, ""]) | st.text(max_size=4)

@@ -1,4 +1,4 @@
-"""The built-in materials: smooth fits to published data, which each study refits with poles over its band.
+"""The built-in materials: fits to published data, which each study refits with poles over its band.
 
 The data were read from the refractiveindex.info database (CC0; Polyanskiy, Sci. Data 11, 94, 2024).
 """
@@ -9,6 +9,7 @@ from numpy.polynomial import Chebyshev
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.optical_data.columns import HC_EV_NM
 from outcouple.workflow.optical_data.dispersion import Dispersion
+from outcouple.workflow.optical_data.piecewise import PIECEWISE
 
 
 def _transparent(
@@ -59,6 +60,30 @@ LIBRARY = {
         strength=110.383,
         edge_ev=11.8232,
         lattice=0.0147137,
+    ),
+    "AlN": _transparent(
+        "Pastrňák and Roskovcová, Phys. Status Solidi 14, K5 (1966); ordinary ray",
+        (220.0, 2000.0),
+        eps_inf=3.14105,
+        strength=71.9829,
+        edge_ev=7.22845,
+        lattice=0.0267244,
+    ),
+    "Si3N4": _transparent(
+        "Luke et al., Opt. Lett. 40, 4823 (2015)",
+        (310.0, 2000.0),
+        eps_inf=1.0,
+        strength=253.855,
+        edge_ev=9.1609,
+        lattice=0.0403141,
+    ),
+    "silicone": _transparent(
+        "Schneider et al., Sens. Actuators A 151, 95 (2009); Sylgard 184",
+        (350.0, 700.0),
+        eps_inf=1.0,
+        strength=117.672,
+        edge_ev=10.7976,
+        lattice=0.0,
     ),
     "ITO": _absorbing(
         "König et al., ACS Nano 8, 6182 (2014)",
@@ -111,6 +136,7 @@ LIBRARY = {
             -0.00116 -0.00276 0.00127 0.00121 -0.00154 -0.00135
         """,
     ),
+    **PIECEWISE,
 }
 PERFECT_CONDUCTOR_NAME = "pec"
 LIBRARY_NAMES = (*LIBRARY, PERFECT_CONDUCTOR_NAME)
@@ -122,6 +148,10 @@ _SPELLINGS = {name.casefold(): name for name in LIBRARY_NAMES} | {
     "aluminium": "Al",
     "aluminum": "Al",
     "gold": "Au",
+    "nickel": "Ni",
+    "gan_uv": "GaN-UV",
+    "ingap": "GaInP",
+    "pdms": "silicone",
 }
 
 

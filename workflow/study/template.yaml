@@ -5,7 +5,8 @@
 
 # name: my_led                   # the results folder; by default this file's stem
 
-materials:                       # optional. The library has air, GaN, sapphire, SiO2, ITO, Ag, Al, Au and pec
+materials:                       # optional. The library has air, GaN, GaN-UV, AlN, GaP, GaInP, GaAs, sapphire,
+                                 # SiO2, Si3N4, TiO2, ITO, glass, silicone, Ag, Al, Au, Ni and pec
   GaN: {n: 2.45}                 # an entry overrides the library's material of that name
   sapphire: {n: 1.78}
   # contact: {file: ito.csv}     # your own n,k table, or a refractiveindex.info YAML file
