@@ -5,7 +5,7 @@ import yaml
 
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.result_file import write_powers
-from outcouple.workflow.led.emission import Bands, Emission, Pattern, Section, WellMap
+from outcouple.workflow.led.emission import Bands, Emission, Pattern, Polarised, Section, WellMap
 from outcouple.workflow.publish.figures import drawing
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.study import load_study
@@ -123,6 +123,7 @@ def _emission(wavelengths, gain):
     means["guided"] += SHARES["top"] - means["top"]
     theta, phi, signed = np.linspace(0, 90, 10), np.arange(0, 360, 30.0), np.linspace(-90, 90, 19)
     lobe = 2 + np.sin(np.radians(theta))[:, None] * np.sin(np.radians(phi))
+    ramp = np.outer(wavelengths / 500, np.ones(theta.size))
     return Emission(
         powers={name: value * ones for name, value in means.items()}
         | dict.fromkeys(("cone", "absorbed", "normal"), ones),
@@ -130,4 +131,10 @@ def _emission(wavelengths, gain):
         absorbed={"film": SHARES["film"] * ones},
         pattern=Pattern(theta, phi, gain * np.cos(np.radians(theta))[:, None] * lobe),
         bands=Bands(wavelengths, signed, (0.0, 45.0), gain * ones[:, None] * np.cos(np.radians(signed))),
+        bottom_pattern=Pattern(theta, phi, np.cos(np.radians(theta))[:, None] * (4 - lobe)),
+        bottom_bands=Bands(wavelengths, signed, (0.0, 45.0), 3 * ones[:, None] * np.cos(np.radians(signed))),
+        polarised={
+            side: Polarised(wavelengths, theta, scale * ramp, scale * ramp * np.cos(np.radians(theta)) ** 2)
+            for side, scale in (("top", 1), ("bottom", 3))
+        },
     )

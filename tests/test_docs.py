@@ -10,7 +10,6 @@ from pipeline import OUTCOUPLE, ROOT, call, environment
 
 from outcouple.workflow.publish.figures.canvas import style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
-from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.study import Figures, load_study
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
@@ -80,7 +79,7 @@ def test_the_tutorials_last_study_has_the_figures_that_it_names(tmp_path):
     solved = make_results(tmp_path, **study)
     with style(solved.figures):
         plots = [
-            *sweep_plots(Sweep.of(solved.designs, solved.results)),
+            *sweep_plots(solved),
             *design_plots(solved.results[0]),
         ]
     named = set(re.findall(r"`figures/(\w+)\.", page.read_text(encoding="utf-8")))

@@ -1,11 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_results
 
+from outcouple.workflow.led.emission import Polarised
+from outcouple.workflow.publish.figures.budget import design_budget_plot
 from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.spectra import material_plot
 from outcouple.workflow.publish.figures.well_map import well_plot
+from outcouple.workflow.publish.tables import make_tables
 from outcouple.workflow.study import resolve_materials
 
 
@@ -39,6 +45,67 @@ def test_the_far_field_points_the_right_way(plots):
     disc = plots["far_field"].figure.axes[0]
     seen = [pixel_at(disc, *place) for place in ((30, 0), (0, 30), (-30, 0), (0, -30))]
     assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([2, 2.5, 2, 1.5]), rel=0.01)
+
+
+def test_the_bottom_has_a_far_field_of_its_own(plots):
+    """cos θ (2 − sin θ sin φ), at θ = 30°. The collection cone is the top's."""
+    disc = plots["far_field_bottom"].figure.axes[0]
+    seen = [pixel_at(disc, *place) for place in ((0, 30), (0, -30))]
+    assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([1.5, 2.5]), rel=0.01)
+    assert not disc.patches
+
+
+def test_each_polarisation_of_each_side_has_its_panel(plots):
+    """s is λ / 500 nm upwards and three times that downwards, and p is cos² θ of it."""
+    panels = plots["polarisation"].figure.axes[:4]
+    seen = {axes.get_title(): pixel_at(axes, 60, 450) for axes in panels}
+    expected = {"Top, s (TE)": 0.9, "Top, p (TM)": 0.225, "Bottom, s (TE)": 2.7, "Bottom, p (TM)": 0.675}
+    assert seen == pytest.approx(expected, rel=0.01)
+    data = plots["polarisation"].data
+    spot = (data["side"] == "bottom") & (data["wavelength_nm"] == 450) & (data["theta_deg"] == 60)
+    assert [*data["s_per_sr"][spot], *data["p_per_sr"][spot]] == pytest.approx([2.7, 0.675])
+
+
+def test_one_wavelength_gives_a_curve_for_each_polarisation(solved):
+    result, theta = solved.results[0], np.linspace(0, 90, 4)
+    only = {"top": Polarised(np.array([460.0]), theta, np.ones((1, 4)), theta[None] / 90)}
+    with style(solved.figures):
+        (axes,) = polarisation_plot(
+            replace(result, crystal=replace(result.crystal, polarised=only))
+        ).figure.axes
+    assert {line.get_label(): line.get_ydata()[1] for line in axes.lines} == {"s (TE)": 1, "p (TM)": 1 / 3}
+
+
+@pytest.mark.parametrize(("objective", "top"), [("bottom_extraction", 0.2), (None, 0.0)])
+def test_figures_look_down_for_a_bottom_objective_or_a_dark_top(tmp_path, objective, top):
+    solved = make_results(tmp_path, objective=objective)
+    (result,) = solved.results
+    result.crystal.means["top"] = result.flat.means["top"] = top
+    with style(solved.figures):
+        plots = {plot.name: plot for plot in design_plots(result)}
+    assert pixel_at(plots["band_diagram"].figure.axes[0], 60, 460) == pytest.approx(1.5, rel=0.02)
+    assert plots["spectra"].figure.axes[0].lines[0].get_ydata() == pytest.approx(SHARES["bottom"])
+    assert "far_field_bottom" in plots and ("far_field" in plots) == bool(top)
+    assert ("top" in plots["polarisation"].data["side"]) == bool(top)
+
+
+def test_the_layers_of_a_bragg_mirror_are_drawn_by_material(tmp_path):
+    pair = [{"material": name, "thickness": "50 nm"} for name in ("ITO", "GaN")]
+    wafer = {"name": "wafer", "material": "sapphire", "thickness": "150 um"}
+    stack = [{"material": "air"}, *pair * 20, wafer, *STUDY["stack"][1:]]
+    solved = make_results(tmp_path, stack=stack)
+    (result,) = solved.results
+    losses = dict.fromkeys(result.design.spec.layer_names[1:41], 0.002) | {"wafer": 0.01, "film": 0.06}
+    result.crystal.absorbed.update({layer: np.full(9, share) for layer, share in losses.items()})
+    with style(solved.figures):
+        axes = design_budget_plot(result).figure.axes[0]
+    widths = {
+        bars.get_label().removeprefix("absorbed in "): bars[0].get_width() for bars in axes.containers[3:]
+    }
+    assert widths == pytest.approx({"film": 6, "20 layers of ITO": 4, "20 layers of GaN": 4, "wafer": 1})
+    table = make_tables([result])["budget"].query("structure == 'crystal' and channel == 'absorbed'")
+    by_material = table.groupby("material").share.sum().to_dict()
+    assert by_material == pytest.approx({"GaN": 0.1, "ITO": 0.04, "sapphire": 0.01})
 
 
 def test_the_well_map_shows_the_nearest_site(solved, plots):

@@ -12,7 +12,6 @@ from outcouple.workflow.cache.store import Cache, writing
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.figures.canvas import save, style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
-from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.figures.sheets import collect, drawing_folder
 from outcouple.workflow.stages.draw import draw
 from outcouple.workflow.stages.job import Job
@@ -27,7 +26,7 @@ def read_csv(path):
 
 def save_curve(solved, folder):
     with style(solved.figures):
-        plot = next(sweep_plots(Sweep.of(solved.designs, solved.results)))
+        plot = next(plot for plot in sweep_plots(solved) if plot.name.startswith("enhancement"))
         save(plot, solved.figures, folder)
     return folder / "files" / plot.name
 
@@ -62,7 +61,7 @@ def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
     figures = {"formats": "png", "dpi": 100, **options}
     solved = make_results(tmp_path, unconverged=[0], failed=[5], sweep=sweep, figures=figures)
     with style(solved.figures):
-        plots = sweep_plots(Sweep.of(solved.designs, solved.results))
+        plots = sweep_plots(solved)
         for plot in (*plots, *design_plots(solved.results[0])):
             save(plot, solved.figures, tmp_path)
             figure = plot.figure
@@ -79,7 +78,7 @@ def test_a_users_text_stays_text(tmp_path):
     sweep = {"crystal.radius": ["80 nm", "120 nm"], "crystal.fill": [MATHTEXT, FORMULA]}
     solved = make_results(tmp_path, materials=materials, sweep=sweep, figures={"formats": "svg"})
     with style(solved.figures):
-        plots = {plot.name: plot for plot in sweep_plots(Sweep.of(solved.designs, solved.results))}
+        plots = {plot.name: plot for plot in sweep_plots(solved)}
         plot = plots["enhancement_vs_crystal_radius_nm"]
         save(plot, solved.figures, tmp_path)  # as mathtext, the label would not parse
     assert [text.get_text() for text in plot.figure.legends[0].texts] == [MATHTEXT, FORMULA]

@@ -6,7 +6,6 @@ from made_up_results import enhancement_of, make_results
 
 from outcouple.workflow.publish.figures.canvas import style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
-from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.labels import axis_label
 
 RADII = ["80 nm", "160 nm", "120 nm"]
@@ -14,7 +13,7 @@ RADII = ["80 nm", "160 nm", "120 nm"]
 
 def plots_of(solved):
     with style(solved.figures):
-        return {plot.name: plot for plot in sweep_plots(Sweep.of(solved.designs, solved.results))}
+        return {plot.name: plot for plot in sweep_plots(solved)}
 
 
 def symbols(axes, is_open):
@@ -68,6 +67,17 @@ def test_the_infinite_crystal_is_the_limit_of_the_sizes(tmp_path):
     assert list(axes.lines[0].get_xdata()) == [3, 9]
     (limit,) = (line for line in axes.lines if line.get_linestyle() == ":")
     assert list(limit.get_ydata()) == [enhancement_of(solved.designs[0].spec)] * 2
+
+
+def test_the_objective_is_plotted_beside_the_enhancement(tmp_path):
+    solved = make_results(tmp_path, sweep={"crystal.radius": RADII})
+    plots = plots_of(solved)
+    assert list(plots)[:2] == ["top_vs_crystal_radius_nm", "top"] and "enhancement" in plots
+    axes = plots["top_vs_crystal_radius_nm"].figure.axes[0]
+    expected = {design.spec.crystal.radius: 0.05 * enhancement_of(design.spec) for design in solved.designs}
+    assert symbols(axes, is_open=False) == pytest.approx(expected)
+    assert any(list(line.get_ydata()) == [0.05, 0.05] for line in axes.lines)
+    assert plots["top"].data["top_error"] == pytest.approx(0.04 * np.array(plots["top"].data["top"]))
 
 
 def test_a_flat_study_shows_its_extraction(tmp_path):

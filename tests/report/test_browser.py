@@ -11,7 +11,6 @@ from made_up_results import STUDY, make_results, make_sections
 
 from outcouple.workflow.publish.figures.drawing import draw_design, draw_sweep
 from outcouple.workflow.publish.report import render_report
-from outcouple.workflow.publish.summary import with_error
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -97,13 +96,14 @@ def browser(solved, tmp_path_factory):
 def test_it_opens_with_the_answer(browser, solved):
     best = solved.results[1].summary
     text = browser.evaluate("document.body.firstElementChild.innerText")
-    assert with_error(best["enhancement"], best["enhancement_error"]) in text
+    assert f"{best['top']:.4f} ± {best['top_error']:.4f} of the bulk dipole's power" in text
+    assert f"enhancement {best['enhancement']:.3f} ± {best['enhancement_error']:.3f}" in text
     assert "crystal radius 130 nm" in text and "had not settled" in text and "grew without limit" in text
 
 
 def test_it_needs_nothing_else_and_raises_no_error(browser):
     widths = browser.evaluate("Array.from(document.images, image => image.naturalWidth)")
-    assert len(widths) == 9 and all(widths)
+    assert len(widths) == 13 and all(widths)
     urls = [request["request"]["url"] for request in browser.seen("Network.requestWillBeSent")]
     assert [url.rpartition("/")[2] for url in urls if not url.startswith("data:")] == ["report.html"]
     assert not browser.seen("Runtime.exceptionThrown") and not browser.seen("Log.entryAdded")

@@ -1,10 +1,13 @@
+import math
 from dataclasses import replace
 
+import pytest
 import yaml
 from made_up_results import make_result, make_results
 
+from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.report import render_report
-from outcouple.workflow.publish.summary import short_answer, with_error
+from outcouple.workflow.publish.summary import short_answer
 from outcouple.workflow.study import load_study
 
 RADII = {"crystal.radius": ["60 nm", "130 nm", "125 nm", "100 nm"]}
@@ -21,7 +24,7 @@ def test_the_answer_says_how_sure_the_winner_is(tmp_path):
 def test_the_best_flat_design_has_the_highest_extraction(tmp_path):
     sweep = {"stack.film.thickness": ["400 nm", "600 nm", "500 nm"]}
     assert (
-        "600nm: a flat LED, with extraction 6.0%"
+        "600nm: a flat LED, with top power 0.060, extraction 6.0% and Purcell factor 1.000"
         in short_answer(make_results(tmp_path, crystal=None, sweep=sweep))[0]
     )
 
@@ -32,8 +35,42 @@ def test_a_crystal_that_loses_light_does_not_beat_a_flat_design(tmp_path):
     assert "is plain: a flat LED" in lines[0] and lines[1] == "No design gives more light than the flat LED."
 
 
-def test_a_value_is_rounded_to_its_error():
-    assert (with_error(2.3456, 0.123), with_error(2.3456, 0.0996)) == ("2.35 ± 0.12", "2.35 ± 0.10")
+@pytest.mark.parametrize(
+    ("column", "value", "error", "text"),
+    [
+        ("enhancement", 2.3456, 0.123, "2.35 ± 0.12"),
+        ("enhancement", 2.3456, 0.0996, "2.35 ± 0.10"),
+        ("extraction", 0.12345, 0.0021, "12.35% ± 0.21%"),
+        ("top", 0.06298, 1e-9, "0.063"),
+        ("top", 0.000312, math.nan, "0.00031"),
+    ],
+)
+def test_a_value_is_rounded_to_its_error(column, value, error, text):
+    assert quantity(column).text({column: value, f"{column}_error": error}) == text
+
+
+@pytest.mark.parametrize(
+    ("objective", "order"), [(None, ["bright", "dim"]), ("enhancement", ["dim", "bright"])]
+)
+def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
+    """The made-up flat LED is as bright as its film is thick."""
+    designs = [
+        {"name": "dim"},
+        {"name": "bright", "crystal.radius": "100 nm", "stack.film.thickness": "2 um"},
+    ]
+    solved = make_results(tmp_path, designs=designs, objective=objective)
+    lines = short_answer(solved)
+    assert f"is {order[0]}: {objective or 'top power'} " in lines[0]
+    assert any(
+        "flat LEDs differ, with top_flat from 0.05 to 0.2" in line and "of dim" in line for line in lines
+    )
+    assert solved.tables["enhancement"].set_index("rank").design.to_dict() == dict(enumerate(order, 1))
+
+
+def test_a_failed_design_has_no_rank_and_equal_flat_leds_get_no_remark(tmp_path):
+    solved = make_results(tmp_path, failed=[0], sweep=RADII)
+    assert solved.tables["enhancement"]["rank"].fillna(0).tolist() == [1, 2, 3, 0]
+    assert not any("differ" in line for line in short_answer(solved))
 
 
 def test_a_study_without_a_result_still_has_a_report(tmp_path):

@@ -4,8 +4,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from outcouple.workflow.enhancement.sides import Side, on_side
 from outcouple.workflow.publish.labels import axis_label, is_missing, shortened, value_text
-from outcouple.workflow.publish.summary import error_decimals
+from outcouple.workflow.publish.quantities import Quantity, quantity
 
 _MOST_ROWS_ON_A_PAGE = 40
 # Not pylatexenc: half of the characters in its table need packages that a paper may not load.
@@ -35,24 +36,46 @@ _SYMBOLS = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _COLUMNS = {
-    "cone_enhancement": ("In the cone", 1, 2),
-    "extraction": (r"Extraction (\%)", 100, 1),
-    "extraction_flat": (r"Flat (\%)", 100, 1),
-    "purcell": ("Purcell", 1, 3),
-    "eqe": (r"EQE (\%)", 100, 1),
+    "top": {
+        "cone_enhancement": ("In the cone", 1, 2),
+        "extraction": (r"Extraction (\%)", 100, 1),
+        "extraction_flat": (r"Flat (\%)", 100, 1),
+        "purcell": ("Purcell", 1, 3),
+        "eqe": (r"EQE (\%)", 100, 1),
+    },
+    "bottom": {
+        "bottom_extraction": (r"Bottom extraction (\%)", 100, 1),
+        "bottom_extraction_flat": (r"Flat (\%)", 100, 1),
+        "purcell": ("Purcell", 1, 3),
+        "bottom_eqe": (r"Bottom EQE (\%)", 100, 1),
+    },
 }
 
 
-def latex_table(rows: Sequence[Mapping[Any, Any]], swept: Sequence[str]) -> str:
+def latex_table(
+    rows: Sequence[Mapping[Any, Any]],
+    swept: Sequence[str],
+    objective: str = "enhancement",
+    side: Side = "top",
+) -> str:
     """From the rows of enhancement.csv. It is plain ASCII, so that any TeX engine reads it."""
     settings = {tuple(value_text(row[column]) for column in swept) for row in rows}
     keys = list(swept) if 0 < len(swept) <= 4 and len(settings) == len(rows) else ["design"]
-    shown = {name: form for name, form in _COLUMNS.items() if any(not is_missing(r.get(name)) for r in rows)}
-    heads = [*(escape(axis_label(key)) for key in keys), "Enhancement", *(form[0] for form in shown.values())]
+    leading = [quantity(column) for column in dict.fromkeys([objective, on_side("enhancement", side)])]
+    shown = {
+        name: form
+        for name, form in _COLUMNS[side].items()
+        if name != objective and any(not is_missing(row.get(name)) for row in rows)
+    }
+    heads = [
+        *(escape(axis_label(key)) for key in keys),
+        *(escape(own.title + " (%)" * (own.kind == "share")) for own in leading),
+        *(form[0] for form in shown.values()),
+    ]
     body = [
         [
             *(escape(value_text(row[key])) for key in keys),
-            _enhancement(row),
+            *(_with_bar(row, own) for own in leading),
             *(
                 "--" if is_missing(row.get(name)) else f"{scale * row[name]:.{decimals}f}"
                 for name, (_, scale, decimals) in shown.items()
@@ -61,7 +84,7 @@ def latex_table(rows: Sequence[Mapping[Any, Any]], swept: Sequence[str]) -> str:
         for row in rows
     ]
     notes = []
-    if any(not row["converged"] and not is_missing(row["enhancement"]) for row in rows):
+    if any(not row["converged"] and not is_missing(row["purcell"]) for row in rows):
         notes.append(r"$^\dagger$Not converged: see the warnings in enhancement.csv.")
     if any(row.get("crystal_size") == "finite" for row in rows):
         notes.append("A finite crystal is not an infinite one: a larger crystal gives another value.")
@@ -97,14 +120,10 @@ def _character(char: str) -> str:
     return "".join(map(_character, plain)) if plain != char else f"(U+{ord(char):04X})"
 
 
-def _enhancement(row: Mapping[str, Any]) -> str:
-    value, error = row["enhancement"], row["enhancement_error"]
-    if is_missing(value):
+def _with_bar(row: Mapping[str, Any], own: Quantity) -> str:
+    if is_missing(row.get(own.column)):
         if str(row.get("warnings")).startswith("skipped"):
             return "skipped"
         return "failed" if is_missing(row["purcell"]) else "--"
     mark = "" if row["converged"] else r"^\dagger"
-    if is_missing(error) or error <= 0:
-        return f"${value:.3f}{mark}$"
-    decimals = error_decimals(error)
-    return rf"${value:.{decimals}f} \pm {error:.{decimals}f}{mark}$"
+    return "$" + r" \pm ".join(filter(None, own.digits(row))) + f"{mark}$"

@@ -6,6 +6,16 @@ from collections.abc import Sequence
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.sides import Side, on_side
 
+_SAME_FLAT_LED = 0.01  # how far apart one flat LED's values may come out on the designs' own grids
+
+
+def flat_level(results: Sequence[DesignResult], column: str) -> float | None:
+    """The flat LED's value of a power or a share, if the designs have one in common."""
+    values = [result.summary.get(f"{column}_flat", math.nan) for result in results]
+    if values and all(abs(value - values[0]) <= _SAME_FLAT_LED * values[0] for value in values):
+        return float(values[0])
+    return None
+
 
 def study_side(results: Sequence[DesignResult]) -> Side:
     return "bottom" if results and all(result.side == "bottom" for result in results) else "top"

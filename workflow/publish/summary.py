@@ -1,40 +1,29 @@
 """A study's answer in a few lines, for the terminal and the top of the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from math import isfinite
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isfinite, isnan, nan
 
-from outcouple.workflow.publish.ranking import ranked
+from outcouple.workflow.enhancement.columns import error_column
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.sides import Side, on_side
+from outcouple.workflow.publish.quantities import quantity
+from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective, study_side
+from outcouple.workflow.publish.study_results import StudyResults
 
-if TYPE_CHECKING:
-    from outcouple.workflow.enhancement.result import DesignResult
-    from outcouple.workflow.publish.study_results import StudyResults
 
-
-def short_answer(study: "StudyResults", most_lines: int = 4) -> list[str]:
+def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
     """The best design with its error bar, then every warning. The first line stands alone."""
     results = study.results
-    solved = ranked(results)
-    lines = [f"{study.name}: no design {'has an enhancement' if results else 'was solved'}."]
+    solved, objective = ranked(results), study_objective(results)
+    lines = [f"{study.name}: no design {f'has a value of {objective}' if results else 'was solved'}."]
     if solved:
         best = solved[0]
-        row = best.summary
         which = f"the best of {len(solved)} designs is {best.design.name}: " if len(study.designs) > 1 else ""
-        mark = "" if row["converged"] else " (not converged)"
-        lines = [f"{study.name}: {which}{_value(best)}{mark}."]
-        if row["enhancement"] <= 1 and any(result.crystal for result in solved):
-            lines.append("No design gives more light than the flat LED.")
-        if best.crystal is not None and isfinite(row["extraction"]):
-            lines.append(
-                f"Extraction is {row['extraction']:.1%}, against {row['extraction_flat']:.1%} when flat."
-            )
-        if row["flat_error"] > 0:
-            lines.append(f"The flat run is {abs(row['flat_error']):.1%} from the exact planar solution.")
-        if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
-            lines.append(f"The best converged design is {sound[0].design.name}: {_value(sound[0])}.")
-        if rivals := sum(_overlap(best, other) for other in solved[1:]):
-            lines.append(f"The best design's error bar overlaps {rivals} other{'s' * (rivals > 1)}.")
+        mark = "" if best.summary["converged"] else " (not converged)"
+        lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
+        lines += _against_flat(solved, study_side(results))
+        lines += _how_sure(solved, objective)
         lines += [f"Note: {note}" for note in best.notes]
     lines += _grouped(
         "Warning",
@@ -46,29 +35,46 @@ def short_answer(study: "StudyResults", most_lines: int = 4) -> list[str]:
     return lines + _grouped("Failed", {name: [cause] for name, cause in study.failed.items()}, 0, most_lines)
 
 
-def with_error(value: float, error: float, otherwise: str = " (no error estimate)") -> str:
-    """The value to the second digit of its error."""
-    if not isfinite(error) or error <= 0:
-        return f"{value:.3f}{otherwise}"
-    decimals = error_decimals(error)
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
-
-
-def error_decimals(error: float) -> int:
-    return min(4, max(0, 1 - int(f"{error:.1e}".partition("e")[2])))
-
-
-def _value(result: "DesignResult") -> str:
-    row = result.summary
+def verdict(result: DesignResult, objective: str) -> str:
+    """The objective, and then the enhancement; or for a flat LED the extraction and the Purcell factor."""
+    row, side = result.summary, result.side
+    others = [on_side("enhancement", side)] if result.crystal else [on_side("extraction", side), "purcell"]
+    columns = [column for column in dict.fromkeys([objective, *others]) if isfinite(row.get(column, nan))]
+    values = ", ".join(f"{quantity(column).name} {quantity(column).text(row)}" for column in columns)
     if result.crystal is None:
-        return f"a flat LED, with extraction {row['extraction']:.1%} and Purcell factor {row['purcell']:.3f}"
-    return f"enhancement {with_error(row['enhancement'], row['enhancement_error'])}"
+        return f"a flat LED, with {' and '.join(values.rsplit(', ', 1))}"
+    return values + " (no error estimate)" * isnan(row.get(error_column(objective), nan))
 
 
-def _overlap(best: "DesignResult", other: "DesignResult") -> bool:
-    high, low = best.summary, other.summary
-    gap = high["enhancement"] - low["enhancement"]
-    return bool(other.crystal and gap < high["enhancement_error"] + low["enhancement_error"])
+def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
+    power, extraction, enhancement = (on_side(name, side) for name in ("top", "extraction", "enhancement"))
+    rows = [result.summary for result in solved if result.crystal and isfinite(result.summary[enhancement])]
+    if not rows:
+        return
+    row, most = solved[0].summary, max(rows, key=lambda own: own[enhancement])
+    if most[enhancement] <= 1:
+        yield "No design gives more light than the flat LED."
+    if solved[0].crystal and isfinite(row[extraction]):
+        ours, flat = quantity(extraction), quantity(f"{extraction}_flat")
+        yield f"{ours.title} is {ours.text(row)}, against {flat.text(row)} when flat."
+    if flat_level(solved, power) is None:
+        flat_powers = [result.summary[f"{power}_flat"] for result in solved]
+        yield (
+            f"The designs' flat LEDs differ, with {power}_flat from {min(flat_powers):.3g} to "
+            f"{max(flat_powers):.3g}. Each enhancement is over the design's own, so the highest "
+            f"({most[enhancement]:.3g}, of {most['design']}) need not mean the most light."
+        )
+
+
+def _how_sure(solved: Sequence[DesignResult], objective: str) -> Iterator[str]:
+    row, bar = solved[0].summary, error_column(objective)
+    if row["flat_error"] > 0:
+        yield f"The flat run is {row['flat_error']:.1%} from the exact planar solution."
+    if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
+        yield f"The best converged design is {sound[0].design.name}: {verdict(sound[0], objective)}."
+    others = (result.summary for result in solved[1:])
+    if rivals := sum(row[objective] - other[objective] < row[bar] + other[bar] for other in others):
+        yield f"The best design's error bar overlaps {rivals} other{'s' * (rivals > 1)}."
 
 
 def _grouped(title: str, messages: Mapping[str, Iterable[str]], everyone: int, most: int) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.publish.ranking import ranked
+from outcouple.workflow.publish.shares import budget_shares, layer_materials
 from outcouple.workflow.study import Design
 from outcouple.workflow.study.study import Skipped
 
@@ -43,7 +44,7 @@ _LEADING = {
         "gcells_per_s",
         "stop_reason",
     ),
-    "budget": ("design", "structure", "channel", "layer", "share"),
+    "budget": ("design", "structure", "channel", "layer", "share", "material"),
     "absorption": ("design", "structure", "wavelength_nm", "layer", "absorbed"),
     "well": ("design", "x_nm", "y_nm", "depth_nm", "weight", "enhancement", "purcell"),
 }
@@ -116,15 +117,16 @@ def _spectra(result: DesignResult) -> Iterator[dict[str, Any]]:
 
 
 def _budget(result: DesignResult) -> Iterator[dict[str, Any]]:
+    materials = layer_materials(result.design.spec)
     for head, emission in _structures(result):
-        means = emission.means
-        parts = [(channel, "", means[channel]) for channel in ("top", "bottom", "guided")]
-        parts += [
-            ("absorbed", layer, float(result.weights @ row)) for layer, row in emission.absorbed.items()
-        ]
-        for channel, layer, power in parts:
-            if np.isfinite(power):
-                yield {**head, "channel": channel, "layer": layer, "share": power / means["purcell"]}
+        for (channel, layer), share in budget_shares(result, emission).items():
+            yield {
+                **head,
+                "channel": channel,
+                "layer": layer,
+                "share": share,
+                "material": materials.get(layer, ""),
+            }
 
 
 def _absorption(result: DesignResult) -> Iterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.publish.csv import write_csv
 from outcouple.workflow.publish.latex import latex_table
+from outcouple.workflow.publish.ranking import study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import short_answer
 from outcouple.workflow.stages.job import Job
@@ -16,5 +17,7 @@ def tables(job: Job) -> list[Path]:
     for name, table in made.items():
         write_csv(table, folder / f"{name}.csv")
     write_text(folder / "summary.txt", "\n".join(short_answer(study)) + "\n")
-    write_text(folder / "enhancement.tex", latex_table(made["enhancement"].to_dict("records"), study.columns))
+    rows, results = made["enhancement"].to_dict("records"), study.results
+    latex = latex_table(rows, study.columns, study_objective(results), study_side(results))
+    write_text(folder / "enhancement.tex", latex)
     return [folder / "summary.txt", folder / "enhancement.tex", *(folder / f"{name}.csv" for name in made)]

@@ -1,4 +1,4 @@
-"""The enhancement against one swept parameter, and the designs in order of merit."""
+"""A column of the results against one swept parameter, and the designs in order of merit."""
 
 import math
 from collections.abc import Sequence
@@ -90,22 +90,24 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
         shift = 0.5 * ((index + 0.5) / len(curves) - 0.5) if named else 0.0
         _draw(axes, curve, column, {value: place + shift for value, place in places.items()})
     handles[:0] = [Line2D([], [], color=c.colour, marker=c.marker, label=c.label) for c in curves if c.label]
-    if sweep.has_baseline:
-        axes.axhline(1, **_FLAT)
+    if sweep.baseline:
+        axes.axhline(sweep.baseline, **_FLAT)
         # Beside the frame, where no curve can cross it.
-        axes.annotate("flat", (1, 1), (2, 0), axes.get_yaxis_transform(), "offset points", **_side_label())
+        axes.annotate(
+            "flat", (1, sweep.baseline), (2, 0), axes.get_yaxis_transform(), "offset points", **_side_label()
+        )
     _label_x(axes, column, places)
-    axes.set_ylabel(canvas.wrapped(sweep.label, height + 0.4))
+    axes.set_ylabel(canvas.wrapped(sweep.quantity.axis_label, height + 0.4))
     axes.margins(y=0.08)
     canvas.legend_above(figure, handles, title=title)
 
     name = name_and_unit(column)[0]
-    caption = "Bars are the estimated error, and the dashed line is the flat LED." * sweep.has_baseline
+    caption = f"Bars are the estimated error{', and the dashed line is the flat LED' * bool(sweep.baseline)}."
     if column == SIZE_COLUMN and "infinite" in places:
         name, remark = "crystal size", f"Dotted: the infinite crystal, with its error as a band. {remark}"
     return Plot(
-        f"{sweep.quantity}_vs_{file_stem(column)}",
-        f"{sweep.quantity.capitalize()} against {name}",
+        f"{sweep.quantity.column}_vs_{file_stem(column)}",
+        f"{sweep.quantity.title} against {name}",
         caption,
         figure,
         sweep.data(points),
@@ -115,7 +117,7 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
 
 def ranking_plot(sweep: Sweep) -> Plot:
     """The drawing that suits any set of designs."""
-    points = sweep.ranked[:_MOST_RANKED]
+    points = list(sweep.ranked[:_MOST_RANKED])
     points += [point for point in sweep.points if point.result is None][: _MOST_RANKED - len(points)]
     figure = canvas.new_figure(0.25, 3 + len(points))
     axes = figure.subplots()
@@ -129,22 +131,27 @@ def ranking_plot(sweep: Sweep) -> Plot:
     for row, point in enumerate(points):
         if point.result is None:
             axes.plot(0, row, "x", color=VERMILION, transform=axes.get_yaxis_transform(), clip_on=False)
-    if sweep.has_baseline:
-        axes.axvline(1, **_FLAT)
+    if sweep.baseline:
+        axes.axvline(sweep.baseline, **_FLAT)
         above: dict[str, Any] = _side_label() | {"ha": "center", "va": "bottom"}
-        axes.annotate("flat", (1, 1), (0, 2), axes.get_xaxis_transform(), "offset points", **above)
+        axes.annotate(
+            "flat", (sweep.baseline, 1), (0, 2), axes.get_xaxis_transform(), "offset points", **above
+        )
     names, heading = row_labels(sweep, points)
     axes.set_yticks(rows, names)
-    axes.set(xlabel=canvas.wrapped(sweep.label, 0.6 * canvas.width_inch()), ylim=(len(points) - 0.4, -0.6))
+    axes.set(
+        xlabel=canvas.wrapped(sweep.quantity.axis_label, 0.6 * canvas.width_inch()),
+        ylim=(len(points) - 0.4, -0.6),
+    )
     axes.margins(x=0.08)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     axes.set_axisbelow(True)
     cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.points))
     return Plot(
-        sweep.quantity,
-        f"{sweep.quantity.capitalize()} of each design",
-        "The best comes first.",
+        sweep.quantity.column,
+        f"{sweep.quantity.title} of each design",
+        f"The best by {sweep.objective.name} comes first.",
         figure,
         sweep.data(points),
         (cut + heading, *sweep.notes(points, "Open symbols", "Crosses on the axis")),

@@ -1,4 +1,4 @@
-"""Where a design's light goes in the top medium: the far-field pattern and the band diagram."""
+"""Where a design's light goes in the two half-spaces: the far-field patterns and the band diagram."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -7,32 +7,40 @@ from matplotlib.patches import Circle
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.led.emission import Pattern
+from outcouple.workflow.enhancement.sides import Side
+from outcouple.workflow.led.emission import Pattern, is_dark
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Plot
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
 
-_INTENSITY = "Intensity (bulk power / sr)"
+INTENSITY = "Intensity (bulk power / sr)"
+_DOWNWARDS = "Through the bottom: θ is from the downward normal."
 _PIXELS = 241
 # Nearest neighbours lie along x in both lattices.
 _SYMMETRY_POINTS = {("square", 0): "X", ("square", 45): "M", ("hexagonal", 0): "K", ("hexagonal", 30): "M"}
 
 
-def far_field_plot(result: DesignResult) -> Plot | None:
+def lit_sides(result: DesignResult) -> list[Side]:
+    """Those that the design's light leaves through, with the one that its objective looks at first."""
+    sides: list[Side] = ["top", "bottom"] if result.side == "top" else ["bottom", "top"]
+    return [side for side in sides if not is_dark((result.crystal or result.flat).means, side)]
+
+
+def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
     patterns = {
-        structure: emission.pattern
+        structure: pattern
         for structure, emission in (("crystal", result.crystal), ("flat", result.flat))
-        if emission and emission.pattern
+        if emission and (pattern := emission.pattern if side == "top" else emission.bottom_pattern)
     }
-    if not patterns:
+    if ("crystal" if result.crystal else "flat") not in patterns:
         return None
-    side = 2.4 if canvas.is_wide() else 1.2
-    figure = canvas.new_figure(side, 5.3)
+    height = 2.4 if canvas.is_wide() else 1.2
+    figure = canvas.new_figure(height, 5.3)
     disc, cut = figure.subplots(1, 2, width_ratios=(1, 1.5) if canvas.is_wide() else (1.1, 1))
     structure, pattern = next(iter(patterns.items()))
     disc.set_box_aspect(1)
-    image = _draw_disc(disc, pattern, result.design.spec.outputs.cone)
-    canvas.colour_bar(image, disc, canvas.wrapped(_INTENSITY, side + 0.5, 0.85))
+    image = _draw_disc(disc, pattern, result.design.spec.outputs.cone if side == "top" else None)
+    canvas.colour_bar(image, disc, canvas.wrapped(INTENSITY, height + 0.5, 0.85))
 
     for name, own in patterns.items():
         colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
@@ -46,11 +54,11 @@ def far_field_plot(result: DesignResult) -> Plot | None:
             lw=0,
         )
     cut.set(xlabel="Polar angle θ (°)", xlim=(0, 90), xticks=(0, 30, 60, 90), ylim=(0, None))
-    cut.set_ylabel(canvas.wrapped(_INTENSITY, side + 0.5, 0.85), size="small")
+    cut.set_ylabel(canvas.wrapped(INTENSITY, height + 0.5, 0.85), size="small")
     cut.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     cut.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=1 + canvas.is_wide())
 
-    blocks = [_long_form(name, own.theta_deg, own.phi_deg, own.intensity) for name, own in patterns.items()]
+    blocks = [long_form(name, own.theta_deg, own.phi_deg, own.intensity) for name, own in patterns.items()]
     data = dict(
         zip(
             ("structure", "theta_deg", "phi_deg", "intensity_per_sr"),
@@ -58,32 +66,29 @@ def far_field_plot(result: DesignResult) -> Plot | None:
             strict=True,
         )
     )
+    view = "from above, with the collection cone dashed" if side == "top" else "in the bottom medium"
     caption = (
-        f"Weighted by the spectrum. Left: the {structure} LED from above, with the collection cone dashed. "
+        f"Weighted by the spectrum. Left: the {structure} LED {view}. "
         "Right: the mean over the azimuth φ, with its range shaded."
     )
-    return Plot("far_field", "Far field", caption, figure, data)
+    if side == "top":
+        return Plot("far_field", "Far field", caption, figure, data)
+    return Plot("far_field_bottom", "Far field through the bottom", caption, figure, data, (_DOWNWARDS,))
 
 
 def bands_plot(result: DesignResult) -> Plot | None:
-    bands = (result.crystal or result.flat).bands
-    if bands is None or bands.wavelength_nm.size < 3:
+    emission = result.crystal or result.flat
+    known = {"top": emission.bands, "bottom": emission.bottom_bands}
+    side = next((side for side in lit_sides(result) if known[side]), None)
+    if side is None or (bands := known[side]) is None or bands.wavelength_nm.size < 3:
         return None
     order = np.argsort(bands.wavelength_nm)
     wavelengths, intensity = bands.wavelength_nm[order], bands.intensity[order]
     figure = canvas.new_figure(3.2 if canvas.is_wide() else 2.1, 4)
     axes = figure.subplots()
-    # One sharp resonance would otherwise leave all the rest dark.
-    ceiling = float(np.quantile(intensity, 0.995))
     angles = np.linspace(-90, 90, 361)
-    rows = np.array([np.interp(angles, bands.theta_deg, row) for row in intensity])
-    even = np.linspace(wavelengths[0], wavelengths[-1], max(400, wavelengths.size))
-    picture = np.array([np.interp(even, wavelengths, column) for column in rows.T]).T
-    extent = (-90, 90, wavelengths[0], wavelengths[-1])
-    image = axes.imshow(picture, extent=extent, aspect="auto", vmin=0, vmax=ceiling, interpolation="none")
-    figure.colorbar(
-        image, label=_INTENSITY, pad=0.02, extend="max" if intensity.max() > 1.02 * ceiling else "neither"
-    )
+    image, extend = draw_by_wavelength(axes, wavelengths, bands.theta_deg, intensity, angles, intensity)
+    figure.colorbar(image, label=INTENSITY, pad=0.02, extend=extend)
     axes.axvline(0, color="white", linewidth=0.5)
     axes.set(xlabel="Polar angle θ (°)", ylabel="Wavelength (nm)", xticks=range(-90, 91, 30))
     crystal = result.design.spec.crystal
@@ -93,14 +98,29 @@ def bands_plot(result: DesignResult) -> Plot | None:
         names.append(f"Γ–{point}" if point else f"φ = {azimuth:g}°")
     axes.set_title(f"← {names[1]}", loc="left", size="small")
     axes.set_title(f"{names[0]} →", loc="right", size="small")
-    _, along, theta, values = _long_form("", wavelengths, bands.theta_deg, intensity)
+    _, along, theta, values = long_form("", wavelengths, bands.theta_deg, intensity)
     azimuths = np.where(theta < 0, bands.azimuths_deg[1], bands.azimuths_deg[0])
     data = {"wavelength_nm": along, "theta_deg": theta, "phi_deg": azimuths, "intensity_per_sr": values}
-    caption = "Emission by angle and wavelength along two azimuths, without the emitter's spectrum."
-    return Plot("band_diagram", "Band diagram", caption, figure, data)
+    caption = f"Emission through the {side} by angle and wavelength, without the emitter's spectrum."
+    return Plot("band_diagram", "Band diagram", caption, figure, data, (_DOWNWARDS,) * (side == "bottom"))
 
 
-def _draw_disc(axes: Axes, pattern: Pattern, cone_deg: float) -> AxesImage:
+def draw_by_wavelength(
+    axes: Axes, wavelengths: Floats, theta_deg: Floats, intensity: Floats, angles: Floats, scale: Floats
+) -> tuple[AxesImage, str]:
+    """`intensity` [wavelength, θ] at even `angles`, coloured to suit `scale`. With its bar's `extend`."""
+    # One sharp resonance would otherwise leave all the rest dark.
+    ceiling = float(np.quantile(scale, 0.995))
+    order = np.argsort(wavelengths)
+    rows = np.array([np.interp(angles, theta_deg, row) for row in intensity[order]])
+    even = np.linspace(wavelengths.min(), wavelengths.max(), max(400, wavelengths.size))
+    picture = np.array([np.interp(even, wavelengths[order], column) for column in rows.T]).T
+    extent = (angles[0], angles[-1], even[0], even[-1])
+    image = axes.imshow(picture, extent=extent, aspect="auto", vmin=0, vmax=ceiling, interpolation="none")
+    return image, "max" if scale.max() > 1.02 * ceiling else "neither"
+
+
+def _draw_disc(axes: Axes, pattern: Pattern, cone_deg: float | None) -> AxesImage:
     x, y = np.meshgrid(*[np.linspace(-90, 90, _PIXELS)] * 2)
     theta = np.interp(np.hypot(x, y), pattern.theta_deg, np.arange(pattern.theta_deg.size))
     phi = (np.degrees(np.arctan2(y, x)) - pattern.phi_deg[0]) % 360 * pattern.phi_deg.size / 360
@@ -111,14 +131,15 @@ def _draw_disc(axes: Axes, pattern: Pattern, cone_deg: float) -> AxesImage:
         (1 - up) * inner + up * outer, extent=(-90, 90, -90, 90), vmin=0, interpolation="none"
     )
     image.set_clip_path(Circle((0, 0), 90, transform=axes.transData))
-    axes.add_patch(Circle((0, 0), cone_deg, fill=False, ec="white", ls="--", lw=0.6))
+    if cone_deg:
+        axes.add_patch(Circle((0, 0), cone_deg, fill=False, ec="white", ls="--", lw=0.6))
     ticks = (-90, 0, 90)
     axes.set(xlabel="θ cos φ (°)", ylabel="θ sin φ (°)", xticks=ticks, yticks=ticks, anchor="S")
     axes.spines[["top", "right"]].set_visible(False)
     return image
 
 
-def _long_form(name: str, first: Floats, second: Floats, values: Floats) -> tuple[np.ndarray, ...]:
+def long_form(name: str, first: Floats, second: Floats, values: Floats) -> tuple[np.ndarray, ...]:
     return (
         np.full(values.size, name),
         np.repeat(first, second.size),

@@ -6,21 +6,23 @@ from functools import partial
 from pathlib import Path
 
 from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.optical_data.fitting import MaterialFit
-from outcouple.workflow.publish.figures.budget import budget_plot, design_budget_plot, shares
+from outcouple.workflow.publish.figures.budget import Bar, budget_plot, design_budget_plot
 from outcouple.workflow.publish.figures.canvas import Plot, save, style
 from outcouple.workflow.publish.figures.curves import curve_plot, ranking_plot, row_labels
 from outcouple.workflow.publish.figures.device import cross_section_plot
-from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot
+from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot, lit_sides
 from outcouple.workflow.publish.figures.points import Sweep
+from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.sheets import design_folder, write_index
 from outcouple.workflow.publish.figures.spectra import material_plot, spectra_plot
 from outcouple.workflow.publish.figures.sweep_map import map_plot
 from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.publish.figures.well_map import well_plot
-from outcouple.workflow.publish.ranking import ranked
+from outcouple.workflow.publish.ranking import ranked, study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.study import Figures
 
@@ -44,7 +46,7 @@ def draw_materials(fits: Iterable[tuple[str, MaterialFit]], options: Figures, fo
 def draw_sweep(study: StudyResults, folder: Path) -> None:
     options, order = study.figures, ranked(study.results)
     with style(options):
-        plots = _distinct(sweep_plots(Sweep.of(study.designs, study.results)))
+        plots = _distinct(sweep_plots(study))
         sheets = [save(plot, options, folder) for plot in plots]
     write_index(folder, sheets, order[0].design.name if order else None)
 
@@ -53,34 +55,42 @@ def design_plots(result: DesignResult, sections: Sequence[Section]) -> Iterator[
     """A plotter gives None if the design has nothing for it to show."""
     plotters: tuple[Callable[[DesignResult], Plot | None], ...] = (
         partial(cross_section_plot, sections=sections),
-        *(spectra_plot, far_field_plot, design_budget_plot, bands_plot, well_plot, wave_vector_plot),
+        spectra_plot,
+        *(partial(far_field_plot, side=side) for side in lit_sides(result)),
+        *(design_budget_plot, bands_plot, polarisation_plot, well_plot, wave_vector_plot),
     )
     return filter(None, (plotter(result) for plotter in plotters))
 
 
-def sweep_plots(sweep: Sweep) -> Iterator[Plot]:
-    if not sweep.ranked:
-        return
-    if plot := map_plot(sweep):
-        yield plot
-    for column in sweep.columns[:_MOST_CURVE_PLOTS]:
-        yield curve_plot(sweep, column)
-    yield ranking_plot(sweep)
-    if len(sweep.ranked) > 1:
-        best = set(sweep.ranked[:_MOST_BUDGET_BARS])
-        points = [
-            point
-            for point in (sweep.points if len(best) == len(sweep.ranked) else sweep.ranked)
-            if point in best
-        ]
-        names, heading = row_labels(sweep, points)
-        bars = [
-            (name + " †" * (not point.converged), shares(result, result.crystal or result.flat))
-            for name, point in zip(names, points, strict=True)
-            if (result := point.result)
-        ]
-        cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.ranked))
-        yield budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
+def sweep_plots(study: StudyResults) -> Iterator[Plot]:
+    """Of the objective, and of the enhancement; or of the extraction, if all the designs are flat."""
+    results = study.results
+    beside = "enhancement" if any(result.crystal for result in results) else "extraction"
+    columns = dict.fromkeys([study_objective(results), on_side(beside, study_side(results))])
+    sweeps = [sweep for column in columns if (sweep := Sweep.of(study.designs, results, column)).ranked]
+    for sweep in sweeps:
+        if plot := map_plot(sweep):
+            yield plot
+        for column in sweep.columns[:_MOST_CURVE_PLOTS]:
+            yield curve_plot(sweep, column)
+        yield ranking_plot(sweep)
+    if sweeps and len(sweeps[0].ranked) > 1:
+        yield _budgets(sweeps[0])
+
+
+def _budgets(sweep: Sweep) -> Plot:
+    best = set(sweep.ranked[:_MOST_BUDGET_BARS])
+    points = [
+        point for point in (sweep.points if len(best) == len(sweep.ranked) else sweep.ranked) if point in best
+    ]
+    names, heading = row_labels(sweep, points)
+    bars = [
+        Bar.of(name + " †" * (not point.converged), result, result.crystal or result.flat)
+        for name, point in zip(names, points, strict=True)
+        if (result := point.result)
+    ]
+    cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.ranked))
+    return budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
 
 
 def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:

@@ -11,10 +11,13 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
+from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures.canvas import letters_in, wrapped
 from outcouple.workflow.publish.figures.remarks import finite_note, unconverged_note
 from outcouple.workflow.publish.labels import axis_label, shortened, value_text
+from outcouple.workflow.publish.quantities import Quantity, quantity
+from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective
 from outcouple.workflow.study import Design
 from outcouple.workflow.study.naming import Value
 
@@ -46,39 +49,33 @@ class Point:
 @dataclass(frozen=True)
 class Sweep:
     points: tuple[Point, ...]
-    quantity: str
-    """The enhancement; or the extraction if all the designs are flat, since their enhancement is 1."""
+    quantity: Quantity
+    objective: Quantity
+    ranked: tuple[Point, ...]
+    """Those with a value, the best by the objective first."""
+    baseline: float | None
+    """The flat LED's value, if there is one to compare with."""
 
     @classmethod
-    def of(cls, designs: Sequence[Design], results: Sequence[DesignResult]) -> "Sweep":
-        is_flat = all(result.crystal is None for result in results)
-        quantity = "extraction" if is_flat else "enhancement"
+    def of(cls, designs: Sequence[Design], results: Sequence[DesignResult], column: str) -> "Sweep":
         solved = {result.design.name: result for result in results}
-        points = []
+        points = {}
         for design in designs:
             row = result.summary if (result := solved.get(design.name)) else {}
-            points.append(
-                Point(design, result, row.get(quantity, math.nan), row.get(f"{quantity}_error", math.nan))
-            )
-        return cls(tuple(points), quantity)
-
-    @property
-    def label(self) -> str:
-        return "Enhancement (× flat LED)" if self.has_baseline else "Extraction (share of emitted power)"
-
-    @property
-    def has_baseline(self) -> bool:
-        return self.quantity == "enhancement"
-
-    @cached_property
-    def ranked(self) -> list[Point]:
-        """Those with a value, the highest first."""
-        return sorted((p for p in self.points if math.isfinite(p.value)), key=lambda point: -point.value)
+            value, error = (row.get(name, math.nan) for name in (column, error_column(column)))
+            points[design.name] = Point(design, result, value, error)
+        order = (points[result.design.name] for result in ranked(results))
+        best_first = tuple(point for point in order if math.isfinite(point.value))
+        shown, objective = quantity(column), quantity(study_objective(results))
+        level = flat_level(results, column) if any(result.crystal for result in results) else None
+        return cls(
+            tuple(points.values()), shown, objective, best_first, 1.0 if shown.kind == "ratio" else level
+        )
 
     @cached_property
     def patterned(self) -> list[Point]:
-        """Without the flat designs of a mixed study: the line at 1 stands for those."""
-        return [point for point in self.points if not (self.has_baseline and point.is_flat)]
+        """Without the flat designs of a mixed study: the baseline stands for those."""
+        return [point for point in self.points if not point.is_flat] or list(self.points)
 
     @cached_property
     def best(self) -> Point:
@@ -100,7 +97,7 @@ class Sweep:
         """`unconverged` and `failed` say how the figure marks such designs."""
         results = [point.result for point in points if point.result]
         lost = len(points) - len(results)
-        unsure = self.has_baseline and any(math.isnan(p.error) for p in points if math.isfinite(p.value))
+        unsure = any(math.isnan(p.error) for p in points if math.isfinite(p.value) and not p.is_flat)
         return (
             unconverged_note(results, unconverged),
             f"{failed}: {lost} of {len(points)} failed." if lost else "",
@@ -112,8 +109,8 @@ class Sweep:
         return {
             "design": [point.design.name for point in points],
             **{column: [point[column] for point in points] for column in self.points[0].design.parameters},
-            self.quantity: [point.value for point in points],
-            **({"enhancement_error": [point.error for point in points]} if self.has_baseline else {}),
+            self.quantity.column: [point.value for point in points],
+            error_column(self.quantity.column): [point.error for point in points],
             "converged": [point.converged for point in points],
         }
 

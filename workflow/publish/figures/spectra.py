@@ -21,7 +21,8 @@ def spectra_plot(result: DesignResult) -> Plot:
     figure, panels = _panels(2)
     data = {"wavelength_nm": wavelengths, "emitter": emission_spectrum(result.design.spec)(wavelengths)}
     few = wavelengths.size < 8
-    for axes, name, label in zip(panels, ("top", "purcell"), ("Out of the top", "Emitted"), strict=True):
+    labels = {result.side: f"Out of the {result.side}", "purcell": "Emitted"}
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
         for structure, emission, colour, dashes, marker in (
             ("crystal", result.crystal, CRYSTAL_COLOUR, "-", "o"),
             ("flat", result.flat, FLAT_COLOUR, "--", "s"),
@@ -52,8 +53,9 @@ def spectra_plot(result: DesignResult) -> Plot:
         panels[0].set_xticks(wavelengths)
     canvas.legend_above(figure, panels[0].get_legend_handles_labels()[0])
     caption = (
-        "The power that leaves through the top, and all that is emitted (the Purcell factor), relative to "
-        "the same dipoles in the bulk. The emitter's spectrum is shaded, and has not been multiplied in."
+        f"The power that leaves through the {result.side}, and all that is emitted (the Purcell factor), "
+        "relative to the same dipoles in the bulk. The emitter's spectrum is shaded, and has not "
+        "been multiplied in."
     )
     return Plot("spectra", "Spectra", caption, figure, data)
 

@@ -1,4 +1,4 @@
-"""The enhancement over two swept parameters, with a panel for each value of a third."""
+"""A column of the results over two swept parameters, with a panel for each value of a third."""
 
 import math
 from collections.abc import Sequence
@@ -55,22 +55,19 @@ def map_plot(sweep: Sweep) -> Plot | None:
             axes.set_title(canvas.wrapped(title, width, 0.85), size="small")
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
-    label = canvas.wrapped(sweep.label, rows * height + 0.5)
+    label = canvas.wrapped(sweep.quantity.axis_label, rows * height + 0.5)
     bar = figure.colorbar(shades, ax=grid, label=label, pad=0.02, aspect=20 * math.sqrt(rows))
-    crosses = sweep.has_baseline and min(values) < 1 < max(values)
-    if crosses:
-        bar.ax.axhline(1, color="white", linewidth=1.2)
-
-    remarks = ["The best design is framed."]
-    if crosses:
+    remarks = [f"The best design by {sweep.objective.name} is framed."]
+    if sweep.baseline and min(values) < sweep.baseline < max(values):
+        bar.ax.axhline(sweep.baseline, color="white", linewidth=1.2)
         remarks.append("The white line is the flat LED's level.")
     if errors := [point.error for point in points if point.error > 0]:
         remarks.append(f"Errors are ±{min(errors):.2g} to ±{max(errors):.2g}.")
     if fixed:
         remarks.append(f"All have {shortened(settings_text(sweep.best.design.parameters, fixed), 150)}.")
     return Plot(
-        f"{sweep.quantity}_map",
-        f"{sweep.quantity.capitalize()} map",
+        f"{sweep.quantity.column}_map",
+        f"{sweep.quantity.title} map",
         "Each cell is one design. Nothing is interpolated.",
         figure,
         sweep.data(points),
@@ -95,9 +92,11 @@ def _panel(
     axes.set_facecolor(PALE)
     low, high = shades.get_clim()
     axes.imshow(values.T, vmin=low, vmax=high, aspect="auto", interpolation="none")
-    if sweep.has_baseline:
+    if sweep.baseline:
         axes.add_collection(
-            LineCollection(_flat_level(values), colors="white", linewidths=1.2, capstyle="projecting")
+            LineCollection(
+                _flat_level(values / sweep.baseline), colors="white", linewidths=1.2, capstyle="projecting"
+            )
         )
     em = canvas.em_inch()
     has_room = cell_inch[0] > 2.5 * em and cell_inch[1] > 1.3 * em
@@ -125,7 +124,8 @@ def _panel(
 
 def _cell_text(point: Point, with_error: bool) -> str:
     decimals = 3 if point.value < 0.3 else 2 if point.value < 10 else 1
-    error = f"\n±{max(point.error, 10.0**-decimals):.{decimals}f}" if with_error and point.error > 0 else ""
+    shows = with_error and point.error > 0.1 * 10.0**-decimals
+    error = f"\n±{max(point.error, 10.0**-decimals):.{decimals}f}" if shows else ""
     return f"{point.value:.{decimals}f}{error}"
 
 

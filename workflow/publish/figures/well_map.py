@@ -10,6 +10,7 @@ from matplotlib.patches import Circle, Polygon
 from outcouple.geometry import lattice_offsets
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import PALE, Plot
 from outcouple.workflow.study import Spec
@@ -21,7 +22,7 @@ _MOST_CIRCLES = 400
 
 def well_plot(result: DesignResult) -> Plot | None:
     well, spec = result.well, result.design.spec
-    if well is None:
+    if well is None or is_dark(result.flat.means, "top"):
         return None
     sites, site_of = np.unique(np.column_stack([well.x, well.y]).round(6), axis=0, return_inverse=True)
     values = np.bincount(site_of, well.enhancement) / np.bincount(site_of)  # the mean of several wells

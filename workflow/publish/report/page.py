@@ -11,10 +11,11 @@ import jinja2
 
 from outcouple.workflow.publish.figures.sheets import Sheet, read_index
 from outcouple.workflow.publish.labels import settings_text
-from outcouple.workflow.publish.ranking import ranked
+from outcouple.workflow.publish.quantities import quantity
+from outcouple.workflow.publish.ranking import ranked, study_objective, study_side
 from outcouple.workflow.publish.report import provenance, tables
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import short_answer, with_error
+from outcouple.workflow.publish.summary import short_answer, verdict
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
@@ -35,7 +36,8 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
             of_design[sheet.design].append(_Picture(sheet, _base64(sheet.preview(folder).read_bytes())))
     general = of_design.pop(None, [])
     order = ranked(study.results)
-    drawn = [result for result in order if result.design.name in of_design]
+    everyone = list({result.design.name: result for result in (*order, *study.results)}.values())
+    drawn = [result for result in everyone if result.design.name in of_design]
     anchors = {result.design.name: f"design-{place}" for place, result in enumerate(drawn, 1)}
     script = (_HERE / "report.js").read_text(encoding="utf-8")
     environment = jinja2.Environment(
@@ -57,11 +59,13 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
         anchors=anchors,
         designs_open=_DESIGNS_OPEN,
         results=tables.results_table(study, order),
-        checks=tables.checks_table(order),
-        check_summary=tables.check_summary(order),
+        checks=tables.checks_table(everyone),
+        check_summary=tables.check_summary(everyone),
         software=provenance.software(),
         hardware=provenance.hardware(study.results),
-        with_error=with_error,
+        objective=quantity(study_objective(study.results)),
+        side=study_side(study.results),
+        verdict=verdict,
         settings_text=settings_text,
         style=(_HERE / "report.css").read_text(encoding="utf-8"),
         script=script,

@@ -1,36 +1,36 @@
 """The report's sortable tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from outcouple.workflow.engines.interface import FLAT_LIMIT
-from outcouple.workflow.enhancement.checks import BALANCE_LIMIT, ERROR_LIMIT
+from outcouple.workflow.enhancement.checks import BALANCE_LIMIT, ERROR_LIMIT, checked_columns
+from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.publish.labels import axis_label, is_missing, value_text
+from outcouple.workflow.publish.quantities import quantity
+from outcouple.workflow.publish.ranking import study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import with_error
 
 _RESULTS = {
-    "cone_enhancement": ("In the cone", ".2f"),
-    "normal_enhancement": ("Along the normal", ".2f"),
-    "extraction": ("Extraction", ".1%"),
-    "extraction_flat": ("Extraction, flat", ".1%"),
-    "purcell": ("Purcell factor", ".3f"),
-    "eqe": ("EQE", ".1%"),
+    "top": ("cone_enhancement", "normal_enhancement", "extraction", "extraction_flat", "purcell", "eqe"),
+    "bottom": ("bottom_extraction", "bottom_extraction_flat", "purcell", "bottom_eqe"),
 }
 _ERROR_PARTS = {
     "grid_error": ("Error: grid", ".2g"),
     "positions_error": ("positions", ".2g"),
     "sampling_error": ("sampling", ".2g"),
     "stop_error": ("stop", ".2g"),
+    "orders_error": ("orders", ".2g"),
     "enhancement_extrapolated": ("Extrapolated enhancement", ".3f"),
 }
 _CHECKS = {
     "Flat check": f"The flat LED must be within {FLAT_LIMIT:.0%} of the exact planar solution.",
     "Energy balance": f"The budget's parts must add up to the emitted power within {BALANCE_LIMIT:.0%}.",
     "Stop rule": "Every run must settle before its step cap.",
-    "Error bar": f"The estimated error must be under {ERROR_LIMIT:.0%} of the enhancement.",
+    "Error bar": f"The bars of the enhancement and the objective must be under {ERROR_LIMIT:.0%} of them.",
 }
 
 
@@ -50,33 +50,33 @@ class Table:
 
 
 def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
-    """The best first, and those without an enhancement last."""
+    """The best first, and those without the objective last."""
     summaries = {result.design.name: result.summary for result in (*order, *study.results)}
     designs = {design.name: design for design in study.designs}
-    shown = _present(_RESULTS, study.results)
+    side = study_side(study.results)
+    leading = (study_objective(study.results), on_side("enhancement", side))
+    shown = [
+        quantity(column) for column in dict.fromkeys([*leading, *_present(_RESULTS[side], study.results)])
+    ]
     rows = []
     for name in dict.fromkeys([*summaries, *designs]):
         row = summaries.get(name, {})
         cells = [Cell(name), *(_setting(value) for value in designs[name].parameters.values())]
-        if is_missing(value := row.get("enhancement")):
-            cells.append(Cell(""))
-        else:
-            cells.append(Cell(with_error(row["enhancement"], row["enhancement_error"], ""), value))
-        cells += [_number(row.get(column), form) for column, (_, form) in shown.items()]
+        cells += [
+            Cell("") if is_missing(row.get(own.column)) else Cell(own.text(row), row[own.column])
+            for own in shown
+        ]
         status = "failed" if not row else "converged" if row["converged"] else "not converged"
         cells += [Cell(row.get(column, "")) for column in ("crystal_size", "engine")]
         rows.append([*cells, Cell(status, is_bad=status != "converged")])
-    heads = [
-        "Design",
-        *map(axis_label, study.columns),
-        "Enhancement",
-        *(head for head, _ in shown.values()),
-    ]
+    heads = ["Design", *map(axis_label, study.columns), *(own.title for own in shown)]
     return Table([*heads, "Crystal", "Engine", "Status"], rows)
 
 
 def checks_table(results: Sequence[DesignResult]) -> Table:
-    shown = _present(_ERROR_PARTS, results)
+    # The parts are those of the upward enhancement's bar.
+    columns = _present(_ERROR_PARTS, results) if study_side(results) == "top" else []
+    shown = {column: _ERROR_PARTS[column] for column in columns}
     rows = [
         [
             Cell(result.design.name),
@@ -109,7 +109,9 @@ def check_summary(results: Sequence[DesignResult]) -> list[tuple[str, str, Cell]
 def _checks(result: DesignResult) -> list[Cell]:
     row = result.summary
     capped = sum(run["stop_reason"] != "settled" for run in result.runs)
-    relative = row["enhancement_error"] / row["enhancement"] if row["enhancement"] else None
+    columns = checked_columns(result.design.spec, result.side)
+    bars = [row[error_column(column)] / row[column] for column in columns if row.get(column)]
+    relative = max((bar for bar in bars if not is_missing(bar)), default=None)
     return [
         _number(row["flat_error"], ".1%", FLAT_LIMIT),
         _number(row["balance_error"], ".1%", BALANCE_LIMIT),
@@ -118,14 +120,8 @@ def _checks(result: DesignResult) -> list[Cell]:
     ]
 
 
-def _present(
-    columns: dict[str, tuple[str, str]], results: Sequence[DesignResult]
-) -> dict[str, tuple[str, str]]:
-    return {
-        column: form
-        for column, form in columns.items()
-        if any(not is_missing(result.summary.get(column)) for result in results)
-    }
+def _present(columns: Iterable[str], results: Sequence[DesignResult]) -> list[str]:
+    return [column for column in columns if any(not is_missing(own.summary.get(column)) for own in results)]
 
 
 def _number(value: Any, form: str, limit: float = float("inf")) -> Cell:

@@ -1,0 +1,83 @@
+"""The words and the digits for the powers, shares and ratios of enhancement.csv."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal
+
+from outcouple.workflow.enhancement.columns import error_column
+
+_MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Quantity:
+    column: str
+    name: str
+    """As it stands in a sentence."""
+    kind: Literal["power", "share", "ratio"]
+    meaning: str
+    """What follows its value in a headline."""
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def axis_label(self) -> str:
+        whole = "photons per carrier pair" if "eqe" in self.column else "share of emitted power"
+        unit = {"power": "× bulk power", "share": whole, "ratio": "× flat LED"}[self.kind]
+        return f"{self.title} ({unit})"
+
+    def digits(self, row: Mapping[str, Any]) -> tuple[str, str]:
+        """The value and its error, shares in percent. An error too small to matter to the value is empty."""
+        scale, decimals = (100, 1) if self.kind == "share" else (1, 3)
+        value, error = scale * row[self.column], scale * row.get(error_column(self.column), math.nan)
+        if value > 0:
+            decimals = min(max(decimals, _decimals(value)), _MOST_DECIMALS)
+        if not error >= 10.0 ** -(decimals + 1):
+            return f"{value:.{decimals}f}", ""
+        decimals = min(_decimals(error), decimals + 1)
+        return f"{value:.{decimals}f}", f"{error:.{decimals}f}"
+
+    def text(self, row: Mapping[str, Any]) -> str:
+        unit = "%" * (self.kind == "share")
+        return " ± ".join(number + unit for number in self.digits(row) if number)
+
+
+_QUANTITIES = (
+    Quantity("top", "top power", "power", "of the bulk dipole's power leaves through the top"),
+    Quantity("cone", "power in the cone", "power", "of the bulk dipole's power leaves within the cone"),
+    Quantity("bottom", "bottom power", "power", "of the bulk dipole's power leaves through the bottom"),
+    Quantity("purcell", "Purcell factor", "power", "times the bulk dipole's power is emitted"),
+    Quantity("extraction", "extraction", "share", "of the light leaves through the top"),
+    Quantity("cone_extraction", "cone extraction", "share", "of the light leaves within the cone"),
+    Quantity("bottom_extraction", "bottom extraction", "share", "of the light leaves through the bottom"),
+    Quantity("eqe", "EQE", "share", "external quantum efficiency through the top"),
+    Quantity("bottom_eqe", "bottom EQE", "share", "external quantum efficiency through the bottom"),
+    Quantity("enhancement", "enhancement", "ratio", "times the light of the flat LED"),
+    Quantity("cone_enhancement", "cone enhancement", "ratio", "times the flat LED's light within the cone"),
+    Quantity(
+        "normal_enhancement", "normal enhancement", "ratio", "times the flat LED's light along the normal"
+    ),
+    Quantity(
+        "bottom_enhancement", "bottom enhancement", "ratio", "times the flat LED's light through the bottom"
+    ),
+    Quantity(
+        "enhancement_extrapolated", "extrapolated enhancement", "ratio", "times the light of the flat LED"
+    ),
+)
+
+
+@cache
+def quantity(column: str) -> Quantity:
+    own = next(known for known in _QUANTITIES if known.column == column.removesuffix("_flat"))
+    if own.column == column:
+        return own
+    return replace(own, column=column, name=f"flat {own.name}", meaning=f"{own.meaning} of the flat LED")
+
+
+def _decimals(number: float) -> int:
+    """Down to its second digit."""
+    return max(0, 1 - int(f"{number:.1e}".partition("e")[2]))
