@@ -92,6 +92,7 @@ def test_a_run_names_a_skipped_design_everywhere(tmp_path):
     assert said.count("Note: unused by the planar engine: simulation.cell.") == 1
     for text in (said, *((folder / name).read_text("utf-8") for name in ("summary.txt", "report.html"))):
         assert "Skipped (depth-900nm): emitter.depth = 900 nm" in text
+    assert ">skipped</td>" in (folder / "report.html").read_text("utf-8")
     assert "900 & skipped" in (folder / "enhancement.tex").read_text()
     rows = load_results(folder).enhancement.set_index("emitter.depth_nm")
     assert set(rows.loc[900].dropna().index) == {"design", "converged", "warnings"}
@@ -106,7 +107,7 @@ def test_check_names_the_keys_that_are_set_and_unused(tmp_path):
     (note,) = [line for line in text.splitlines() if line.startswith("Note")]
     planar, fdtd = note.split("; ")
     assert "planar engine (1 of 3 designs)" in planar and "simulation.cell," in planar
-    assert "margin" not in planar
+    assert "margin" not in planar and "accuracy" not in planar
     assert fdtd == "unused by the fdtd engine (2 of 3 designs): simulation.accuracy."
 
 

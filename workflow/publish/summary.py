@@ -20,6 +20,8 @@ def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
     if solved:
         best = solved[0]
         which = f"the best of {len(solved)} designs is {best.design.name}: " if len(study.designs) > 1 else ""
+        if study.skipped and len(study.designs) == 1:
+            which = f"the only design that can be built is {best.design.name}: "
         mark = "" if best.summary["converged"] else " (not converged)"
         lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
         lines += _against_flat(solved, study_side(results))

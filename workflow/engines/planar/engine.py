@@ -43,7 +43,7 @@ class PlanarRecipe(Frozen):
 class Planar:
     name = "planar"
     unused_keys: tuple[str, ...] = (
-        *(f"simulation.{key}" for key in ("accuracy", "cell", "cell_z", "error_estimate", "tolerance")),
+        *(f"simulation.{key}" for key in ("cell", "cell_z", "error_estimate", "tolerance")),
         *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
         *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
         "emitter.positions",

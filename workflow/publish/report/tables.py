@@ -52,21 +52,23 @@ class Table:
 def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
     """The best first, and those without the objective last."""
     summaries = {result.design.name: result.summary for result in (*order, *study.results)}
-    designs = {design.name: design for design in study.designs}
+    skipped = {design.name: design.parameters for design in study.skipped}
+    settings = {design.name: design.parameters for design in study.designs} | skipped
     side = study_side(study.results)
     leading = (study_objective(study.results), on_side("enhancement", side))
     shown = [
         quantity(column) for column in dict.fromkeys([*leading, *_present(_RESULTS[side], study.results)])
     ]
     rows = []
-    for name in dict.fromkeys([*summaries, *designs]):
+    for name in dict.fromkeys([*summaries, *settings]):
         row = summaries.get(name, {})
-        cells = [Cell(name), *(_setting(value) for value in designs[name].parameters.values())]
+        cells = [Cell(name), *(_setting(value) for value in settings[name].values())]
         cells += [
             Cell("") if is_missing(row.get(own.column)) else Cell(own.text(row), row[own.column])
             for own in shown
         ]
-        status = "failed" if not row else "converged" if row["converged"] else "not converged"
+        unsolved = "skipped" if name in skipped else "failed"
+        status = unsolved if not row else "converged" if row["converged"] else "not converged"
         cells += [Cell(row.get(column, "")) for column in ("crystal_size", "engine")]
         rows.append([*cells, Cell(status, is_bad=status != "converged")])
     heads = ["Design", *map(axis_label, study.columns), *(own.title for own in shown)]
