@@ -1,9 +1,8 @@
 """The budget of a flat stack against volume integrals, slab modes, limits and conservation of energy."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pytest
+from flat_media import AIR, GAN, ITO, SAPPHIRE, SILICA, SILVER, Table, gauss, medium, total
 from scipy.optimize import brentq
 
 from outcouple.solver.errors import SetupError
@@ -13,24 +12,6 @@ from outcouple.solver.planar import FlatStack, cone_power, dipole_powers, power_
 CLOSURE = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A permittivity used as given: `eps`, or `red_eps` beyond 500 nm."""
-
-    eps: complex
-    red_eps: complex | None = None
-    perfect_conductor = False
-
-    def permittivity(self, wavelengths):
-        return np.where(np.asarray(wavelengths) > 500, self.red_eps or self.eps, self.eps).astype(complex)
-
-
-def medium(n, k=0.0):
-    return Table(complex(n, k) ** 2)
-
-
-AIR, SILICA, SAPPHIRE, GAN, ITO = medium(1), medium(1.46), medium(1.78), medium(2.45), medium(2, 0.01)
-SILVER = Table(-7.7 + 0.21j)
 OLED = FlatStack(
     [AIR, medium(1.031, 6.861), medium(1.655), medium(1.807), medium(1.806, 0.012), medium(1.528)],
     [150, 60, 45, 50],
@@ -58,10 +39,6 @@ CASES = {
     "index-matched": (FlatStack([GAN, GAN, GAN], [100]), 30),
     "OLED": (OLED, 105),
 }
-
-
-def total(budget):
-    return budget.top + budget.bottom + budget.guided + budget.absorbed.sum(axis=1)
 
 
 @pytest.mark.parametrize("orientation", ["in-plane", "z"])
@@ -112,12 +89,6 @@ def test_an_oled(orientation, purcell, in_glass):
     budget = power_budget(OLED, 105, 565, orientation)
     assert budget.purcell == pytest.approx(purcell, abs=1e-3)
     assert budget.top / budget.purcell == pytest.approx(in_glass, abs=1e-3)
-
-
-def gauss(edges, order):
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    half = np.diff(edges)[:, None] / 2
-    return (np.asarray(edges)[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
 
 
 def dissipation(sides, u, is_p, jump):

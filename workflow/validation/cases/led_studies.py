@@ -100,6 +100,32 @@ def planar_engine(solve: Solve, quick: bool) -> Iterator[Row]:
     yield Row("guiding slab: share that is guided", slab["guided"] / slab["purcell"], 1 - 0.1808, 1e-4)
 
 
+def incoherent_layers(solve: Solve, quick: bool) -> Iterator[Row]:
+    """An OLED on 1 mm of glass, and a film on its wafer with and without a mirror."""
+
+    def printed(quantity: str, value: float, reference: float, digits: int) -> Row:
+        return Row(quantity, value, reference, max(3e-3 * reference, 0.5 * 10.0**-digits))
+
+    study = partial(reference_study, cell=10, simulation={"engine": "planar"})
+    for orientation, (purcell, entering, leaving) in known.OLED_POWERS.items():
+        emitter, label = {"wavelength": "565 nm", "orientation": orientation}, f"OLED, {orientation}: "
+        in_glass, in_air = (
+            solve(study([*glass, *known.OLED_LAYERS], 200, materials=known.OLED_MATERIALS, emitter=emitter))
+            for glass in ([("glass", None)], [("air", None), ("glass", 1e6)])
+        )
+        yield printed(f"{label}purcell", in_air.summary["purcell"], purcell, 3)
+        yield printed(
+            f"{label}share that enters the glass", in_glass.summary["bottom_extraction"], entering, 3
+        )
+        yield printed(f"{label}bottom_extraction", in_air.summary["bottom_extraction"], leaving, 4)
+        yield Row(f"{label}energy balance", in_air.summary["balance_error"], 0.0, 1e-4)
+    for back, top in known.WAFER_TOP.items():
+        stack = [(back, None), ("sapphire", 150e3), ("GaN", 4000), ("air", None)]
+        wafer = solve(study(stack, 300, materials=known.WAFER_MATERIALS, emitter={"fwhm": "25 nm"})).summary
+        yield printed(f"wafer on {back}: top", wafer["top"], top, 4)
+        yield Row(f"wafer on {back}: energy balance", wafer["balance_error"], 0.0, 1e-4)
+
+
 def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
     """Stacks in which a careless measure of extraction, or of the dipole's power, goes wrong."""
     cell, loose = (20, 4) if quick else (10, 1)
@@ -237,6 +263,7 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
 
 CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-planar": planar_engine,
+    "led-incoherent": incoherent_layers,
     "led-flat": flat_stacks,
     "led-limits": flat_limits,
     "led-finite-crystal": finite_crystal,

@@ -38,6 +38,31 @@ FLAT_POWERS = {
     ("contact", "z"): {"purcell": (0.99931, 1.0019, 1.0038), "top": (0.025684, 0.026157, 0.027594)},
 }
 
+# The bottom-emitting OLED of CAMFR's manual, at 565 nm, with its dipoles 200 nm down.
+OLED_MATERIALS = {
+    "metal": {"n": 1.031, "k": 6.861},
+    "Alq": {"n": 1.655},
+    "NPD": {"n": 1.807},
+    "anode": {"n": 1.806, "k": 0.012},
+    "glass": {"n": 1.528},
+}
+OLED_LAYERS = [("anode", 50), ("NPD", 45), ("Alq", 60), ("metal", 150), ("air", None)]
+# That manual prints `purcell` and the share that enters the glass. The share that leaves it, after all
+# passes, is from two separate codes.
+OLED_POWERS = {
+    "in-plane": (0.909, 0.758, 0.3395),
+    "z": (2.393, 0.094, 0.0090),
+    "isotropic": (1.404, 0.380, 0.1516),
+}
+
+# `top` of 4 µm of GaN on 150 µm of sapphire, by what is under that. From a separate code, by reciprocity.
+WAFER_TOP = {"air": 0.0611, "silver": 0.1412}
+WAFER_MATERIALS = {
+    "GaN": {"n": 2.45, "k": 0.0005},
+    "sapphire": {"n": 1.78},
+    "silver": {"drude": {"eps_inf": 3.7, "plasma": "9.1 eV", "damping": "0.05 eV"}},
+}
+
 # By the Mie series: n = 2.45 and a radius of 150 nm, with the outer dipoles 230 nm from the centre.
 SPHERE_PURCELL = {
     "centre": (0.77514, 1.04864, 1.41769),
