@@ -85,6 +85,7 @@ def test_figures_look_down_for_a_bottom_objective_or_a_dark_top(tmp_path, object
         plots = {plot.name: plot for plot in design_plots(result)}
     assert pixel_at(plots["band_diagram"].figure.axes[0], 60, 460) == pytest.approx(1.5, rel=0.02)
     assert plots["spectra"].figure.axes[0].lines[0].get_ydata() == pytest.approx(SHARES["bottom"])
+    assert "bottom_enhancement" in plots["well_map"].data
     assert "far_field_bottom" in plots and ("far_field" in plots) == bool(top)
     assert ("top" in plots["polarisation"].data["side"]) == bool(top)
 

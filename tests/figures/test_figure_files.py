@@ -1,18 +1,22 @@
 import csv
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from made_up_results import design_plots, enhancement_of, make_results
 from PIL import Image
 from pydantic_core import to_json
 
 from outcouple.workflow.cache.store import Cache, writing
+from outcouple.workflow.led.emission import WaveVectors
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.figures.canvas import save, style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
 from outcouple.workflow.publish.figures.sheets import collect, drawing_folder
+from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.stages.draw import draw
 from outcouple.workflow.stages.job import Job
 
@@ -84,6 +88,16 @@ def test_a_users_text_stays_text(tmp_path):
     assert [text.get_text() for text in plot.figure.legends[0].texts] == [MATHTEXT, FORMULA]
     rows = read_csv(tmp_path / "files" / f"{plot.name}.csv")
     assert {row["crystal.fill"] for row in rows} == {MATHTEXT, f"'{FORMULA}"}
+
+
+def test_a_logarithmic_axis_has_plain_numbers(tmp_path):
+    solved = make_results(tmp_path, figures={"formats": "png", "dpi": 50})
+    (result,), u = solved.results, np.linspace(0, 3, 30)
+    density = WaveVectors(460.0, u, np.exp(-3 * u), np.exp(-2 * u), 0.0, {"air": 1.0})
+    with style(solved.figures):
+        plot = wave_vector_plot(replace(result, flat=replace(result.flat, wave_vectors=density)))
+        save(plot, solved.figures, tmp_path)
+        assert {"0.01", "1"} <= {tick.get_text() for tick in plot.figure.axes[0].get_yticklabels()}
 
 
 def test_a_large_study_draws_only_its_best_designs(tmp_path):

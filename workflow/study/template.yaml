@@ -37,6 +37,7 @@ emitter:
   orientation: in-plane          # x, y, z, in-plane, isotropic, or a mix: {vertical: 0.24}
   positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
   # iqe: 0.8                     # gives the external quantum efficiency too
+  # recycling: true              # with iqe: what the well's layer absorbs is emitted again
 
 simulation:
   # accuracy: 1%                 # the error bar to aim for, on an engine that chooses its own sampling
@@ -48,6 +49,8 @@ simulation:
 
 outputs:
   cone: 30 deg                   # half-angle in the top medium
+
+# objective: extraction          # the column that ranks the designs; by default top, or eqe with iqe
 
 figures:
   width: single                  # or double: journal columns

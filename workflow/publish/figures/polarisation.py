@@ -11,6 +11,7 @@ from outcouple.workflow.publish.figures.canvas import BLUE, VERMILION, Plot
 from outcouple.workflow.publish.figures.directions import INTENSITY, draw_by_wavelength, lit_sides, long_form
 
 _NAMES = {"s": "s (TE)", "p": "p (TM)"}
+_LABEL = INTENSITY.replace(" (", "\n(")
 _ANGLES = np.linspace(0, 90, 181)
 
 
@@ -25,9 +26,9 @@ def polarisation_plot(result: DesignResult) -> Plot | None:
     grid = figure.subplots(len(sides), 1 + is_spectrum, sharex=True, sharey="row", squeeze=False)
     for panels, (side, own) in zip(grid, sides.items(), strict=True):
         if is_spectrum:
-            _draw_maps(figure, list(panels), side, own, height)
+            _draw_maps(figure, list(panels), side, own)
         else:
-            _draw_curves(panels[0], side, own, result.design.spec.emitter.wavelength, height)
+            _draw_curves(panels[0], side, own, result.design.spec.emitter.wavelength)
     for axes in grid[-1]:
         axes.set(xlabel="Polar angle θ (°)", xlim=(0, 90), xticks=(0, 30, 60, 90))
     if not is_spectrum:
@@ -43,7 +44,7 @@ def polarisation_plot(result: DesignResult) -> Plot | None:
     return Plot("polarisation", "Far field by wavelength and polarisation", caption, figure, data)
 
 
-def _draw_maps(figure: Figure, panels: list[Axes], side: str, own: Polarised, height: float) -> None:
+def _draw_maps(figure: Figure, panels: list[Axes], side: str, own: Polarised) -> None:
     """Both polarisations share one scale."""
     both = np.array([own.s, own.p])
     for axes, intensity, name in zip(panels, both, _NAMES.values(), strict=True):
@@ -51,13 +52,13 @@ def _draw_maps(figure: Figure, panels: list[Axes], side: str, own: Polarised, he
         axes.set_title(f"{side.capitalize()}, {name}", size="small")
     panels[0].set_ylabel("Wavelength (nm)")
     bar = figure.colorbar(image, ax=panels, pad=0.03, extend=extend)
-    bar.set_label(canvas.wrapped(INTENSITY, height, 0.85), size="small")
+    bar.set_label(_LABEL, size="small")
 
 
-def _draw_curves(axes: Axes, side: str, own: Polarised, centre_nm: float, height: float) -> None:
+def _draw_curves(axes: Axes, side: str, own: Polarised, centre_nm: float) -> None:
     row = int(np.argmin(abs(own.wavelength_nm - centre_nm)))
     axes.plot(own.theta_deg, own.s[row], color=BLUE, label=_NAMES["s"])
     axes.plot(own.theta_deg, own.p[row], "--", color=VERMILION, label=_NAMES["p"])
     axes.set_title(f"{side.capitalize()}, at {own.wavelength_nm[row]:.4g} nm", size="small")
-    axes.set_ylabel(canvas.wrapped(INTENSITY, height, 0.85), size="small")
+    axes.set_ylabel(_LABEL, size="small")
     axes.set_ylim(0, None)

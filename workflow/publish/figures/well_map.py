@@ -10,9 +10,11 @@ from matplotlib.patches import Circle, Polygon
 from outcouple.geometry import lattice_offsets
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import PALE, Plot
+from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.study import Spec
 
 _PIXELS = 300
@@ -22,7 +24,7 @@ _MOST_CIRCLES = 400
 
 def well_plot(result: DesignResult) -> Plot | None:
     well, spec = result.well, result.design.spec
-    if well is None or is_dark(result.flat.means, "top"):
+    if well is None or is_dark(result.flat.means, result.side):
         return None
     sites, site_of = np.unique(np.column_stack([well.x, well.y]).round(6), axis=0, return_inverse=True)
     values = np.bincount(site_of, well.enhancement) / np.bincount(site_of)  # the mean of several wells
@@ -58,13 +60,14 @@ def well_plot(result: DesignResult) -> Plot | None:
         remarks.append(f"Circles: the {spec.crystal.shape}.")
     axes.set(xlabel="x (nm)", ylabel="y (nm)", xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.locator_params(nbins=5)
+    shown = quantity(on_side("enhancement", result.side))
     place = axes.inset_axes((1.04, 0, 0.05, 1))
-    bar = figure.colorbar(ScalarMappable(norm), cax=place, label="Enhancement (× flat LED)")
+    bar = figure.colorbar(ScalarMappable(norm), cax=place, label=shown.axis_label)
     if values.min() < 1 < values.max():
         bar.ax.axhline(1, color="white", linewidth=1.2)
-    data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], "enhancement": values}
+    data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], shown.column: values}
     caption = "The light from each position in the well, over the flat LED's. Several wells are averaged."
-    return Plot("well_map", "Enhancement over the well", caption, figure, data, (" ".join(remarks),))
+    return Plot("well_map", f"{shown.title} over the well", caption, figure, data, (" ".join(remarks),))
 
 
 def _nearest(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
