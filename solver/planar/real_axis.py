@@ -12,6 +12,7 @@ from outcouple.solver.planar.quadrature import integrate
 
 _FINEST_LINE = 1e-10  # Im u over u; at this width the rounding of u is a millionth of it
 _MOST_PIECES = 200
+_FEW_FRINGES = 30
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,11 @@ def interface_fluxes(
     )
     legs = polylines(np.minimum(corners, limit), emitter.is_excited, light_lines)
     *starts, functions = np.cumsum([1, len(above), len(below), len(ends)]).tolist()
-    integrals = integrate(integrand, legs, tolerance, functions, _FINEST_LINE, _pieces(emitter, legs))
+    fringes = _fringes(emitter, legs)
+    pieces = 1 + np.clip(1.3 * fringes + 0.5, 0, _MOST_PIECES).astype(int)
+    # The tolerance holds for each panel, and a thick coherent layer has thousands of faint lines.
+    crowding = np.maximum(np.bincount(legs.owner, fringes, len(limit)) / _FEW_FRINGES, 1)
+    integrals = integrate(integrand, legs, tolerance / crowding, functions, _FINEST_LINE, pieces)
     upwards, downwards = (np.zeros(side.phase_depths.T.shape) for side in emitter.sides)
     taken = np.zeros((len(limit), len(bounces.eps) + 1))
     work, upwards[:, above], downwards[:, below], taken[:, ends] = np.split(integrals.totals, starts, axis=1)
@@ -72,8 +77,8 @@ def spent(bounces: Bounces, u: Floats, wave: Ints, spectrum: Spectrum, ends: lis
     return taken
 
 
-def _pieces(emitter: Emitter, legs: Legs) -> Ints:
-    """About one for each interference fringe."""
+def _fringes(emitter: Emitter, legs: Legs) -> Floats:
+    """The interference fringes along each leg."""
     bounces = emitter.bounces
     films = [(side.eps[:-1], side.phase_depths) for side in emitter.sides]
     phase = np.zeros(len(legs.owner))
@@ -83,4 +88,4 @@ def _pieces(emitter: Emitter, legs: Legs) -> Ints:
     ):
         start, end = (np.sqrt(eps[:, legs.owner] - u**2).real for u in (legs.start, legs.end))
         phase += np.sum(phase_depths[:, legs.owner] * (start - end), axis=0)
-    return np.asarray(1 + np.clip(1.3 * phase / np.pi + 0.5, 0, _MOST_PIECES).astype(int))
+    return phase / np.pi

@@ -50,6 +50,7 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
         left, right = panels[0], panels[-1]
         for axes in panels:
             axes.set_box_aspect(shapes[row])
+            axes.ticklabel_format(style="plain", useOffset=False)  # under a thick glass, z is large
             axes.locator_params(nbins=5 if canvas.is_wide() else 4)
         device = _show(left, section, section.index, scale, **shading)
         left.set_ylabel(f"{section.plane[1]} ({unit})")
@@ -72,6 +73,8 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
     remarks = ["Star: the dipole."]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
+    if not (sections[0].v[0] < spec.interfaces[0] and sections[0].v[-1] > 0) and not fields:
+        remarks.append("The stack goes on beyond the incoherent layer.")
     if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
