@@ -67,6 +67,14 @@ def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
     assert solved.tables["enhancement"].set_index("rank").design.to_dict() == dict(enumerate(order, 1))
 
 
+def test_the_answer_quotes_no_ratio_to_a_dark_flat_led(tmp_path):
+    solved = make_results(tmp_path)
+    assert "enhancement" in short_answer(solved)[0]
+    solved.results[0].flat.means["top"] = 1e-12
+    (line,) = short_answer(solved)
+    assert "extraction" in line and "enhancement" not in line
+
+
 def test_a_failed_design_has_no_rank_and_equal_flat_leds_get_no_remark(tmp_path):
     solved = make_results(tmp_path, failed=[0], sweep=RADII)
     assert solved.tables["enhancement"]["rank"].fillna(0).tolist() == [1, 2, 3, 0]

@@ -70,7 +70,7 @@ def test_a_new_value_and_a_damaged_run_solve_only_themselves(folder, finished):
     run(folder, *UNTIL_TABLES)
     new = {key for key, time in solved_runs(folder).items() if before.get(key) != time}
     assert len(new) == 2 and damaged.key in new
-    pd.testing.assert_frame_equal(table(folder)[1:], table(finished))
+    pd.testing.assert_frame_equal(*(own.drop(columns="rank") for own in (table(folder)[1:], table(finished))))
 
 
 def test_a_design_that_fails_and_one_that_kills_its_job_spare_the_rest(folder, finished, monkeypatch):

@@ -38,15 +38,16 @@ def failed_checks(
     flat, ours = solution.flat, solution.crystal or solution.flat
     side = side_of(spec, ours)
     columns = checked_columns(spec, side)
-    if is_dark(flat.means, side):
-        if solution.crystal or not flat.means[side] > 0:
-            yield _dark_flat_led(flat, side)
+    has_dark_reference = is_dark(flat.means, side)
+    if has_dark_reference and (solution.crystal or not flat.means[side] > 0):
+        yield _dark_flat_led(flat, side)
+    elif not solution.flat_error <= FLAT_LIMIT:
+        yield f"the flat LED is {solution.flat_error:.0%} from the exact solution: {remedies.flat}"
+    if has_dark_reference:
         # No setting would narrow the bar of next to nothing, or of a ratio to it.
         columns = tuple(
             name for name in columns if "enhancement" not in name and not is_dark(ours.means, side)
         )
-    elif not solution.flat_error <= FLAT_LIMIT:
-        yield f"the flat LED is {solution.flat_error:.0%} from the exact solution: {remedies.flat}"
     if columns and math.isnan(found[columns[-1]].value):
         yield f"this design has no {columns[-1]}: use another objective, or an engine that measures it"
     if not (off := balance_error(solution)) <= BALANCE_LIMIT:

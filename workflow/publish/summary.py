@@ -7,6 +7,7 @@ from math import isfinite, isnan, nan
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.sides import Side, on_side
+from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
@@ -38,9 +39,13 @@ def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
 
 
 def verdict(result: DesignResult, objective: str) -> str:
-    """The objective, and then the enhancement; or for a flat LED the extraction and the Purcell factor."""
+    """The objective, and then the enhancement; or else the extraction and the Purcell factor."""
     row, side = result.summary, result.side
-    others = [on_side("enhancement", side)] if result.crystal else [on_side("extraction", side), "purcell"]
+    others = (
+        [on_side("enhancement", side)]
+        if _has_a_ratio(result, side)
+        else [on_side("extraction", side), "purcell"]
+    )
     columns = [column for column in dict.fromkeys([objective, *others]) if isfinite(row.get(column, nan))]
     values = ", ".join(f"{quantity(column).name} {quantity(column).text(row)}" for column in columns)
     if result.crystal is None:
@@ -48,9 +53,18 @@ def verdict(result: DesignResult, objective: str) -> str:
     return values + " (no error estimate)" * isnan(row.get(error_column(objective), nan))
 
 
+def _has_a_ratio(result: DesignResult, side: Side) -> bool:
+    """A flat design's enhancement is 1, and one over a dark flat LED is no news either."""
+    return result.crystal is not None and not is_dark(result.flat.means, side)
+
+
 def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
     power, extraction, enhancement = (on_side(name, side) for name in ("top", "extraction", "enhancement"))
-    rows = [result.summary for result in solved if result.crystal and isfinite(result.summary[enhancement])]
+    rows = [
+        result.summary
+        for result in solved
+        if _has_a_ratio(result, side) and isfinite(result.summary[enhancement])
+    ]
     if not rows:
         return
     row, most = solved[0].summary, max(rows, key=lambda own: own[enhancement])
@@ -70,7 +84,7 @@ def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
 
 def _how_sure(solved: Sequence[DesignResult], objective: str) -> Iterator[str]:
     row, bar = solved[0].summary, error_column(objective)
-    if row["flat_error"] > 0:
+    if row["flat_error"] > 0 and not is_dark(solved[0].flat.means, solved[0].side):
         yield f"The flat run is {row['flat_error']:.1%} from the exact planar solution."
     if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
         yield f"The best converged design is {sound[0].design.name}: {verdict(sound[0], objective)}."
