@@ -10,6 +10,7 @@ from outcouple.solver import SOLVER_VERSION, Execution, resolve_backend
 from outcouple.workflow import cli
 from outcouple.workflow.cache.store import Cache, write_text
 from outcouple.workflow.engines.fdtd.problem import RUN_VERSION
+from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.engines.planar.run import PLANAR_VERSION
 from outcouple.workflow.enhancement import result_file
 from outcouple.workflow.enhancement.plan import plan_design
@@ -18,6 +19,7 @@ from outcouple.workflow.optical_data import library
 from outcouple.workflow.pipeline import planning
 from outcouple.workflow.pipeline.in_process import solve_in
 from outcouple.workflow.publish.figures import sheets
+from outcouple.workflow.stages.files import geometry_chain
 from outcouple.workflow.study import materials
 from outcouple.workflow.validation import command as validation
 from outcouple.workflow.validation.findings import Findings
@@ -44,8 +46,32 @@ def library_spellings():
 
 
 def cache_keys(study_file):
-    entries = planning.plan_study(study_file).entries()
-    return {kind: entries[kind] for kind in ("mesh", "voxelize", "runs")}
+    """All that the study keeps in the cache, but for what only the runs added since 0.1.0 need."""
+    graph = planning.plan_study(study_file)
+    released, added = set(), set()
+    for recipe in graph.recipes.values():
+        later = _added_runs(recipe)
+        for run in runs_of(recipe):
+            (added if run.key in later else released).update(
+                own.key for own in (run, *geometry_chain(run.needs))
+            )
+    entries, left_out = graph.entries(), added - released
+    return {
+        kind: [key for key in entries[kind] if key not in left_out] for kind in ("mesh", "voxelize", "runs")
+    }
+
+
+def _added_runs(recipe):
+    """An infinite crystal has gained plane waves from below, and dipoles for the error bar of `purcell`."""
+    if recipe.engine != "fdtd" or not recipe.main.crystal_waves:
+        return set()
+    main = recipe.main
+    released = {
+        key for own in (main.flat, main.crystal) for term in own.terms for key in (term.run, term.bulk)
+    }
+    for level in filter(None, (main, recipe.second)):
+        released.update(level.flat_waves, level.crystal_waves)
+    return set(recipe.runs) - released
 
 
 @contextmanager
@@ -62,14 +88,19 @@ def fitted_materials_changed(change):
 
 
 def planned_runs(design, folder):
-    """For each run: its kind; "bulk", "flat" or "crystal"; and a function for its arrays."""
+    """For each run: its kind, after "added " if 0.1.0 lacked it; its structure; and its solve."""
 
     def solve(run):
         files = solve_in(folder, [run], Execution(backend="cpu", threads=1))
         return Record.read(files(run.key), fields_too=True).arrays
 
-    groups = plan_design(design).groups
-    return [(run.kind, group.structure, partial(solve, run)) for group in groups for run in group.runs]
+    recipe = plan_design(design)
+    added = _added_runs(recipe)
+    return [
+        ("added " * (run.key in added) + run.kind, group.structure, partial(solve, run))
+        for group in recipe.groups
+        for run in group.runs
+    ]
 
 
 def receipt_holds(out, kind, key):

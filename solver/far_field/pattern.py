@@ -8,6 +8,7 @@ from outcouple.solver.arrays import Floats
 
 THETA_DEG = np.linspace(0, 90, 91)
 PHI_DEG = np.arange(0, 360, 5.0)
+ZONE_EDGES_DEG = np.linspace(0, 90, 361)
 
 
 def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]) -> tuple[Floats, Floats]:
@@ -35,4 +36,19 @@ def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]
         bc_type="periodic",
     )
     fine = CubicSpline(theta, round_the_ring(np.radians(PHI_DEG)))(np.radians(THETA_DEG))
-    return within / within[-1], np.maximum(fine, 0)
+    return within / (within[-1] or 1.0), np.maximum(fine, 0)
+
+
+def zone_powers(density: Floats, weight: Floats, light_line: float) -> Floats:
+    """The power between neighbours of `ZONE_EDGES_DEG`, from that for each K dK at the nodes of a quadrature.
+
+    Each node stands for a ring with the area of its weight, so the zones add up to the quadrature's sum.
+    """
+    from scipy.interpolate import PchipInterpolator
+
+    areas, powers = np.cumsum(weight), np.cumsum(density * weight)
+    inside = np.flatnonzero(2 * areas < light_line**2 * (1 - 1e-9))
+    solid_angles = 1 - np.sqrt(1 - 2 * areas[inside] / light_line**2)
+    solid_angles, first = np.unique(solid_angles, return_index=True)
+    within = PchipInterpolator(np.r_[solid_angles, 1], np.r_[powers[inside[first]], powers[-1]])
+    return np.asarray(np.diff(within(1 - np.cos(np.radians(ZONE_EDGES_DEG)))))

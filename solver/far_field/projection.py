@@ -78,12 +78,12 @@ class Projection:
         return self.azimuths(int(largest * math.hypot(*self.half_widths) / 2) + 4)
 
     def radiated(self, f: int, moments: DeviceArray, found: Directions) -> tuple[Floats, Floats, float]:
-        """The power for each d²K, as [top or bottom, ring, azimuth], and the azimuths with their width."""
+        """The power for each d²K, as [top or bottom, TE or TM, ring, azimuth]; the azimuths; their width."""
         phi, width = self._resolving_azimuths(max(found.wave_number[-1], self.stack.omega[f]))
         scale = found.waves.test_scale()[..., None]
         voltage, current = found.waves.voltage[::-1] * scale, found.waves.current[::-1] * scale
         amplitudes = self.amplitudes(f, moments, found.wave_number, voltage, current, phi)
-        return np.sum(np.abs(amplitudes) ** 2, axis=1), phi, width
+        return np.abs(amplitudes) ** 2, phi, width
 
     def guided(self, f: int, moments: DeviceArray, found: Directions) -> float:
         if not found.modes:

@@ -21,6 +21,9 @@ class Radiation:
     phi_deg: Floats
     cumulative: Floats  # [wavelength, θ]
     intensity: Floats  # [wavelength, θ, φ]
+    # Only from a monitor with `both_sides`. θ counts from each half-space's own normal.
+    polarised: Floats | None = None  # the intensity [wavelength, top or bottom, s or p, θ, φ]
+    zones: Floats | None = None  # the power [wavelength, top or bottom, s or p, zone] in equal steps of θ
 
     def cone(self, half_angle_deg: float) -> Floats:
         """The part of `top` within this angle of the normal, in the top medium."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Currents, Lateral
 from outcouple.solver.far_field.directions import Directions, directions
-from outcouple.solver.far_field.pattern import PHI_DEG, THETA_DEG, pattern
+from outcouple.solver.far_field.pattern import PHI_DEG, THETA_DEG, ZONE_EDGES_DEG, pattern, zone_powers
 from outcouple.solver.far_field.projection import Projection
 from outcouple.solver.far_field.radiation import Radiation
 from outcouple.solver.far_field.stack import Stack
@@ -33,6 +33,7 @@ _recent_directions: dict[bytes, list[Directions]] = {}
 class FarField(Monitor):
     box: Box
     wavelengths: ArrayLike
+    both_sides: bool = False
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         if domain.grid.dimensions == 2 or any(axis.periodic for axis in domain.axes):
@@ -63,7 +64,9 @@ class FarField(Monitor):
             raise SetupError("The cells are too coarse for light in the half-spaces: make them smaller.")
         patches = closed_surface(domain, self.box)
         taps = paired_taps(patches)
-        return _FarField(domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step)
+        return _FarField(
+            domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step, self.both_sides
+        )
 
 
 @dataclass(eq=False)
@@ -71,10 +74,13 @@ class _FarField(SurfaceRecording):
     stack: Stack
     spans: list[tuple[int, int]]
     largest_on_grid: float
+    both_sides: bool
 
     def groups(self) -> Floats:
-        """The whole box, and its lid."""
-        return np.array([[1.0, patch.axis == 2 and patch.outward > 0] for patch in self.patches]).T
+        """The whole box, its lid, and for both sides its floor too."""
+        ways = (1, -1) if self.both_sides else (1,)
+        faces = [[patch.axis == 2 and patch.outward * way > 0 for patch in self.patches] for way in ways]
+        return np.array([np.ones(len(self.patches)), *faces])
 
     def partial_watch(self, share: Share) -> Array:
         # The flux through the lid stands in for the far field: it settles when that does, and costs less.
@@ -123,8 +129,12 @@ class _FarField(SurfaceRecording):
             np.zeros((count, THETA_DEG.size)),
             np.zeros((count, THETA_DEG.size, PHI_DEG.size)),
         )
+        mirrors = [lateral.mirrored for lateral in self._currents.laterals]
+        polarised = np.zeros((count, 2, 2, *intensity.shape[1:]))
+        zones = np.zeros((count, 2, 2, ZONE_EDGES_DEG.size - 1))
         for f, found in enumerate(self._directions):
-            density, phi, width = projection.radiated(f, moments[f], found)
+            by_polarisation, phi, width = projection.radiated(f, moments[f], found)
+            density = by_polarisation.sum(axis=1)
             leaving[:, f] = density.sum(axis=2) @ found.weight * width
             guided[f] = projection.guided(f, moments[f], found)
             if stack.is_lossy:
@@ -135,14 +145,21 @@ class _FarField(SurfaceRecording):
                     absorbed[f] += leaving[end, f] * loss / loss.sum()
                     leaving[end, f] = 0
             if leaving[0, f] > 0:
-                mirrors = [lateral.mirrored for lateral in self._currents.laterals]
                 cumulative[f], intensity[f] = pattern(
                     density[0], found.wave_number / stack.light_line(1)[f], phi, mirrors
                 )
                 intensity[f] *= stack.light_line(1)[f] ** 2
                 cumulative[f] *= leaving[0, f]
+            for end in np.flatnonzero(leaving[:, f] > 0).tolist() if self.both_sides else ():
+                line = stack.light_line(1 - end)[f]
+                for kind, own in enumerate(by_polarisation[end] * scale**2):
+                    polarised[f, end, kind] = (
+                        pattern(own, found.wave_number / line, phi, mirrors)[1] * line**2
+                    )
+                    zones[f, end, kind] = zone_powers(own.sum(axis=1) * width, found.weight, line)
         top, bottom = leaving * scale**2
-        return Radiation(
+        radiation = Radiation(
             top, bottom, guided * scale**2, absorbed * scale**2, total[:, 0].real,
             THETA_DEG, PHI_DEG, cumulative * scale**2, intensity * scale**2,
         )  # fmt: skip
+        return replace(radiation, polarised=polarised, zones=zones) if self.both_sides else radiation

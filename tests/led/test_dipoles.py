@@ -138,7 +138,7 @@ def test_under_an_opaque_cap_there_is_no_enhancement(solve):
     stack = [("sapphire", None), ("epoxy", 160), ("wall", 40), ("air", None)]
     summary = solve(film(40, {"count": 1, "depth": "20 nm"}, stack, 120, emitter={"samples": 1})).summary
     assert np.isnan([summary["enhancement"], summary["enhancement_error"]]).all()
-    assert "no light leaves" in summary["warnings"]
+    assert np.isfinite([summary[name] for name in ("bottom_enhancement_error", "flat_error")]).all()
 
 
 def test_a_run_that_is_cut_short_is_marked(solve):

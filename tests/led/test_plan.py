@@ -141,7 +141,13 @@ def test_the_second_grid_is_finer_when_a_coarser_one_would_be_noise(cell, ratio)
     ("sections", "key"),
     [
         ({"cell": 50}, "simulation.cell"),
-        ({"stack": [("air", None), ("sapphire", 1e5), ("GaN", 500), ("air", None)]}, "stack.1.thickness"),
+        (
+            {
+                "stack": [("air", None), ("sapphire", 1e5), ("GaN", 500), ("air", None)],
+                "crystal": {"count": "infinite"},
+            },
+            "simulation.engine",
+        ),
         ({"simulation": {"cell_z": "60 nm"}}, "simulation.cell_z"),
         ({"cell": 0.1, "crystal": {"count": 300}}, "simulation.cell"),
         ({"crystal": {"period": "60 nm", "radius": "10 nm"}}, "simulation.cell"),

@@ -118,6 +118,9 @@ STAGES = {
     "dipoles": Stage(_FDTD + _GEOMETRY, _run_cases("dipole", ("crystal",), *_DIPOLES), 1e-5, _CANCELLING),
     "flat_waves": Stage(_FDTD, _run_cases("waves", ("flat",), *_WAVES), 1e-4, _NOISE),
     "waves": Stage(_FDTD + _GEOMETRY, _run_cases("waves", ("crystal",), *_WAVES), 1e-4, _NOISE),
+    "waves_below": Stage(
+        _FDTD + _GEOMETRY, _run_cases("added waves", ("flat", "crystal"), "hexagonal_cell"), 1e-4, _NOISE
+    ),
     "planar": Stage(
         ("PLANAR_VERSION",), _run_cases("planar", ("flat",), "flat_on_metal", "flat_guide"), 1e-6, _SMALL
     ),

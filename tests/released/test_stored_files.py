@@ -153,9 +153,18 @@ def test_a_released_results_folder_is_not_solved_again(folder):
     if any(internals.versions()[name] != value for name, value in VERSIONS.items()):
         assert not set(results.runs.query("structure == 'crystal'")["run"]) & set(before)
         return
-    assert solved_runs(folder) == before
-    for name in TABLES:
+    # An infinite crystal's `bottom` was not measured then. Only its plane waves are new.
+    is_added = results.runs["source"].str.endswith("from below")
+    added = set(results.runs["run"][is_added])
+    assert {key: time for key, time in solved_runs(folder).items() if key not in added} == before
+    tables = {name: results.table(name) for name in TABLES} | {"runs": results.runs[~is_added]}
+    infinite = "design == 'count-infinite' and structure == 'crystal'"
+    tables["budget"] = tables["budget"].query(f"not ({infinite} and channel == 'bottom')")
+    tables["spectra"] = results.spectra.assign(
+        bottom=results.spectra["bottom"].mask(results.spectra.eval(infinite))
+    )
+    for name, table in tables.items():
         expected = released.table(name).drop(columns=WORDING, errors="ignore")
         pd.testing.assert_frame_equal(
-            results.table(name)[list(expected)], expected, rtol=1e-6, atol=1e-9, obj=name
+            table[list(expected)].reset_index(drop=True), expected, rtol=1e-6, atol=1e-9, obj=name
         )

@@ -83,12 +83,13 @@ class Emission:
     # In the bottom medium, with θ from the downward normal. None if it has no far field.
     bottom_pattern: Pattern | None = None
     bottom_bands: Bands | None = None
+    site_bottom: Floats | None = None
     polarised: dict[str, Polarised] = field(default_factory=dict)  # in "top" and "bottom"
 
 
 @dataclass(frozen=True)
 class WellMap:
-    """The enhancement of each site: its `top` over the mean `top` of the flat LED."""
+    """The enhancement of each site: its `top` over the flat LED's mean, or `bottom` if that matters more."""
 
     x: Floats
     y: Floats

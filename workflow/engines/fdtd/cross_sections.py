@@ -13,7 +13,7 @@ from outcouple.workflow.led.emission import Section
 from outcouple.workflow.led.record import Record
 
 
-def cross_sections(recipe: FdtdRecipe, files: Files) -> list[Section]:
+def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -> list[Section]:
     """A vertical and a horizontal plane through the structure, lit by the dipole nearest to y = 0."""
     ensemble = recipe.main.crystal or recipe.main.flat
     assert ensemble
@@ -46,5 +46,6 @@ def cross_sections(recipe: FdtdRecipe, files: Files) -> list[Section]:
         clear = np.tensordot(~metal[: len(fill)], fill, 1)
         index = np.tensordot((indices * ~metal)[: len(fill)], fill, 1) / np.where(clear > 0.5, clear, np.nan)
         field = record[f"field_{plane}"][np.ix_(*kept)]
-        sections.append(Section(plane, places[0], places[1], index, field, (x, z if plane == "xz" else y)))
+        v, dipole = (places[1] - block_depth, z - block_depth) if plane == "xz" else (places[1], y)
+        sections.append(Section(plane, places[0], v, index, field, (x, dipole)))
     return sections

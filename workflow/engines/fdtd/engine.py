@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from outcouple.solver.materials import Optical
+from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
 from outcouple.workflow.engines.fdtd.plan import plan_runs
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
@@ -36,28 +37,25 @@ class Fdtd:
     )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
-        if not is_transparent(spec, spec.stack[-1].material):
-            return (
-                "it needs a transparent top medium. Give the top layer a thickness and add air above it, "
-                "or turn the stack over"
-            )
         crystal = spec.crystal
         # The plane waves cover one wedge of the lattice, which stands for all the others.
         infinite = crystal and crystal.count == "infinite"
         if crystal and infinite and not device.site.has_polygon_mirrors(FOLDS[crystal.lattice]):
             return f"its unit cell needs {crystal.shape} that are as symmetric as their lattice"
-        return None
+        if spec.outputs.window and not is_transparent(spec, spec.stack[-1].material):
+            return "outputs.window lies in the top medium, which is opaque"
+        return Block.of(spec).refusal(device)
 
     def plan(self, spec: Spec, device: Device[Optical]) -> FdtdRecipe:
         if not (spec.crystal and spec.crystal.count == "infinite"):
             _refuse_a_pierced_conductor(spec, device)
-        return plan_runs(spec)
+        return plan_runs(Block.of(spec))
 
     def solution(self, spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> Solution:
         return sum_runs(spec, recipe, records)
 
     def cross_sections(self, spec: Spec, recipe: FdtdRecipe, files: Files) -> list[Section]:
-        return cross_sections(recipe, files)
+        return cross_sections(recipe, files, Block.of(spec).depth)
 
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         cell = spec.simulation.cell

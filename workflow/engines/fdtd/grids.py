@@ -12,11 +12,10 @@ from itertools import pairwise
 import numpy as np
 
 from outcouple.geometry import unit_cell
-from outcouple.solver.materials import Material
+from outcouple.solver.materials import Material, Optical
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
-from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
-from outcouple.workflow.led.device import refractive_index
+from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
 
 ABSORBER_CELLS = 8
@@ -76,8 +75,8 @@ def open_domain(
         ny=ny,
         z=z,
         side_absorber=absorber,
-        bottom_absorber=0 if walled else absorber,
-        top_absorber=absorber,
+        bottom_absorber=0 if walled[0] else absorber,
+        top_absorber=0 if walled[1] else absorber,
         core=core,
     )
 
@@ -97,8 +96,8 @@ def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float) -> Grid
         ny=round(length / dy),
         z=z,
         side_absorber=0,
-        bottom_absorber=0 if walled else bottom,
-        top_absorber=top,
+        bottom_absorber=0 if walled[0] else bottom,
+        top_absorber=0 if walled[1] else top,
         core=core,
     )
 
@@ -145,8 +144,8 @@ def _divisions(spec: Spec, length: float, step: float, coarsening: float) -> int
 
 def _z_axis(
     spec: Spec, device: FittedDevice, coarsening: float, absorbers: tuple[int, int], extra_node: float | None
-) -> tuple[tuple[float, ...], tuple[float, float], bool]:
-    """The nodes, the core's extent, and whether a wall ends the grid below."""
+) -> tuple[tuple[float, ...], tuple[float, float], tuple[bool, bool]]:
+    """The nodes, the core's extent, and whether a wall ends the grid below and above."""
     nominal = spec.simulation.cell_z or spec.simulation.cell
     step, wavelength, layers = nominal * coarsening, spec.emitter.wavelength, device.scene.layers
     anchors = list(device.stack.interfaces)
@@ -154,23 +153,15 @@ def _z_axis(
     for z in (*layers.interfaces, *([extra_node] if extra_node else [])):
         if min(abs(z - anchor) for anchor in anchors) > nominal / 2:
             anchors.append(z)
-    bounds = device.scene.bounds()
-    heights = [-depth for depth in spec.emitter.depth] + ([] if bounds is None else list(bounds[:, 2]))
-    wall = _wall(spec, device, min(heights))
-    for index, thickness in enumerate(spec.thicknesses, 1):
-        if thickness > COHERENT_WAVELENGTHS * wavelength and (
-            wall is None or spec.interfaces[index - 1] > wall
-        ):
-            remedy = (
-                "light is not coherent across such a layer. Make it the first or the last one, a half-space"
-            )
-            raise SpecError(f"stack.{index}.thickness", f"{thickness:g} nm", remedy)
+    heights, wall, lid = _heights(spec, device), floor_wall(spec, device), _lid(spec, device)
     if wall is not None:
         anchors = [z for z in anchors if z > wall + 1e-6]
         # The wall may go deeper than it must, which keeps the step in the metal equal to the one above.
         perfect = device.materials[int(layers.region_at(wall - 1e-6))].perfect_conductor
         lowest = min(anchors)
         anchors.append(wall if perfect else lowest - _cell_count(spec, lowest - wall, nominal) * nominal)
+    if lid is not None and lid > (highest := max(anchors)) + 1e-6:
+        anchors.append(highest + _cell_count(spec, lid - highest, nominal) * nominal)
     anchors.sort()
     nodes = [anchors[0]]
     for low, high in pairwise(anchors):
@@ -188,14 +179,16 @@ def _z_axis(
             sizes.append(min(sizes[-1] * (1 + _GROWTH * coarsening), largest))
         return np.cumsum(sizes + sizes[-1:] * absorber).tolist(), even * step
 
-    above, top = half_space(layers.regions[-1], max(heights) - anchors[-1], absorbers[1])
+    above: list[float] = []
     below: list[float] = []
-    bottom = 0.0
+    top = bottom = 0.0
+    if lid is None:
+        above, top = half_space(layers.regions[-1], max(heights) - anchors[-1], absorbers[1])
     if wall is None:
         below, bottom = half_space(layers.regions[0], anchors[0] - min(heights), absorbers[0])
     nodes = [*(anchors[0] - d for d in reversed(below)), *nodes, *(anchors[-1] + d for d in above)]
     core = round(anchors[0] - bottom, 9), round(anchors[-1] + top, 9)
-    return tuple(round(z, 9) + 0.0 for z in nodes), core, wall is not None
+    return tuple(round(z, 9) + 0.0 for z in nodes), core, (wall is not None, lid is not None)
 
 
 @lru_cache(maxsize=256)
@@ -204,21 +197,39 @@ def _guided_index(material: Material, wavelength: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _opaque_depth(material: Material, wavelengths: tuple[float, ...]) -> float:
+def _opaque_depth(material: Optical, wavelengths: tuple[float, ...]) -> float:
     decay = np.sqrt(material.permittivity(wavelengths)).imag * 2 * np.pi / np.array(wavelengths)
     return math.log(1 / _ECHO) / max(2 * float(decay.min()), 1e-30)
 
 
-def _wall(spec: Spec, device: FittedDevice, lowest: float) -> float | None:
-    """The highest level, under everything that is not flat, from which no light comes back."""
-    layers = device.scene.layers
+def opaque_depth(spec: Spec, material: Optical) -> float:
+    """From how deep in it no light of the design's wavelengths comes back."""
     band = (*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ()))
+    return 0.0 if material.perfect_conductor else _opaque_depth(material, band)
+
+
+def _heights(spec: Spec, device: Device[Optical]) -> list[float]:
+    """Of the wells, and of the two ends of all that is not flat."""
+    bounds = device.scene.bounds()
+    return [-depth for depth in spec.emitter.depth] + ([] if bounds is None else list(bounds[:, 2]))
+
+
+def _lid(spec: Spec, device: FittedDevice) -> float | None:
+    """In an opaque top medium, the level from which no light comes back."""
+    depth = opaque_depth(spec, device.top_medium)
+    highest = max(0.0, *device.scene.layers.interfaces, *_heights(spec, device))
+    return highest + depth if depth < spec.emitter.wavelength else None
+
+
+def floor_wall(spec: Spec, device: FittedDevice) -> float | None:
+    """The highest level, under everything that is not flat, from which no light comes back."""
+    layers, lowest = device.scene.layers, min(_heights(spec, device))
     floors = (-math.inf, *layers.interfaces)
     for floor, ceiling, region in reversed(
         list(zip(floors, layers.interfaces, layers.regions, strict=False))
     ):
         material = device.materials[region]
-        depth = 0.0 if material.perfect_conductor else _opaque_depth(material, band)
+        depth = opaque_depth(spec, material)
         wall = min(ceiling, lowest) - depth
         spare = 0.0 if material.perfect_conductor else spec.simulation.cell_z or spec.simulation.cell
         if depth < spec.emitter.wavelength and wall - spare > floor:

@@ -16,6 +16,7 @@ from outcouple.workflow.engines.fdtd.problem import Problem
 from outcouple.workflow.led.device import Device, build_device
 from outcouple.workflow.led.record import Effort
 from outcouple.workflow.study import Spec, resolve_materials
+from outcouple.workflow.study.materials import is_transparent
 
 FittedDevice: TypeAlias = Device[Material]
 
@@ -23,8 +24,18 @@ FittedDevice: TypeAlias = Device[Material]
 def fitted_device(spec: Spec, count: int | None = None) -> FittedDevice:
     """With poles fitted to its materials. `count` replaces the crystal's own size."""
     device = build_device(spec, {name: fit.material for name, fit in resolve_materials(spec).items()}, count)
-    materials, top = list(device.materials), len(spec.stack) - 1
-    materials[top] = materials[top].without_loss(spec.emitter.wavelength)  # a fit may leave a trace of loss
+    top = len(spec.stack) - 1
+    # A fit may leave a trace of loss.
+    return (
+        without_loss(device, top, spec.emitter.wavelength)
+        if is_transparent(spec, spec.stack[top].material)
+        else device
+    )
+
+
+def without_loss(device: FittedDevice, region: int, wavelength: float) -> FittedDevice:
+    materials = list(device.materials)
+    materials[region] = materials[region].without_loss(wavelength)
     return replace(device, materials=tuple(materials))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from outcouple.geometry import Layers, clearance
+from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.dipoles.plan import POCKET_RADIUS, place_in_cell
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
@@ -24,8 +25,12 @@ def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec
         yield "the dipoles are within half a cell of an interface: use smaller cells"
 
 
-def fdtd_notes(spec: Spec, device: FittedDevice, well: Well) -> Iterable[str]:
-    crystal = spec.crystal
+def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:
+    spec, crystal = block.spec, block.spec.crystal
+    if block.has_bounces and device.scene.solids:
+        yield "light that comes back across an incoherent layer meets the flat stack, far from the structure"
+    if block.has_bounces and spec.outputs.window:
+        yield "the window has none of the light that comes back across an incoherent layer"
     if crystal and crystal.count == "infinite":
         yield f"purcell and extraction use dipoles in a crystal of {PURCELL_COUNT} periods a side"
         if spec.outputs.window:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from outcouple.workflow.engines.fdtd import grids
+from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.dipoles.plan import DipolePlanner
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
-from outcouple.workflow.engines.fdtd.media import FittedDevice, fitted_device
+from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.notes import fdtd_notes, fdtd_warnings
 from outcouple.workflow.engines.fdtd.problem import TOLERANCE, GridSpec, MeshJob, Problem
 from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level
@@ -18,30 +20,41 @@ from outcouple.workflow.engines.fdtd.resolution import (
     reliable_order,
     second_coarsening,
 )
-from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT, spectral_bins, wave_runs
+from outcouple.workflow.engines.fdtd.unit_cell.plan import (
+    LARGER_COUNT,
+    PURCELL_COUNT,
+    spectral_bins,
+    wave_runs,
+)
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.interface import RunGroup, Structure
 from outcouple.workflow.led.spectrum import sample_count, sample_spectrum
 from outcouple.workflow.led.well import Well, dipole_well, is_averaged, on_axis, probe_well
 from outcouple.workflow.study import Spec, SpecError
+from outcouple.workflow.study.materials import is_transparent
 
 _MAX_CELLS = 10**12
 _NM_PER_FS = 299.792458
 
 
-def plan_runs(spec: Spec) -> FdtdRecipe:
+def plan_runs(block: Block) -> FdtdRecipe:
+    spec = block.spec
     infinite = bool(spec.crystal and spec.crystal.count == "infinite")
-    device = fitted_device(spec)
-    finite = fitted_device(spec, PURCELL_COUNT) if infinite else device
+    device = block.device()
+    finite = block.device(PURCELL_COUNT) if infinite else device
     sampled = sample_spectrum(spec.emitter.emission, sample_count(spec, device), spec.simulation.wavelengths)
     wavelengths, weights = (tuple(values.tolist()) for values in sampled)
     cells_a_wavelength = check_resolution(spec, device, wavelengths)
     well = dipole_well(spec, finite)
 
-    first = _GridPlanner(spec, 1.0, wavelengths)
+    first = _GridPlanner(block, 1.0, wavelengths)
     window = spec.outputs.window
     everything = Measures(
-        far_field=True, absorption=True, fields=True, window=(window.width, window.height) if window else None
+        far_field=True,
+        absorption=True,
+        fields=True,
+        window=(window.width, window.height) if window else None,
+        both_sides=block.wants_bottom and not infinite,
     )
     # The window is not centred on every dipole, so with one the flat LED needs the real positions too.
     spread = Well(well.sites, well.weights, device.stack.region_at(well.sites[:, 2]), is_round=well.is_round)
@@ -51,34 +64,36 @@ def plan_runs(spec: Spec) -> FdtdRecipe:
     main = Level(flat=flat)
     if infinite:
         (crystal,) = first.dipoles("crystal", finite, Measures(fields=True), well)
-        main = first.waves(device, flat, crystal)
+        main = first.waves(Level(flat=flat, crystal=crystal))
     elif device.scene.solids:
         main = Level(flat=flat, crystal=first.dipoles("crystal", device, everything, well)[0])
-    groups = first.groups()
 
-    second, step_ratio = None, 1.0
+    second, step_ratio, planners = None, 1.0, [first]
     if device.scene.solids and spec.simulation.error_estimate:
         weighted = tuple(w for w, weight in zip(wavelengths, weights, strict=True) if weight)
-        other = _GridPlanner(spec, second_coarsening(cells_a_wavelength), weighted)
-        second = other.waves(device) if infinite else _second_level(other, device, well)
+        other = _GridPlanner(block, second_coarsening(cells_a_wavelength), weighted)
+        second = _second_level(other, finite, well, infinite)
         step_ratio = effective_step_ratio(
             device, first.domains[-1], other.domains[-1], spec.emitter.wavelength
         )
-        groups += other.groups()
+        if infinite and other.coarsening > 1:
+            second = other.helpers(second, well)
+        elif infinite:
+            main = first.helpers(main, well)
+        planners.append(other)
 
     recipe = FdtdRecipe(
-        groups=tuple({group.key: group for group in groups}.values()),
+        groups=tuple({group.key: group for planner in planners for group in planner.groups()}.values()),
         main=main,
         second=second,
         step_ratio=step_ratio,
         order=reliable_order(device, spec.emitter.wavelength, cells_a_wavelength / max(step_ratio, 1)),
         wavelengths=wavelengths,
         weights=weights,
-        regions=device.names,
         lost_area=well.lost_area,
         outline=well.outline,
         warnings=tuple(fdtd_warnings(spec, finite, well, first.domains[bool(device.scene.solids)])),
-        notes=tuple(fdtd_notes(spec, device, well)),
+        notes=tuple(fdtd_notes(block, device, well)),
     )
     if (cells := max(run.cells for run in recipe.runs.values())) > _MAX_CELLS:
         remedy = f"one run would have {cells:.2g} cells. Use larger cells or a smaller device"
@@ -90,12 +105,16 @@ def plan_runs(spec: Spec) -> FdtdRecipe:
 class _GridPlanner:
     """Collects a design's runs at one resolution."""
 
-    spec: Spec
+    block: Block
     coarsening: float
     wavelengths: tuple[float, ...]
     domains: list[GridSpec] = field(default_factory=list)
     _groups: list[RunGroup[DipoleRun | WaveRun]] = field(default_factory=list)
     _bulk: list[DipoleRun] = field(default_factory=list)
+
+    @property
+    def spec(self) -> Spec:
+        return self.block.spec
 
     def dipoles(
         self, structure: Structure, device: FittedDevice, measures: Measures, *wells: Well
@@ -109,23 +128,43 @@ class _GridPlanner:
         self._bulk += planner.bulk.values()
         return ensembles
 
-    def waves(
-        self, device: FittedDevice, flat: Ensemble | None = None, crystal: Ensemble | None = None
-    ) -> Level:
-        spec, keys = self.spec, []
+    def waves(self, level: Level) -> Level:
+        """Adds the plane waves from each side that light leaves by."""
+        added: dict[str, tuple[str, ...]] = {}
+        device = self.block.device()
+        if is_transparent(self.spec, self.spec.stack[-1].material):
+            added.update(flat_waves=self._waves(device.flat, "top"), crystal_waves=self._waves(device, "top"))
+        device = self.block.device(downwards=True)
+        if self._is_open_below(device.flat):
+            added["flat_waves_below"] = self._waves(device.flat, "bottom")
+        if self._is_open_below(device):
+            added["crystal_waves_below"] = self._waves(device, "bottom")
+        return level.model_copy(update=added)
+
+    def _is_open_below(self, device: FittedDevice) -> bool:
+        spec = self.spec
+        return is_transparent(spec, spec.stack[0].material) and grids.floor_wall(spec, device) is None
+
+    def _waves(self, device: FittedDevice, side: Literal["top", "bottom"]) -> tuple[str, ...]:
+        spec, is_patterned = self.spec, bool(device.scene.solids)
         assert spec.crystal
-        cases: tuple[tuple[Structure, FittedDevice, Well], ...] = (
-            ("flat", device.flat, on_axis(spec)),
-            ("crystal", device, probe_well(spec, spec.crystal, device)),
+        well = probe_well(spec, spec.crystal, device) if is_patterned else on_axis(spec)
+        domain = grids.periodic_domain(spec, device, self.coarsening)
+        problem = self._problem(device, domain, spectral_bins(spec, self.wavelengths))
+        runs = wave_runs(
+            spec, device, problem, well, side, sparse=side == "bottom" and not self.block.wants_bottom
         )
-        for structure, own, well in cases:
-            domain = grids.periodic_domain(spec, own, self.coarsening)
-            runs = wave_runs(
-                spec, own, self._problem(own, domain, spectral_bins(spec, self.wavelengths)), well
-            )
-            self._groups.append(_group(structure, runs))
-            keys.append(tuple(run.key for run in runs))
-        return Level(flat=flat, crystal=crystal, flat_waves=keys[0], crystal_waves=keys[1])
+        self._groups.append(_group("crystal" if is_patterned else "flat", runs))
+        return tuple(run.key for run in runs)
+
+    def helpers(self, level: Level, well: Well) -> Level:
+        """Adds what shows how far an infinite crystal's `purcell` depends on the helper's sites and size."""
+        spec, device, added = self.spec, self.block.device(PURCELL_COUNT), {}
+        if is_averaged(spec):
+            shifted = dipole_well(spec, device, shifted=True)
+            added["shifted"] = self.dipoles("crystal", device, Measures(), shifted)[0]
+        added["larger"] = self.dipoles("crystal", self.block.device(LARGER_COUNT), Measures(), well)[0]
+        return level.model_copy(update=added)
 
     def groups(self) -> list[RunGroup[DipoleRun | WaveRun]]:
         return [*([_group("bulk", self._bulk)] if self._bulk else []), *self._groups]
@@ -152,9 +191,13 @@ def _group(structure: Structure, runs: Iterable[DipoleRun | WaveRun]) -> RunGrou
     return RunGroup(structure, tuple({run.key: run for run in runs}.values()))
 
 
-def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well) -> Level:
-    spec, measures = planner.spec, Measures(far_field=True)
+def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well, infinite: bool) -> Level:
+    spec = planner.spec
+    measures = Measures(far_field=True, both_sides=planner.block.wants_bottom and not infinite)
     (flat,) = planner.dipoles("flat", device.flat, measures, on_axis(spec))
+    if infinite:
+        (crystal,) = planner.dipoles("crystal", device, Measures(), well)
+        return planner.waves(Level(flat=flat, crystal=crystal))
     if not is_averaged(spec):
         return Level(flat=flat, crystal=planner.dipoles("crystal", device, measures, well)[0])
     crystal, shifted = planner.dipoles(

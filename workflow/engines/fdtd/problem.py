@@ -29,7 +29,7 @@ class GridSpec(Frozen):
     z: tuple[float, ...]
     side_absorber: int  # cells; none makes the sides periodic
     bottom_absorber: int  # cells; none makes the bottom a conducting wall
-    top_absorber: int
+    top_absorber: int  # likewise
     core: tuple[float, float]  # the nodes along z between which lies all that is not a half-space
 
     @property

@@ -36,8 +36,11 @@ class Level(Frozen):
     flat: Ensemble | None = None
     crystal: Ensemble | None = None
     shifted: Ensemble | None = None  # other positions in the same well, for the sampling error
+    larger: Ensemble | None = None  # `crystal` with more periods, where it stands for an infinite one
     flat_waves: tuple[str, ...] = ()
     crystal_waves: tuple[str, ...] = ()
+    flat_waves_below: tuple[str, ...] = ()
+    crystal_waves_below: tuple[str, ...] = ()
 
 
 class FdtdRecipe(Frozen):
@@ -50,7 +53,6 @@ class FdtdRecipe(Frozen):
     order: int  # at which the grid's error can be relied on to fall
     wavelengths: tuple[float, ...]
     weights: tuple[float, ...]  # in the spectrum; zero where a wavelength is only there for spectra.csv
-    regions: tuple[str, ...]
     lost_area: float
     outline: tuple[tuple[float, float], ...]  # of the area that is averaged over; empty for listed positions
     warnings: tuple[str, ...]  # reasons not to trust the result

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from outcouple.solver import Checkpoint, Execution, Progress
 from outcouple.solver.parallel.partition import FEWEST_PLANES
@@ -19,7 +20,14 @@ class FdtdRun(Frozen):
 
     @cached_property
     def key(self) -> str:
-        return digest(self.problem.key, self.model_dump_json(exclude={"problem"}))
+        return digest(
+            self.problem.key, self.model_dump_json(exclude={"problem": True, **self._unused_options})
+        )
+
+    @property
+    def _unused_options(self) -> dict[str, Any]:
+        """Fields that stay out of the key while they are off, so that older runs keep theirs."""
+        raise NotImplementedError
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:

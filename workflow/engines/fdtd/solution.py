@@ -2,54 +2,60 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from outcouple.solver.arrays import Floats
-from outcouple.solver.materials import Material
-from outcouple.solver.planar import FlatStack, dipole_powers
-from outcouple.workflow.engines.fdtd.dipoles.sum import sum_dipoles
-from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level
+from outcouple.workflow.engines.fdtd.block import Block
+from outcouple.workflow.engines.fdtd.deviations import crystal_deviations, flat_deviations
+from outcouple.workflow.engines.fdtd.exact import exact_powers
+from outcouple.workflow.engines.fdtd.light import Lights, lights_of
+from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
-from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
-from outcouple.workflow.engines.interface import EXACT_POWERS, FLAT_LIMIT, Solution
-from outcouple.workflow.led.emission import Emission, WellMap
+from outcouple.workflow.engines.interface import FLAT_LIMIT, ErrorBar, Solution
+from outcouple.workflow.led.emission import Emission, WellMap, emits_downwards
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Spec
 
+_FAINT_SIDE = 0.01  # of the light that leaves: a side with less need not match the exact LED
+
 
 def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> Solution:
-    weights = np.array(recipe.weights)
-    flat, crystal, _ = _emissions(spec, recipe, recipe.main, records, weights)
-    error_bar = shifted = second_top = None
-    if crystal and recipe.second:
-        fewer = weights[weights > 0]
-        second_flat, second_crystal, shifted = _emissions(spec, recipe, recipe.second, records, fewer)
-        assert second_crystal
-        second = Comparison(second_flat, second_crystal, fewer)
-        # Under an opaque cap no light leaves, and there is no ratio to put a bar on.
-        if all(own.means["top"] > 0 for own in (flat, crystal, second_flat, second_crystal)):
-            main = Comparison(flat, crystal, weights)
-            error_bar = estimate_error(main, second, recipe.step_ratio, shifted, recipe.order)
-        second_top = second_crystal.means["top"]
+    block, wavelengths, weights = Block.of(spec), np.array(recipe.wavelengths), np.array(recipe.weights)
+    main = lights_of(block, recipe, recipe.main, records, listed_too=True)
+    second = lights_of(block, recipe, recipe.second, records, listed_too=False) if recipe.second else None
+    flat, crystal = main.flat.emission, main.crystal.emission if main.crystal else None
+    error_bar = _error_bar(recipe, main, second) if second else None
 
     assert recipe.main.flat
     materials = recipe.runs[recipe.main.flat.terms[0].run].problem.materials
-    exact = _exact(spec, materials, recipe.wavelengths)
+    exact = exact_powers(block, wavelengths, materials)
+    deviations = None
+    if second or not crystal:
+        truth = {name: float(weights @ power) for name, power in exact_powers(block, wavelengths).items()}
+        deviations = (
+            crystal_deviations(spec, recipe, main, second, truth)
+            if second
+            else flat_deviations(main.flat, truth)
+        )
+
     # What an absorbing host takes from the near field outside the pocket is no part of the exact power.
-    has_lossy_host = any(materials[spec.layer_at(depth)].is_lossy for depth in spec.emitter.depth)
-    compared = ("top",) if has_lossy_host else ("top", "purcell")
+    has_lossy_host = any(materials[block.spec.layer_at(depth)].is_lossy for depth in block.spec.emitter.depth)
+    compared = [
+        *(_bright_sides(exact, weights) if block.wants_bottom or not exact["top"].any() else ["top"]),
+        *["purcell"] * (not has_lossy_host),
+    ]
     return Solution(
-        wavelengths=np.array(recipe.wavelengths),
+        wavelengths=wavelengths,
         weights=weights,
         flat=flat,
         exact=exact,
         flat_error=max(_distance(flat.powers[name], exact[name], weights) for name in compared),
         crystal=crystal,
         error_bar=error_bar,
-        well=_well_map(recipe, flat, crystal, shifted, second_top) if crystal else None,
+        deviations=deviations,
+        well=_well_map(block, recipe, main, second) if crystal else None,
         warnings=(
             *(_coarse_angles(crystal) if crystal and recipe.main.crystal_waves and not error_bar else ()),
             *(_near_field_loss(flat, exact, weights) if has_lossy_host else ()),
@@ -57,45 +63,21 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
     )
 
 
-def _emissions(
-    spec: Spec, recipe: FdtdRecipe, level: Level, records: Mapping[str, Record], weights: Floats
-) -> tuple[Emission, Emission | None, Emission | None]:
-    """Of the flat LED, the crystal, and the crystal at the shifted positions."""
-    azimuth_deg = 30.0 if spec.crystal and spec.crystal.lattice == "hexagonal" else 45.0
-    wavelengths = np.array(recipe.wavelengths)
-    if weights.size < wavelengths.size:
-        wavelengths = wavelengths[np.array(recipe.weights) > 0]
-
-    def emission(ensemble: Ensemble | None, wave_keys: tuple[str, ...] = ()) -> Emission | None:
-        dipoles = None
-        if ensemble:
-            dipoles = sum_dipoles(ensemble, records, weights, recipe.regions, spec.outputs.cone, azimuth_deg)
-            tolerance = recipe.runs[ensemble.terms[0].run].problem.tolerance
-            dipoles = replace(dipoles, stop_error=2 * tolerance * dipoles.means["top"])
-        if not wave_keys:
-            return dipoles
-        batches = [(run, records[key]) for key in wave_keys if isinstance(run := recipe.runs[key], WaveRun)]
-        waves = sum_waves(batches, wavelengths, spec.outputs.cone)
-        if not dipoles:
-            return waves
-        # The plane waves say what leaves through the top, and the dipoles all the rest.
-        powers, means = dipoles.powers | waves.powers, dipoles.means | waves.means
-        return replace(
-            waves, powers=powers, means=means, absorbed=dipoles.absorbed, site_purcell=dipoles.site_purcell
-        )
-
-    flat = emission(level.flat, level.flat_waves)
-    assert flat
-    return flat, emission(level.crystal, level.crystal_waves), emission(level.shifted)
+def _error_bar(recipe: FdtdRecipe, main: Lights, second: Lights) -> ErrorBar | None:
+    assert main.crystal and second.crystal
+    # Under an opaque cap no light leaves, and there is no ratio to put a bar on.
+    if not all(own.means["top"] > 0 for own in (main.flat, main.crystal, second.flat, second.crystal)):
+        return None
+    fine = Comparison(main.flat.emission, main.crystal.emission, main.flat.weights)
+    other = Comparison(second.flat.emission, second.crystal.emission, second.flat.weights)
+    # Plane waves cover the whole well: an infinite crystal's shifted dipoles speak for `purcell` alone.
+    shifted = second.shifted.emission if second.shifted and not recipe.main.crystal_waves else None
+    return estimate_error(fine, other, recipe.step_ratio, shifted, recipe.order)
 
 
-def _exact(spec: Spec, materials: tuple[Material, ...], wavelengths: tuple[float, ...]) -> dict[str, Floats]:
-    """With the materials as they were fitted, so that it shows the grid's error alone."""
-    stack, emitter = FlatStack(materials, spec.thicknesses), spec.emitter
-    wells = [
-        dipole_powers(stack, depth, wavelengths, emitter.shares, spec.outputs.cone) for depth in emitter.depth
-    ]
-    return {name: np.mean([getattr(well, name) for well in wells], axis=0) for name in EXACT_POWERS}
+def _bright_sides(exact: dict[str, Floats], weights: Floats) -> list[str]:
+    means = {side: float(weights @ exact[side]) for side in ("top", "bottom")}
+    return [side for side, mean in means.items() if mean >= _FAINT_SIDE * sum(means.values())]
 
 
 def _distance(ours: Floats, exact: Floats, weights: Floats) -> float:
@@ -115,24 +97,32 @@ def _coarse_angles(crystal: Emission) -> Iterator[str]:
         yield "the directions are too sparse for this crystal's resonances: raise simulation.angles"
 
 
-def _well_map(
-    recipe: FdtdRecipe, flat: Emission, crystal: Emission, shifted: Emission | None, second_top: float | None
-) -> WellMap:
-    assert recipe.main.crystal and crystal.site_top is not None and crystal.site_purcell is not None
+def _well_map(block: Block, recipe: FdtdRecipe, main: Lights, second: Lights | None) -> WellMap | None:
+    assert recipe.main.crystal and main.crystal
+    flat, crystal = main.flat.emission, main.crystal.emission
+    downwards = block.whole.objective_power == "bottom" or (
+        block.wants_bottom and emits_downwards(crystal.means)
+    )
+    side = "bottom" if downwards else "top"
+    light, purcell = getattr(crystal, f"site_{side}"), crystal.site_purcell
+    if light is None or purcell is None:
+        return None
     sites, weight = np.array(recipe.main.crystal.sites), np.array(recipe.main.crystal.weights)
-    top, purcell = crystal.site_top, crystal.site_purcell
-    if recipe.main.crystal_waves:
-        run = recipe.runs[recipe.main.crystal_waves[0]]
+    if waves := recipe.main.crystal_waves_below if downwards else recipe.main.crystal_waves:
+        run = recipe.runs[waves[0]]
         assert isinstance(run, WaveRun)
         sites, weight = np.array(run.sites), np.full(len(run.sites), 1 / len(run.sites))
         purcell = np.full(len(sites), np.nan)
-    elif shifted and second_top and recipe.second and recipe.second.shifted:
+    elif second and second.shifted and second.crystal and second.crystal.means[side]:
         # These sites fill in the map. They come from the other grid, and have no weight in the average.
-        assert shifted.site_top is not None and shifted.site_purcell is not None
+        shifted = second.shifted.emission
+        assert recipe.second and recipe.second.shifted and shifted.site_purcell is not None
         sites = np.concatenate([sites, recipe.second.shifted.sites])
-        weight = np.r_[weight, np.zeros(len(shifted.site_top))]
-        top = np.r_[top, shifted.site_top * crystal.means["top"] / second_top]
+        weight = np.r_[weight, np.zeros(len(shifted.site_purcell))]
+        light = np.r_[
+            light, getattr(shifted, f"site_{side}") * crystal.means[side] / second.crystal.means[side]
+        ]
         purcell = np.r_[purcell, shifted.site_purcell]
     outline = np.array(recipe.outline).reshape(-1, 2)
-    enhancement = top / (flat.means["top"] if flat.means["top"] > 0 else math.nan)
-    return WellMap(sites[:, 0], sites[:, 1], -sites[:, 2], weight, enhancement, purcell, outline)
+    enhancement = light / (flat.means[side] if flat.means[side] > 0 else math.nan)
+    return WellMap(sites[:, 0], sites[:, 1], block.depth - sites[:, 2], weight, enhancement, purcell, outline)

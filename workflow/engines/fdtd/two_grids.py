@@ -10,9 +10,9 @@ from outcouple.workflow.engines.interface import ErrorBar
 from outcouple.workflow.led.emission import Emission
 
 # Two grids cannot confirm the order of convergence, and smoothed edges fall somewhat short of the second.
-_SAFETY = 1.5
+SAFETY = 1.5
 # The share of the wavelength-by-wavelength change that is taken to survive the average over the spectrum.
-_UNCANCELLED = 0.25
+UNCANCELLED = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Comparison:
 
     def top(self, emission: Emission) -> Floats:
         return np.asarray(emission.powers["top"][self.weights > 0] / emission.means["top"])
+
+
+def widening(step_ratio: float, order: int) -> float:
+    """The bar over the second-order correction, for an error of this order."""
+    return max(SAFETY, (step_ratio**2 - 1) / (step_ratio**order - 1))
 
 
 def estimate_error(
@@ -50,7 +55,7 @@ def estimate_error(
         )
         for ours, theirs in ((main.flat, second.flat), (main.crystal, second.crystal))
     ]
-    floor = _UNCANCELLED * abs(richardson) * value * math.hypot(*changes)
+    floor = UNCANCELLED * abs(richardson) * value * math.hypot(*changes)
     # The midpoint and the trapezoid rule err in opposite senses, so their mean is better than either.
     moved = 0.0 if shifted is None else value * (shifted.means["top"] / second.crystal.means["top"] - 1) / 2
 
@@ -59,8 +64,8 @@ def estimate_error(
 
     return ErrorBar(
         extrapolated=value + shift + moved,
-        grid=max(_SAFETY, (step_ratio**2 - 1) / (step_ratio**order - 1)) * max(abs(shift), floor),
-        positions=_SAFETY * abs(moved),
+        grid=widening(step_ratio, order) * max(abs(shift), floor),
+        positions=SAFETY * abs(moved),
         sampling=value * relative("sampling_error"),
         stop=value * relative("stop_error"),
     )

@@ -261,6 +261,42 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     yield _relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
 
 
+def wafers_by_fdtd(solve: Solve, quick: bool) -> Iterator[Row]:
+    """A film among incoherent layers, flat and with holes of its own index, against the planar engine."""
+    cell, loose = (20, 4) if quick else (10, 1)
+    materials = {"lossy": {"n": 1.78, "k": 1e-4}}
+    film, wafer, air = ("GaN", 300.0), ("sapphire", 150e3), ("air", None)
+    stacks: dict[str, list[tuple[str, float | None]]] = {
+        "wafer": [air, wafer, film, air],
+        "lossy wafer on a mirror": [("silver", None), ("lossy", 150e3), film, air],
+        "under a glass": [air, wafer, film, ("epoxy", 500e3), air],
+        "downwards": [air, wafer, film, ("silver", None)],
+    }
+    holes = {
+        "period": "200 nm",
+        "radius": "60 nm",
+        "depth": "100 nm",
+        "count": 2,
+        "layer": "GaN",
+        "fill": "GaN",
+    }
+    emitter = {"layer": "GaN", "fwhm": "25 nm", "positions": [["0 nm", "0 nm"]]}
+    study = partial(reference_study, depth=200, cell=cell, materials=materials, emitter=emitter)
+    for name, stack in stacks.items():
+        exact = solve(study(stack, simulation={"engine": "planar"})).summary
+        empty = solve(study(stack, crystal=holes)).summary
+        for label, summary in ((name, solve(study(stack)).summary), (f"{name}, empty crystal", empty)):
+            for power in (power for power in ("top", "cone", "bottom") if exact[power]):
+                yield _relative(f"{label}: {power}", summary[power], exact[power], 0.03 * loose)
+            yield Row(f"{label}: energy balance", summary["balance_error"], 0.0, 0.02)
+        for power in (power for power in ("purcell", "top", "cone", "bottom") if exact[power]):
+            label = f"{name}, empty crystal: {power}, within its error bar"
+            yield Row(label, empty[power], exact[power], empty[f"{power}_error"])
+    bare, matched = (solve(study([("sapphire", None), *own, film, air])).summary for own in ([], [wafer]))
+    for power in ("top", "cone", "bottom"):
+        yield _relative(f"index-matched wafer: {power}", matched[power], bare[power], 2e-3)
+
+
 CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-planar": planar_engine,
     "led-incoherent": incoherent_layers,
@@ -270,6 +306,7 @@ CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-sphere": sphere_dipole,
     "led-infinite-crystal": infinite_crystal,
     "led-empty-crystal": empty_crystal,
+    "led-wafer-fdtd": wafers_by_fdtd,
 }
 
 

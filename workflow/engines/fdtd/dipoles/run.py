@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Measures(Frozen):
     absorption: bool = False
     fields: bool = False
     window: tuple[float, float] | None = None  # width and height
+    both_sides: bool = False  # the far field of each half-space, by polarisation
 
 
 class DipoleRun(FdtdRun):
@@ -36,6 +37,10 @@ class DipoleRun(FdtdRun):
     time_step: float | None = (
         None  # of a bulk run, which must share the error in time of the run it normalises
     )
+
+    @property
+    def _unused_options(self) -> dict[str, Any]:
+        return {} if self.measures.both_sides else {"measures": {"both_sides"}}
 
     @property
     def label(self) -> str:

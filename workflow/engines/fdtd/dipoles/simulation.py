@@ -34,7 +34,7 @@ def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
     monitors: dict[str, Any] = {"work": solver.DipolePower(dipole, problem.wavelengths)}
     box = _measuring_box(domain)
     if run.measures.far_field:
-        monitors["far_field"] = solver.FarField(box, problem.wavelengths)
+        monitors["far_field"] = solver.FarField(box, problem.wavelengths, run.measures.both_sides)
     if run.measures.absorption and any(material.is_lossy for material in problem.materials):
         monitors["absorption"] = solver.Absorption(box, problem.wavelengths)
     for index, (square, _) in enumerate(_windows(run)):
@@ -68,8 +68,11 @@ def dipole_record(run: DipoleRun, simulation: Simulation, result: Result) -> Rec
         powers.update(top=radiation.top, bottom=radiation.bottom, guided=radiation.guided)
         powers.update(cumulative=radiation.cumulative, normal=radiation.intensity[:, 0].mean(axis=-1))
         arrays.update(theta_deg=radiation.theta_deg, phi_deg=radiation.phi_deg)
+        if run.measures.both_sides:
+            powers.update(zones=radiation.zones, normals=radiation.polarised[..., 0, :].mean(axis=-1))
         if run.measures.fields:
-            powers["intensity"] = radiation.intensity.astype(np.float32)
+            name = "polarised" if run.measures.both_sides else "intensity"
+            powers[name] = getattr(radiation, name).astype(np.float32)
         if run.measures.absorption:
             inside = result["absorption"] if "absorption" in simulation.monitors else 0.0
             # The materials after the regions are those of the pocket, and absorb nothing.

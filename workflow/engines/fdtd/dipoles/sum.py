@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.recipe import Ensemble
-from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern
+from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern, Polarised
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import Operation
 
@@ -24,7 +25,7 @@ def sum_dipoles(
     # The factor [wavelength] of each run, and of each of its images, in the sum.
     factors: dict[str, Floats] = defaultdict(lambda: np.zeros(weights.size))
     images: dict[tuple[str, Operation], Floats] = defaultdict(lambda: np.zeros(weights.size))
-    by_site = {name: np.zeros(len(ensemble.sites)) for name in ("top", "purcell")}
+    by_site = {name: np.zeros(len(ensemble.sites)) for name in ("top", "bottom", "purcell")}
     for term in ensemble.terms:
         factor = term.share / records[term.bulk]["purcell"]
         factors[term.run] += ensemble.weights[term.site] * factor
@@ -49,19 +50,28 @@ def sum_dipoles(
     if "absorbed" in first.arrays:
         absorbed = {name: row for name, row in zip(regions, powers["absorbed"].T, strict=False) if row.any()}
         powers["absorbed"] = powers["absorbed"].sum(axis=1)
-    pattern = bands = None
-    if "intensity" in first.arrays:
-        pattern, bands = _directions(images, records, weights, (0.0, second_azimuth_deg))
-    return Emission(
+    emission = Emission(
         powers=powers,
         means={name: float(weights @ values) for name, values in powers.items()},
         absorbed=absorbed,
         site_top=by_site["top"],
+        site_bottom=by_site["bottom"],
         site_purcell=by_site["purcell"],
-        pattern=pattern,
-        bands=bands,
-        sampling_error=_spectral_error(powers["top"], weights),
+        sampling_error=spectral_error(powers["top"], weights),
     )
+    azimuths_deg = (0.0, second_azimuth_deg)
+    if "intensity" in first.arrays:
+        pattern, bands = _directions("intensity", images, records, weights, azimuths_deg)
+        emission = replace(emission, pattern=pattern, bands=bands)
+    if "bottom_intensity" in first.arrays and powers["bottom"].any():
+        pattern, bands = _directions("bottom_intensity", images, records, weights, azimuths_deg)
+        emission = replace(emission, bottom_pattern=pattern, bottom_bands=bands)
+    if "round_the_rings" in first.arrays:
+        sides = zip(("top", "bottom"), total("round_the_rings").transpose(1, 2, 0, 3), strict=True)
+        axes = first["wavelengths"], first["theta_deg"]
+        polarised = {side: Polarised(*axes, s, p) for side, (s, p) in sides if powers[side].any()}
+        emission = replace(emission, polarised=polarised)
+    return emission
 
 
 def _within(theta_deg: Floats, cumulative: Floats, cone_deg: float) -> Floats:
@@ -70,7 +80,7 @@ def _within(theta_deg: Floats, cumulative: Floats, cone_deg: float) -> Floats:
     return np.array([np.interp(place, places, row) for row in cumulative])
 
 
-def _spectral_error(power: Floats, weights: Floats) -> float:
+def spectral_error(power: Floats, weights: Floats) -> float:
     """Half of what dropping every other wavelength does to the mean."""
     power, weights = power[weights > 0], weights[weights > 0]
     if weights.size < 3:
@@ -79,6 +89,7 @@ def _spectral_error(power: Floats, weights: Floats) -> float:
 
 
 def _directions(
+    name: str,
     images: Mapping[tuple[str, Operation], Floats],
     records: Mapping[str, Record],
     weights: Floats,
@@ -89,7 +100,7 @@ def _directions(
     phi = phi[phi < phi[0] + 360 - 1e-9]
     pattern, cuts = np.zeros((theta.size, phi.size)), np.zeros((weights.size, theta.size, 2))
     for (key, operation), factor in images.items():
-        intensity = records[key]["intensity"][..., : phi.size]
+        intensity = records[key][name][..., : phi.size]
         pattern += _seen_at(np.tensordot(weights * factor, intensity, 1), phi, operation, phi)
         cuts += factor[:, None, None] * _seen_at(intensity, phi, operation, np.array(azimuths_deg))
     signed = np.r_[-theta[:0:-1], theta]

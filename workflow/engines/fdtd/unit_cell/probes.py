@@ -1,8 +1,8 @@
-"""Emission from the fields that a current sheet in the top medium drives in the well.
+"""Emission from the fields that a current sheet in a half-space drives in the well.
 
 By reciprocity, a unit dipole along u at r puts the field u·E(r) / J on the sheet's plane, for each lateral
 wave vector, where E is the response to the sheet current J at the opposite wave vector. That field carries
-Y |u·E / J|² / 8π² for a unit area of wave vectors, Y being the admittance of the top medium. The Yee grid is
+Y |u·E / J|² / 8π² for a unit area of wave vectors, Y being the admittance of the half-space. The Yee grid is
 reciprocal too, so this is exact on it if Y and the angle come from its own dispersion relation.
 """
 
@@ -47,7 +47,12 @@ class UnitCell:
     @property
     def sheet_z(self) -> float:
         domain = self.run.problem.domain
-        return domain.z[-domain.top_absorber - 2]
+        return domain.z[-domain.top_absorber - 2 if self._end else domain.bottom_absorber + 1]
+
+    @property
+    def _end(self) -> int:
+        """The sheet's half-space, as a place in a list that runs upwards."""
+        return -1 if self.run.side == "top" else 0
 
     @cached_property
     def _images(self) -> tuple[Floats, Ints]:
@@ -141,7 +146,7 @@ class UnitCell:
     @cached_property
     def typical_intensity(self) -> float:
         """Of one polarisation along the normal of a bare half-space, but for its reflection."""
-        contrast = float(self._top_eps(2 * np.pi / self.run.problem.centre) / self._host_eps.mean())
+        contrast = float(self._outer_eps(2 * np.pi / self.run.problem.centre) / self._host_eps.mean())
         return 3 / (8 * math.pi) * math.pow(contrast, 1.5)
 
     @cached_property
@@ -171,9 +176,9 @@ class UnitCell:
         )
         return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + squares / 24))
 
-    def _top_eps(self, omega: Floats | float, dt: float = 0.0) -> Floats:
+    def _outer_eps(self, omega: Floats | float, dt: float = 0.0) -> Floats:
         problem = self.run.problem
-        return problem.materials[problem.layers.regions[-1]].permittivity(2 * np.pi / omega, dt).real
+        return problem.materials[problem.layers.regions[self._end]].permittivity(2 * np.pi / omega, dt).real
 
     def _on_grid(self, wave: Wave) -> Floats:
         steps = np.array([self.run.problem.domain.dx, self.run.problem.domain.dy])
@@ -182,13 +187,13 @@ class UnitCell:
     def _density(self, wave: Wave, omega: Floats, dt: float) -> tuple[Floats, Floats]:
         """The power for a unit area of wave vectors and a unit |transform|², over ω²; and cos θ."""
         domain, lateral = self.run.problem.domain, self._on_grid(wave)
-        on_grid, index = 2 / dt * np.sin(omega * dt / 2), np.sqrt(self._top_eps(omega, dt))
+        on_grid, index = 2 / dt * np.sin(omega * dt / 2), np.sqrt(self._outer_eps(omega, dt))
         cosine = np.sqrt(np.maximum(1 - lateral @ lateral / (index * on_grid) ** 2, 0))
         held = np.maximum(cosine, GRAZING_COSINE / 2)
         admittance = index * (held if wave.polarization == "s" else 1 / held)
         # E and H are half a cell apart, and the grid's wave vectors crowd together away from the normal.
         half_phases = np.broadcast_arrays(
-            index * on_grid * cosine * (domain.z[-1] - domain.z[-2]), *(lateral * (domain.dx, domain.dy))
+            index * on_grid * cosine * np.diff(domain.z)[self._end], *(lateral * (domain.dx, domain.dy))
         )
         along_z, along_x, along_y = np.sqrt(np.maximum(1 - np.square(half_phases) / 4, 0))
         width = self.pulse.bandwidth * 2 * np.pi / self.pulse.wavelength
@@ -198,7 +203,7 @@ class UnitCell:
 
     def _solid_angle(self, omega: Floats, cosine: Floats) -> Floats:
         """The area of wave vectors for each steradian."""
-        return np.asarray(self._top_eps(omega) * omega**2 * cosine)
+        return np.asarray(self._outer_eps(omega) * omega**2 * cosine)
 
     def _binning(self, ringing: Ringing) -> tuple[Floats, Floats]:
         """Frequencies, and the matrix [bin, frequency] that averages over triangular bins."""

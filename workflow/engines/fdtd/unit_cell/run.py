@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from outcouple.solver import Checkpoint, Execution, Progress, memory_needed
 from outcouple.workflow.engines.fdtd.run import FdtdRun
@@ -14,7 +14,7 @@ from outcouple.workflow.led.well import Point
 
 
 class Wave(Frozen):
-    """A plane wave from the top medium, by its lateral wave vector."""
+    """A plane wave from a half-space, by its lateral wave vector."""
 
     wave_number: float
     azimuth_deg: float
@@ -33,10 +33,15 @@ class WaveRun(FdtdRun):
     order: int
     weights: tuple[float, ...]  # of the bins in the spectrum
     binned: bool  # otherwise the wavelengths are points
+    side: Literal["top", "bottom"] = "top"  # the half-space that the waves come from
+
+    @property
+    def _unused_options(self) -> dict[str, Any]:
+        return {"side": True} if self.side == "top" else {}
 
     @property
     def label(self) -> str:
-        return f"{len(self.waves)} plane waves"
+        return f"{len(self.waves)} plane waves" + " from below" * (self.side == "bottom")
 
     @property
     def cells(self) -> int:

@@ -3,6 +3,7 @@
 The waves lie on rings of equal lateral wave number, so each wavelength sees the rings at its own angles.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ import numpy as np
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS, GRAZING_COSINE
-from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
-from outcouple.workflow.led.emission import Bands, Emission, Pattern
+from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
+from outcouple.workflow.led.emission import Bands, Emission, Pattern, Polarised
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import dihedral_group
 
@@ -26,13 +27,17 @@ class _Ring:
     wave_number: float
     cosine: Floats  # [bin], of the angle to the normal; zero past the horizon
     mean: Floats  # [bin]: the intensity, averaged round the ring
+    polarised: Floats  # [s or p, bin]: its two parts
     around: Floats  # [bin, φ]
     sites: Floats  # [site]: the power for a unit area of wave vectors, weighted by the spectrum
     drifts: Floats  # each wave's share of the change in the weighted `mean` as its run ended
 
 
 def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, cone_deg: float) -> Emission:
-    """`top`, `cone` and `normal`. Their spectra are as sharp as `wavelengths` can show, and no sharper."""
+    """`top`, `cone` and `normal`, with the side that the waves came from as the top.
+
+    Their spectra are as sharp as `wavelengths` can show, and no sharper.
+    """
     run = batches[0][0]
     bins, weights = np.array(run.problem.wavelengths), np.array(run.weights)
     rings = _rings(batches)
@@ -58,6 +63,7 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
     first, second = (
         np.einsum("btr,rb->bt", shares, around[..., _PHI_DEG.searchsorted(phi)]) for phi in (0, wedge_deg)
     )
+    s, p = np.einsum("btr,rkb->kbt", shares, np.array([ring.polarised for ring in rings]))
     signed = np.r_[-_THETA_DEG[:0:-1], _THETA_DEG]
     radii = np.array([ring.wave_number for ring in rings])
     areas = np.diff(np.r_[0, (radii[1:] + radii[:-1]) / 2, radii[-1]] ** 2) if len(rings) > 1 else np.ones(1)
@@ -74,18 +80,36 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
         bands=Bands(bins, signed, (0.0, wedge_deg), np.concatenate([second[:, :0:-1], first], axis=1)),
         sampling_error=float(abs(halves[0] - halves[1])) / 2,
         stop_error=float(drift * means["top"]),
+        polarised={"top": Polarised(bins, _THETA_DEG, s, p)},
     )
+
+
+def ring_scatter(batches: Sequence[tuple[WaveRun, Record]], half_angle_deg: float) -> float:
+    """Two standard deviations of the mean power in a cone, if what is not smooth from ring to ring is chance.
+
+    That is how resonances act that are narrower than the rings' spacing.
+    """
+    rings, weights = _rings(batches), np.array(batches[0][0].weights)
+    shares = _ring_shares(rings, half_angle_deg)
+    powers = weights @ (shares * np.array([ring.mean for ring in rings]).T)
+    areas = weights @ (shares * _horizon_shape(np.array([ring.cosine for ring in rings]).T))
+    powers, areas = powers[areas > 0], areas[areas > 0]
+    if areas.size < 3:
+        return float(powers.sum()) / 2
+    half = 2 if areas.size > 6 else 1
+    roughness = np.diff(powers / areas, 2 * half) / math.sqrt(math.comb(4 * half, 2 * half))
+    return 2 * math.sqrt(np.average(roughness**2, weights=areas[half:-half] ** 2) * (areas @ areas))
 
 
 def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
     group = dihedral_group(FOLDS[batches[0][0].lattice])
-    members: dict[float, list[tuple[float, Record, int]]] = defaultdict(list)
+    members: dict[float, list[tuple[Wave, Record, int]]] = defaultdict(list)
     for run, record in batches:
         for index, wave in enumerate(run.waves):
-            members[wave.wave_number].append((wave.azimuth_deg, record, index))
+            members[wave.wave_number].append((wave, record, index))
     rings = []
     for wave_number, own in sorted(members.items()):
-        azimuths, place = np.unique([azimuth for azimuth, _, _ in own], return_inverse=True)
+        azimuths, place = np.unique([wave.azimuth_deg for wave, _, _ in own], return_inverse=True)
         # The two polarisations add, and the ends of the wedge are shared with its mirror images.
         adding = np.eye(azimuths.size)[place].T
         share = np.ones(azimuths.size)
@@ -101,7 +125,11 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         spread = np.array([np.interp(_PHI_DEG, images, unit, period=360) for unit in np.eye(images.size)])
         around = np.tensordot(adding, intensity, 1).reshape(images.size, -1).T @ spread
         mean = share @ intensity.mean(axis=1)
-        rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, around, share @ sites, share * drift))
+        kinds = np.array([[wave.polarization == kind for wave, _, _ in own] for kind in "sp"])
+        polarised = share * kinds @ intensity.mean(axis=1)
+        rings.append(
+            _Ring(wave_number, cosine.mean(axis=0), mean, polarised, around, share @ sites, share * drift)
+        )
     return rings
 
 
@@ -128,7 +156,12 @@ def _interpolation(rings: Sequence[_Ring], cosines: Floats) -> Floats:
 
 def _integral(rings: Sequence[_Ring], half_angle_deg: float) -> Floats:
     """The power [bin] within a cone."""
+    means = np.array([ring.mean for ring in rings]).T
+    return np.asarray(np.sum(_ring_shares(rings, half_angle_deg) * means, axis=1))
+
+
+def _ring_shares(rings: Sequence[_Ring], half_angle_deg: float) -> Floats:
+    """The solid angle [bin, ring] by which each ring's intensity counts within a cone."""
     height = 1 - np.cos(np.radians(half_angle_deg))
     cosines = 1 - height * (np.arange(_COSINE_NODES) + 0.5) / _COSINE_NODES
-    shares = _interpolation(rings, cosines).mean(axis=1)
-    return np.asarray(2 * np.pi * height * np.sum(shares * np.array([ring.mean for ring in rings]).T, axis=1))
+    return np.asarray(2 * np.pi * height * _interpolation(rings, cosines).mean(axis=1))
