@@ -146,3 +146,4 @@ def test_recycling_needs_the_loss_to_be_measured_and_says_what_it_leaves_out():
     assert "guided light is not recycled" in next(recycling_notes(spec, solved))
     unknown = replace(solved.crystal, absorbed={}, means=solved.crystal.means | {"absorbed": math.nan})
     assert "has no eqe" in warnings(spec, replace(solved, crystal=unknown))
+    assert "did not measure" in next(recycling_notes(spec, replace(solved, crystal=unknown)))

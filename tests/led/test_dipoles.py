@@ -141,6 +141,14 @@ def test_under_an_opaque_cap_there_is_no_enhancement(solve):
     assert np.isfinite([summary[name] for name in ("bottom_enhancement_error", "flat_error")]).all()
 
 
+def test_under_a_thick_metal_the_checks_and_the_well_map_look_down(solve):
+    stack = [("sapphire", None), ("epoxy", 200), ("Al", 160), ("air", None)]
+    sections = {"emitter": {"samples": 1}, "simulation": {"error_estimate": False}}
+    result = solve(film(40, {"count": 1, "depth": "40 nm"}, stack, 260, **sections))
+    assert 0 < result.summary["top_flat"] < 1e-6 and result.summary["flat_error"] < 0.2
+    assert result.well.weight @ result.well.enhancement == pytest.approx(result.summary["bottom_enhancement"])
+
+
 def test_a_run_that_is_cut_short_is_marked(solve):
     result = solve(film(40, simulation={"max_time": "20 fs"}))
     assert not result.summary["converged"]

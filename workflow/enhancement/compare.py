@@ -59,5 +59,9 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
 
 def _side_notes(spec: Spec, emission: Emission) -> Iterator[str]:
     if emits_downwards(emission.means) and spec.objective_power != "bottom":
-        advice = "rank by the light that does leave with 'objective: bottom'"
-        yield f"next to no light leaves upwards: {advice if spec.objective else 'read the bottom columns'}"
+        advice = "read the bottom columns"
+        if spec.objective:
+            advice = "rank by the light that does leave with 'objective: bottom'"
+        elif emission.bottom_pattern is None:
+            advice += ", and set 'objective: bottom' for the far field there"
+        yield f"next to no light leaves upwards: {advice}"

@@ -1,5 +1,6 @@
 """Photon recycling: light that the well's layer absorbs makes a carrier pair again."""
 
+import math
 from collections.abc import Iterator
 
 from outcouple.workflow.engines.interface import Solution
@@ -23,8 +24,10 @@ def recycling_notes(spec: Spec, solution: Solution) -> Iterator[str]:
     if not reabsorbing_layers(spec, solution):
         yield "the well's layer absorbs nothing, so no light is recycled: give its material a k"
         return
-    structures = filter(None, (solution.flat, solution.crystal))
-    if any(own.means["guided"] > _LITTLE_GUIDED * own.means["purcell"] for own in structures):
+    structures = [own for own in (solution.flat, solution.crystal) if own]
+    if any(math.isnan(own.means["absorbed"]) for own in structures):
+        yield "recycling needs the loss in each layer, which the engine did not measure for this design"
+    elif any(own.means["guided"] > _LITTLE_GUIDED * own.means["purcell"] for own in structures):
         yield (
             "guided light is not recycled, though the well's layer may absorb it further out: eqe and "
             "bottom_eqe are lower bounds"

@@ -43,7 +43,7 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
     # What an absorbing host takes from the near field outside the pocket is no part of the exact power.
     has_lossy_host = any(materials[block.spec.layer_at(depth)].is_lossy for depth in block.spec.emitter.depth)
     compared = [
-        *(_bright_sides(exact, weights) if block.wants_bottom or not exact["top"].any() else ["top"]),
+        *(_bright_sides(exact, weights) if block.wants_bottom or emits_downwards(flat.means) else ["top"]),
         *["purcell"] * (not has_lossy_host),
     ]
     return Solution(
@@ -100,9 +100,7 @@ def _coarse_angles(crystal: Emission) -> Iterator[str]:
 def _well_map(block: Block, recipe: FdtdRecipe, main: Lights, second: Lights | None) -> WellMap | None:
     assert recipe.main.crystal and main.crystal
     flat, crystal = main.flat.emission, main.crystal.emission
-    downwards = block.whole.objective_power == "bottom" or (
-        block.wants_bottom and emits_downwards(crystal.means)
-    )
+    downwards = block.whole.objective_power == "bottom" or emits_downwards(crystal.means)
     side = "bottom" if downwards else "top"
     light, purcell = getattr(crystal, f"site_{side}"), crystal.site_purcell
     if light is None or purcell is None:

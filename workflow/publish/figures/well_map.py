@@ -30,7 +30,7 @@ def well_plot(result: DesignResult) -> Plot | None:
     values = np.bincount(site_of, well.enhancement) / np.bincount(site_of)  # the mean of several wells
     if len(sites) < 2 or not np.isfinite(values).all():
         return None
-    figure = canvas.new_figure(3.2 if canvas.is_wide() else 2.3, 3)
+    figure = canvas.new_figure(3.2 if canvas.is_wide() else 2.0, 3)
     axes = figure.subplots()
     norm, remarks = Normalize(values.min(), values.max()), []
     if len(well.outline):
@@ -62,7 +62,7 @@ def well_plot(result: DesignResult) -> Plot | None:
     axes.locator_params(nbins=5)
     shown = quantity(on_side("enhancement", result.side))
     place = axes.inset_axes((1.04, 0, 0.05, 1))
-    bar = figure.colorbar(ScalarMappable(norm), cax=place, label=shown.axis_label)
+    bar = figure.colorbar(ScalarMappable(norm), cax=place, label=canvas.wrapped(shown.axis_label, 2.4))
     if values.min() < 1 < values.max():
         bar.ax.axhline(1, color="white", linewidth=1.2)
     data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], shown.column: values}
