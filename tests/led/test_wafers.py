@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from led_designs import CLEAR, SMALL_HOLES, THIN, at, film
+from led_designs import CLEAR, CPU, SMALL_HOLES, THIN, at, film
 
+from outcouple.workflow.engines import engine_of
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.pipeline.in_process import solve_in
 from outcouple.workflow.study import SpecError
 
 AIR, FILM, WAFER, GLASS = ("air", None), ("ITO", 160), ("sapphire", 150e3), ("epoxy", 500e3)
@@ -142,6 +144,17 @@ def test_an_led_turned_over_sends_down_what_it_sent_up(mirror, solve):
     assert down.well.enhancement == pytest.approx(up.well.enhancement, rel=5e-3)
 
 
+@pytest.mark.parametrize(("above", "top"), [([GLASS, AIR], -GLASS[1]), ([("silver", None)], 0.0)])
+def test_a_cross_section_counts_z_from_the_top_of_the_whole_stack(above, top, runs_folder):
+    design = led([AIR, WAFER, FILM, *above], HOLES | {"fill": "air"})
+    recipe = plan_design(design)
+    side, _ = engine_of(recipe).cross_sections(
+        design.spec, recipe, solve_in(runs_folder, runs_of(recipe), CPU)
+    )
+    assert side.dipole == pytest.approx((0, top - 96), abs=1e-3)
+    assert side.v[np.isclose(side.index[0], 2.0)] - top == pytest.approx([-128, -96, -64, -32])
+
+
 def test_an_infinite_crystal_turned_over_sends_down_what_it_sent_up(solve):
     holes = {"count": "infinite", "depth": "64 nm", "fill": "epoxy"}
     sections = {"simulation": {"angles": 2}, "objective": "bottom"}
@@ -151,6 +164,7 @@ def test_an_infinite_crystal_turned_over_sends_down_what_it_sent_up(solve):
     )
     assert down.summary["top"] == up.summary["bottom"] == 0
     assert down.summary["bottom"] == pytest.approx(up.summary["top"], rel=2e-3)
+    assert "too sparse" in down.summary["warnings"]
 
 
 def test_the_bars_of_a_flat_design_hold_its_distance_from_the_exact_one(solve):

@@ -36,7 +36,8 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
             stored, (low, high) = record[f"field_{plane}_{axis}"], absorbers[axis]
             kept.append(np.flatnonzero((nodes[axis][low] <= stored) & (stored <= nodes[axis][-1 - high])))
             places.append(stored[kept[-1]])
-            cells.append(np.searchsorted(nodes[axis], places[-1] - 1e-6))
+            # The node on a wall at the top has no cell above it.
+            cells.append(np.searchsorted(nodes[axis][:-2], places[-1] - 1e-6))
         if voxels:
             whole = voxels.section(1, row) if plane == "xz" else voxels.section(2, height)
             fill = whole[:, cells[0][:, None], cells[1]]

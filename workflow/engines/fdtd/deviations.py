@@ -15,6 +15,7 @@ from outcouple.workflow.study import Spec
 
 # The crystal beyond the larger helper is taken to matter as much again as that between the two.
 _UNSEEN_PERIODS = 2.0
+_COHERENT_WIDTH = 0.01  # of the wavelength: a narrower spectrum averages none of the far periods' echo away
 
 Part = Literal["grid", "positions", "sampling", "stop"]
 
@@ -78,14 +79,24 @@ def _well_and_size(spec: Spec, lights: Lights) -> Iterator[Deviation]:
         floors = {name: UNCANCELLED * factor * _change(crystal, shifted, name) for name in shifts}
         yield from _unrelated("positions", "crystal", floors)
     if larger:
-        # Light returns from the far periods with any phase, so two sizes can agree by accident. They cannot
-        # at every wavelength, and the far periods matter where the near ones do.
-        size = max(
-            _UNSEEN_PERIODS * abs(larger.means["purcell"] - crystal.means["purcell"]),
-            _UNSEEN_PERIODS * UNCANCELLED * _change(larger, crystal, "purcell"),
-            UNCANCELLED * _change(crystal, lights.flat, "purcell"),
-        )
-        yield Deviation("positions", {"purcell": size})
+        yield Deviation("positions", {"purcell": _helper_error(spec, lights.flat, crystal, larger)})
+
+
+def _helper_error(spec: Spec, flat: Light, helper: Light, larger: Light) -> float:
+    """How far the mean `purcell` of a few periods may be from that of an infinite crystal.
+
+    Light returns from the far periods with any phase, so two sizes can agree by accident. They cannot at
+    every wavelength and site, and the far periods matter where the near ones do.
+    """
+    width = spec.emitter.emission.fwhm_nm / spec.emitter.wavelength
+    uncancelled = max(_COHERENT_WIDTH / max(width, _COHERENT_WIDTH), UNCANCELLED)
+    assert helper.emission.site_purcell is not None and larger.emission.site_purcell is not None
+    by_site = np.sqrt(np.mean((larger.emission.site_purcell - helper.emission.site_purcell) ** 2))
+    return max(
+        _UNSEEN_PERIODS * abs(larger.means["purcell"] - helper.means["purcell"]),
+        _UNSEEN_PERIODS * uncancelled * max(_change(larger, helper, "purcell"), float(by_site)),
+        uncancelled * _change(helper, flat, "purcell"),
+    )
 
 
 def _own_errors(structure: str, light: Light) -> Iterator[Deviation]:

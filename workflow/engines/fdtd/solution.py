@@ -9,7 +9,7 @@ from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.deviations import crystal_deviations, flat_deviations
 from outcouple.workflow.engines.fdtd.exact import exact_powers
-from outcouple.workflow.engines.fdtd.light import Lights, lights_of
+from outcouple.workflow.engines.fdtd.light import Light, Lights, lights_of
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
@@ -57,7 +57,7 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
         deviations=deviations,
         well=_well_map(block, recipe, main, second) if crystal else None,
         warnings=(
-            *(_coarse_angles(crystal) if crystal and recipe.main.crystal_waves and not error_bar else ()),
+            *(_coarse_angles(block, recipe, main.crystal) if main.crystal and not second else ()),
             *(_near_field_loss(flat, exact, weights) if has_lossy_host else ()),
         ),
     )
@@ -91,9 +91,12 @@ def _near_field_loss(flat: Emission, exact: dict[str, Floats], weights: Floats) 
         yield f"purcell is {excess:.0%} over the exact one, from the grid or from loss in the near field"
 
 
-def _coarse_angles(crystal: Emission) -> Iterator[str]:
+def _coarse_angles(block: Block, recipe: FdtdRecipe, crystal: Light) -> Iterator[str]:
     """Without an error bar to carry it, the error of the angular sampling gets a check of its own."""
-    if crystal.sampling_error > FLAT_LIMIT * crystal.means["top"]:
+    errors = {"top": crystal.emission.sampling_error} if recipe.main.crystal_waves else {}
+    if block.wants_bottom and recipe.main.crystal_waves_below:
+        errors["bottom"] = crystal.sampling["bottom"]
+    if any(error > FLAT_LIMIT * crystal.means[side] for side, error in errors.items()):
         yield "the directions are too sparse for this crystal's resonances: raise simulation.angles"
 
 
