@@ -5,7 +5,7 @@ import pytest
 from led_designs import CPU, at, thin
 
 from outcouple.solver import Checkpoint
-from outcouple.solver.planar import FlatStack, radiant_intensity
+from outcouple.solver.planar import FlatStack, dipole_powers, radiant_intensity
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
@@ -18,10 +18,10 @@ SPECTRUM = {"fwhm": "25 nm"}
 LOSSY = {"ITO": {"n": 2.0, "k": 0.1}}
 
 
-def waves_of(design, structure, folder):
+def waves_of(design, structure, folder, side=""):
     """The plane waves of one structure alone, without the dipoles that give the Purcell factor."""
     plan = plan_design(design)
-    keys = getattr(plan.main, f"{structure}_waves")
+    keys = getattr(plan.main, f"{structure}_waves{side}")
     files = solve_in(folder, [plan.runs[key] for key in keys], CPU)
     return sum_waves(
         [(plan.runs[key], Record.read(files(key))) for key in keys], np.array(plan.wavelengths), 30.0
@@ -57,6 +57,17 @@ def test_the_flat_pattern_is_the_exact_one(orientation, fwhm, runs_folder):
     assert pattern.intensity[sampled] == pytest.approx(exact[sampled], abs=0.04 * exact.max())
     solid_angles = np.sin(np.radians(pattern.theta_deg))
     assert solid_angles @ pattern.intensity == pytest.approx(solid_angles @ exact, rel=0.03)
+
+
+def test_plane_waves_from_below_give_the_exact_bottom(runs_folder):
+    design = thin(INFINITE, cell=16, emitter=SPECTRUM | {"orientation": "isotropic"}, objective="bottom")
+    spec, wavelengths = design.spec, design.spec.emitter.emission.wavelengths()
+    stack = FlatStack(fitted_device(spec).flat.materials, spec.thicknesses)
+    exact = (
+        spec.emitter.emission.weights(wavelengths)
+        @ dipole_powers(stack, 110, wavelengths, "isotropic").bottom
+    )
+    assert waves_of(design, "flat", runs_folder, "_below").means["top"] == pytest.approx(exact, rel=0.015)
 
 
 def test_an_empty_hexagonal_crystal_gives_the_flat_pattern_of_an_x_dipole(runs_folder):
