@@ -22,6 +22,7 @@ ORDER = {
         "errors arrays version cores atomic_write materials waveforms",
         *[
             "planar",
+            "rcwa",
             "yee",
             "sources",
             "far_field",

@@ -106,6 +106,9 @@ class Frustum(BaseShape):
     def has_upright_walls(self) -> bool:
         return self.radius_top == self.radius_bottom
 
+    def radius_at(self, z: Floats) -> Floats:
+        return np.interp(z, (self.z_bottom, self.z_top), (self.radius_bottom, self.radius_top))
+
 
 class Block(BaseShape):
     """A cuboid with its faces along the axes, such as the etched patch round a field of pillars."""
@@ -175,6 +178,9 @@ class Sphere(BaseShape):
     @property
     def has_upright_walls(self) -> bool:
         return False
+
+    def radius_at(self, z: Floats) -> Floats:
+        return np.asarray(np.sqrt(np.maximum(self.radius**2 - z**2, 0)))
 
 
 class SolidFile(BaseShape):

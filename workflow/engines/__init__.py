@@ -15,23 +15,35 @@ from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.interface import Engine, GeometryFile, Recipe, Run
 from outcouple.workflow.engines.planar.engine import Planar, PlanarRecipe
 from outcouple.workflow.engines.planar.run import PlanarRun
+from outcouple.workflow.engines.rcwa.engine import Rcwa, RcwaRecipe
+from outcouple.workflow.engines.rcwa.run import RcwaRun
 from outcouple.workflow.led.device import Device
 from outcouple.workflow.study import Spec, SpecError
 
 # `auto` takes the first that applies.
-ENGINES: dict[str, Engine[Any]] = {Planar.name: Planar(), Fdtd.name: Fdtd()}
+ENGINES: dict[str, Engine[Any]] = {Planar.name: Planar(), Rcwa.name: Rcwa(), Fdtd.name: Fdtd()}
 _JSON_TYPES: dict[str, Any] = {
-    "recipe": Annotated[PlanarRecipe | FdtdRecipe, Field(discriminator="engine")],
-    "run": Annotated[PlanarRun | DipoleRun | WaveRun, Field(discriminator="kind")],
+    "recipe": Annotated[PlanarRecipe | RcwaRecipe | FdtdRecipe, Field(discriminator="engine")],
+    "run": Annotated[PlanarRun | RcwaRun | DipoleRun | WaveRun, Field(discriminator="kind")],
     "geometry": MeshJob | VoxelJob,
 }
 
 
-def plan_on_engine(spec: Spec, device: Device[Optical]) -> Recipe:
-    """Raises a SpecError that says why the engine cannot solve the design, and names one that can."""
+def plan_on_engine(spec: Spec, device: Device[Optical], surrender: str | None = None) -> Recipe:
+    """Raises a SpecError that says why the engine cannot solve the design, and names one that can.
+
+    `surrender` is why the engine that `auto` would take has given the design up.
+    """
     refusals = {name: engine.refusal(spec, device) for name, engine in ENGINES.items()}
     willing = [name for name, refusal in refusals.items() if refusal is None]
     chosen = spec.simulation.engine if spec.simulation.engine != "auto" else [*willing, *ENGINES][0]
+    if spec.simulation.engine == "auto" and willing[1:]:
+        doubt = surrender or ENGINES[chosen].doubt(spec, device)
+        with suppress(SpecError):
+            if doubt:
+                later = ENGINES[willing[1]].plan(spec, device)
+                note = f"the {willing[1]} engine took this design from {chosen}, as {doubt}"
+                return later.model_copy(update={"notes": (note, *later.notes)})  # type: ignore[no-any-return]
     try:
         if refusal := refusals[chosen]:
             raise SpecError("simulation.engine", spec.simulation.engine, refusal)

@@ -38,6 +38,8 @@ class Cost:
     backends: tuple[str, ...] = ("cuda", "cpu")
     splits: bool = False
     """Whether several devices or ranks can share it."""
+    threaded: bool = False
+    """Whether it can use several cores, though it does not split."""
     shares_job: bool = False
     """Whether it is so brief that starting a process for it alone would be a waste."""
     cells: int = 0
@@ -177,6 +179,7 @@ class Solution:
     deviations: tuple[Deviation, ...] | None = None  # None if there is no estimate of the errors
     well: WellMap | None = None
     warnings: tuple[str, ...] = ()  # of the checks that only this engine has
+    sampled_balance: float = math.nan  # of a crystal whose channels were then made to add up
 
 
 @dataclass(frozen=True)
@@ -201,6 +204,12 @@ class Engine(Protocol[Own]):
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
         """Why no setting would let it solve this design, for the user."""
+
+    def doubt(self, spec: Spec, device: Device[Optical]) -> str | None:
+        """Why `auto` should prefer a later engine, though this one can try."""
+
+    def surrender(self, recipe: Own, files: Files) -> str | None:
+        """Why the runs that are solved show that a later engine must take the design."""
 
     def plan(self, spec: Spec, device: Device[Optical]) -> Own:
         """Touches no mesh and no field. Raises a SpecError for a setting that it cannot work with."""

@@ -16,8 +16,10 @@ BALANCE_LIMIT = 0.03
 ERROR_LIMIT = 0.20
 
 
-def balance_error(solution: Solution) -> float:
-    errors = (_imbalance(own, solution.weights) for own in (solution.flat, solution.crystal) if own)
+def balance_error(solution: Solution, with_sampled: bool = True) -> float:
+    """An engine that samples judges its sampled total itself, by that total's own error."""
+    errors = [_imbalance(own, solution.weights) for own in (solution.flat, solution.crystal) if own]
+    errors += [solution.sampled_balance] * with_sampled
     return max((error for error in errors if not math.isnan(error)), default=math.nan)
 
 
@@ -50,7 +52,7 @@ def failed_checks(
         )
     if columns and math.isnan(found[columns[-1]].value):
         yield f"this design has no {columns[-1]}: use another objective, or an engine that measures it"
-    if not (off := balance_error(solution)) <= BALANCE_LIMIT:
+    if not (off := balance_error(solution, with_sampled=False)) <= BALANCE_LIMIT:
         yield f"the energy balance is off by {off:.0%}: {remedies.balance}"
     if any(found[on_side("extraction", own)].value > 1 + BALANCE_LIMIT for own in ("top", side)):
         yield f"more light leaves than is emitted: {remedies.extraction}"

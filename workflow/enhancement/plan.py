@@ -1,16 +1,23 @@
 """From a design to the runs that solve it. Nothing here touches a mesh or a field."""
 
-from outcouple.workflow.engines import plan_on_engine
-from outcouple.workflow.engines.interface import Recipe
+from outcouple.workflow.engines import engine_of, plan_on_engine
+from outcouple.workflow.engines.interface import Files, Recipe
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.study import Design, Spec
 from outcouple.workflow.study.materials import given_materials
 
 
-def plan_design(design: Design) -> Recipe:
+def plan_design(design: Design, surrender: str | None = None) -> Recipe:
     """Raises `SpecError`, which `Study.blame` turns into the user's message."""
     spec = as_solved(design.spec)
-    return plan_on_engine(spec, build_device(spec, given_materials(spec)))
+    return plan_on_engine(spec, build_device(spec, given_materials(spec)), surrender)
+
+
+def hand_over(design: Design, recipe: Recipe, files: Files) -> Recipe:
+    """The recipe of a later engine, if the solved runs show that `auto` needs one and there is one."""
+    if design.spec.simulation.engine == "auto" and (surrender := engine_of(recipe).surrender(recipe, files)):
+        return later if (later := plan_design(design, surrender)).engine != recipe.engine else recipe
+    return recipe
 
 
 def as_solved(spec: Spec) -> Spec:

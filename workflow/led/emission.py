@@ -42,6 +42,7 @@ class Bands:
     theta_deg: Floats  # positive along the first azimuth, negative along the second
     azimuths_deg: tuple[float, float]
     intensity: Floats  # [wavelength, θ]
+    broadening: float = 0.0  # the relative width in wavelength that was added to the lines
 
 
 @dataclass(frozen=True)
@@ -110,3 +111,4 @@ class Section:
     index: Floats  # [u, v]: the real refractive index; NaN in a metal
     field: Floats | None  # [u, v]: |E|² at the central wavelength
     dipole: tuple[float, float] | None  # projected onto the plane
+    sheet: float | None = None  # the v of a whole sheet of dipoles

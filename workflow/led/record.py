@@ -41,11 +41,19 @@ class Record:
     def read(cls, path: Path, fields_too: bool = False) -> "Record":
         """The field maps are large, and are left out unless they are asked for."""
         with h5py.File(path, "r", locking=False) as file:
-            attributes = dict(file.attrs)
-            if (attributes.get("format"), attributes.get("format_version")) != (FORMAT, FORMAT_VERSION):
-                raise OSError(
-                    f"{path} does not hold a run of format {FORMAT_VERSION}. Delete it, and run again."
-                )
-            effort = Effort(**{f.name: np.asarray(attributes[f.name]).item() for f in fields(Effort)})
             names = [name for name in file if fields_too or not name.startswith("field_")]
-            return cls(effort, {name: file[name][()] for name in names})
+            return cls(_effort(file), {name: file[name][()] for name in names})
+
+    @staticmethod
+    def read_effort(path: Path) -> Effort:
+        with h5py.File(path, "r", locking=False) as file:
+            return _effort(file)
+
+
+def _effort(file: h5py.File) -> Effort:
+    attributes = dict(file.attrs)
+    if (attributes.get("format"), attributes.get("format_version")) != (FORMAT, FORMAT_VERSION):
+        raise OSError(
+            f"{file.filename} does not hold a run of format {FORMAT_VERSION}. Delete it, and run again."
+        )
+    return Effort(**{f.name: np.asarray(attributes[f.name]).item() for f in fields(Effort)})

@@ -110,10 +110,9 @@ class Machine:
             # Many jobs of one thread beat one job of many. A job gets more for a larger share of the
             # work, or of the memory, since that keeps other jobs out.
             share = max(share_of_work, memory / self.memory_bytes)
-            threads = (
-                min(16, 1 + cost.cells // 10**6) if self.cluster else max(ranks, round(self.cores * share))
-            )
-            threads = threads if cost.splits else 1
+            on_a_node = min(16, 1 + cost.cells // 10**6) if cost.cells else 8
+            threads = on_a_node if self.cluster else max(ranks, round(self.cores * share))
+            threads = threads if cost.splits or cost.threaded else 1
             rate = TYPICAL_GCELLS_PER_S[backend] * math.sqrt(threads)
         runtime = 15 + math.ceil(4 * cost.work / (rate * 1e9) / 60)
         mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)

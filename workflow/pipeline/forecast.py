@@ -10,7 +10,7 @@ from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, mea
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
 from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
-from outcouple.workflow.pipeline.planning import plan_study
+from outcouple.workflow.pipeline.planning import handed_over, plan_study
 from outcouple.workflow.pipeline.tasks import Task
 
 JOB_START_S = 2.0
@@ -19,7 +19,8 @@ LISTED_DESIGNS = 20
 
 
 def forecast(path: Path, out: Path, cores: int | None) -> str:
-    graph, cache, machine = plan_study(path), Cache(out), Machine(cores or usable_cores())
+    cache, machine = Cache(out), Machine(cores or usable_cores())
+    graph = handed_over(plan_study(path), cache)
     pending = graph.pending(cache)
     refuse_unfit(graph, pending, machine)
     runs = _runs(graph.tasks["solve"].values())

@@ -1,7 +1,7 @@
 """A study as a graph of tasks: one for each Snakemake job. Equal keys are one task."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -17,9 +17,18 @@ _MOST_FITS_DRAWN = 20
 
 
 class Graph:
-    def __init__(self, study: Study, recipes: Mapping[str, Recipe], failed: Mapping[str, str] = {}) -> None:
-        """Both are by the design's name. Of a design that `failed`, only the cause is published."""
-        self.study, self.recipes, self.failed = study, recipes, failed
+    def __init__(
+        self,
+        study: Study,
+        recipes: Mapping[str, Recipe],
+        failed: Mapping[str, str] = {},
+        given_up: Collection[str] = (),
+    ) -> None:
+        """Both are by the design's name. Of a design that `failed`, only the cause is published.
+
+        The runs that are `given_up` stay in the cache, as they are why their designs have another engine.
+        """
+        self.study, self.recipes, self.failed, self.given_up = study, recipes, failed, given_up
         self.tasks: dict[str, dict[str, Task]] = {stage: {} for stage in STAGES}
         self._solves: dict[str, Task] = {}
         # The last part of each design. What it needs are parts too, and not the jobs that they share.
@@ -46,7 +55,8 @@ class Graph:
             stage: list(dict.fromkeys(own.key for task in tasks.values() for own in (task, *task.parts)))
             for stage, tasks in self.tasks.items()
         }
-        return keys | {RUNS: sorted({run.key for task in self._solves.values() for run in task.runs})}
+        runs = {run.key for task in self._solves.values() for run in task.runs}
+        return keys | {RUNS: sorted({*runs, *self.given_up})}
 
     def pending(self, cache: Cache) -> set[Task]:
         """What must run. A mesh or a voxel file is rebuilt only if something that must run reads it."""

@@ -10,7 +10,7 @@ from outcouple.solver import Execution
 from outcouple.workflow.cache.store import Cache, writing
 from outcouple.workflow.engines.interface import Files, Run, runs_of
 from outcouple.workflow.enhancement.compare import compare
-from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.enhancement.plan import hand_over, plan_design
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.stages.files import cached_files, geometry_chain
 from outcouple.workflow.study import Design, load_study
@@ -40,5 +40,6 @@ def solve_in(folder: Path, runs: Iterable[Run], execution: Execution) -> Files:
 
 
 def solve_design(design: Design, folder: Path, execution: Execution) -> DesignResult:
-    recipe = plan_design(design)
+    first = plan_design(design)
+    recipe = hand_over(design, first, solve_in(folder, runs_of(first), execution))
     return compare(design, recipe, solve_in(folder, runs_of(recipe), execution))

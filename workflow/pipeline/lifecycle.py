@@ -23,7 +23,7 @@ from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.invocation import Invocation
 from outcouple.workflow.pipeline.launch import INTERRUPTED, PACKAGE, claim_folder, launch_described, refuse
 from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
-from outcouple.workflow.pipeline.planning import PATH_SYNTAX, plan_once
+from outcouple.workflow.pipeline.planning import PATH_SYNTAX, handed_over, plan_once
 from outcouple.workflow.pipeline.progress import ProgressDisplay, SweepStatus, print_answer
 from outcouple.workflow.pipeline.rule_inputs import RuleInputs
 from outcouple.workflow.pipeline.schedule import Schedule
@@ -82,6 +82,7 @@ class Lifecycle(RuleInputs):
         graph = plan_once(Path(str(config.get("study", PACKAGE / "config/config.yaml"))))
         if not invocation.is_dry_run:
             _claim_once(cache)
+        graph = handed_over(graph, cache)
         self.schedule = Schedule(graph, cache)
         super().__init__(cache, graph.study.name, self.schedule.targets)
         if not invocation.may_be_on_a_cluster:  # so that a dry run is refused too
@@ -138,8 +139,29 @@ class Lifecycle(RuleInputs):
         self.display = ProgressDisplay(self.name, status, bar=self.is_brief)
 
     def succeed(self) -> None:
-        self.farewell = ""
+        """If an engine has given a design up, Snakemake runs again with the next one."""
+        self.farewell, graph = "", handed_over(self.schedule.graph, self.cache)
+        if graph is not self.schedule.graph:
+            if self.machine.cluster:
+                self.farewell = "Some designs need another engine. Run the same command again to submit them."
+                return
+            print("Some designs did not converge on their engine. The next one takes them.", file=sys.stderr)
+            with _refusing(self.cache):
+                refuse_unfit(graph, graph.pending(self.cache), self.machine)
+                record_use(self.cache, self.name, graph.entries())
+            if not self._run_again(graph):
+                self.salvage()
+                raise SystemExit(1)
         self._tidy(self.cache)
+
+    def _run_again(self, graph: Graph) -> bool:
+        """On this machine. Gives whether all of its jobs were done."""
+        self.schedule, here = Schedule(graph, self.cache), Machine(min(usable_cores(), self.machine.cores))
+        with suppress(OSError):
+            shutil.rmtree(self.cache.scratch("marks"), ignore_errors=True)
+            self.schedule.describe(self.schedule.about(here, False), here, self.checkpoint_s)
+            launch_described(self.cache.out, here.cores)
+        return all(self.cache.receipt(task.stage, task.key).exists() for task in self.schedule.pending)
 
     def salvage(self) -> None:
         """After jobs have failed, Snakemake runs again here without their designs, to publish the rest."""
@@ -150,14 +172,7 @@ class Lifecycle(RuleInputs):
             said += [self._failure(graph.job_of(part), cause) for part, cause in parts.items()]
             if not (failed := failed_designs(graph, self.cache, parts)):
                 break
-            self.schedule = Schedule(
-                Graph(graph.study, graph.recipes, {**graph.failed, **failed}), self.cache
-            )
-            here = Machine(min(usable_cores(), self.machine.cores))
-            with suppress(OSError):
-                shutil.rmtree(self.cache.scratch("marks"), ignore_errors=True)
-                self.schedule.describe(self.schedule.about(here, False), here, self.checkpoint_s)
-                launch_described(self.cache.out, here.cores)
+            self._run_again(Graph(graph.study, graph.recipes, {**graph.failed, **failed}, graph.given_up))
         if not INTERRUPTED.is_set():
             graph, lines = self.schedule.graph, list(dict.fromkeys(said))[:_MOST_FAILURES_SHOWN]
             lines += [f"Error: {len(graph.failed)} of {len(graph.recipes)} designs failed."] * bool(

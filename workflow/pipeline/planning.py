@@ -8,14 +8,16 @@ import signal
 import sys
 import threading
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from outcouple.solver.cores import usable_cores
-from outcouple.workflow.engines.interface import Recipe
-from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.engines.interface import Recipe, runs_of
+from outcouple.workflow.enhancement.plan import hand_over, plan_design
 from outcouple.workflow.pipeline.graph import Graph
+from outcouple.workflow.stages.files import cached_files
 from outcouple.workflow.study import Design, SpecError, StudyError, load_study
 from outcouple.workflow.study.errors import Mistake
 from outcouple.workflow.study.study import Skipped
@@ -56,6 +58,19 @@ def plan_study(path: Path) -> Graph:
     designs = tuple(design for design in study.designs if design.name in recipes)
     skipped = (Skipped(design.name, design.parameters, error.cause) for design, error in faults)
     return Graph(replace(study, designs=designs, skipped=(*study.skipped, *skipped)), recipes)
+
+
+def handed_over(graph: Graph, cache: Cache) -> Graph:
+    """The same graph, unless the cache shows that an engine has given up on some of its designs."""
+    recipes, given_up = dict(graph.recipes), set(graph.given_up)
+    for design in graph.study.designs:
+        runs = runs_of(recipe := recipes[design.name])
+        with suppress(OSError):  # a damaged run is solved again
+            recipes[design.name] = hand_over(design, recipe, cached_files(cache, runs))
+        given_up |= {run.key for run in runs if recipes[design.name] is not recipe}
+    if all(recipes[name] is recipe for name, recipe in graph.recipes.items()):
+        return graph
+    return Graph(graph.study, recipes, graph.failed, given_up)
 
 
 def _plan_designs(designs: Sequence[Design]) -> Generator[Recipe | SpecError, None, None]:

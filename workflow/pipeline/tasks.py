@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,8 @@ from outcouple.workflow.study import Design
 
 STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "figures", "report")
 GEOMETRY, PUBLISHING = STAGES[:2], STAGES[-3:]
-_SHARED_WORK = 1e9  # about ten seconds of a core, beside the one second in which a job starts
+# Of a job that is shared: about ten seconds of a core, or of a GPU, beside the few in which the job starts.
+_SHARED_WORK, _SHARED_GPU_WORK = 1e9, 3e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Task:
 
 def deal_solves(solves: Iterable[Task]) -> Iterator[list[Task]]:
     """The solves of each job. Brief ones are dealt by their keys, so that a new one changes one job only."""
-    kinds: dict[Hashable, list[Task]] = defaultdict(list)
+    kinds: dict[tuple[tuple[str, ...], object], list[Task]] = defaultdict(list)
     for task in solves:
         assert task.cost and task.design
         if task.cost.shares_job:
@@ -52,8 +53,9 @@ def deal_solves(solves: Iterable[Task]) -> Iterator[list[Task]]:
             kinds[backends, len(backends) > 1 and task.design.spec.simulation.backend].append(task)
         else:
             yield [task]
-    for brief in kinds.values():
-        count = 2 ** max(0, math.ceil(math.log2(sum(task.solve_work for task in brief) / _SHARED_WORK)))
+    for (backends, _), brief in kinds.items():
+        each = _SHARED_GPU_WORK if "cuda" in backends else _SHARED_WORK
+        count = 2 ** max(0, math.ceil(math.log2(sum(task.solve_work for task in brief) / each)))
         hands = defaultdict(list)
         for task in brief:
             hands[int(task.key, 16) % count].append(task)

@@ -171,7 +171,7 @@ class Solid(Section):
 class Simulation(Section):
     """The engine, its grid and the hardware. An option that is left out is chosen for the design."""
 
-    engine: Annotated[Literal["auto", "planar", "fdtd"], ANY_CASE] = "auto"
+    engine: Annotated[Literal["auto", "planar", "rcwa", "fdtd"], ANY_CASE] = "auto"
     """By default the first of these that can solve the design."""
     accuracy: Annotated[Number, within(1e-4, 0.2)] = 0.01
     """Orders and samples are added until the error bar is under this share, such as 1%."""

@@ -46,6 +46,12 @@ class Fdtd:
             return "outputs.window lies in the top medium, which is opaque"
         return Block.of(spec).refusal(device)
 
+    def doubt(self, spec: Spec, device: Device[Optical]) -> None:
+        return None
+
+    def surrender(self, recipe: FdtdRecipe, files: Files) -> None:
+        return None
+
     def plan(self, spec: Spec, device: Device[Optical]) -> FdtdRecipe:
         if not (spec.crystal and spec.crystal.count == "infinite"):
             _refuse_a_pierced_conductor(spec, device)

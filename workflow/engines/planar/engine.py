@@ -24,6 +24,7 @@ from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.materials import GivenMaterial
 
+HOST_NOTE = "the emitter's medium absorbs: what it takes from the dipole's own near field is left out"
 _NEAR_FIELD_LIMIT = 0.03  # of the bulk dipole's power
 
 
@@ -66,14 +67,19 @@ class Planar:
             return "it gives far fields, and not the flux through outputs.window"
         return None
 
+    def doubt(self, spec: Spec, device: Device[Optical]) -> None:
+        return None
+
+    def surrender(self, recipe: PlanarRecipe, files: Files) -> None:
+        return None
+
     def plan(self, spec: Spec, device: Device[Optical]) -> PlanarRecipe:
         run = flat_run(spec)
         has_lossy_host = any(run.materials[spec.layer_at(depth)].is_lossy for depth in spec.emitter.depth)
-        note = "the emitter's medium absorbs: what it takes from the dipole's own near field is left out"
         return PlanarRecipe(
             run=run,
-            warnings=tuple(_near_field_warnings(spec, run.materials))[:1],
-            notes=(note,) * has_lossy_host,
+            warnings=tuple(near_field_warnings(spec, run.materials))[:1],
+            notes=(HOST_NOTE,) * has_lossy_host,
         )
 
     def solution(self, spec: Spec, recipe: PlanarRecipe, records: Mapping[str, Record]) -> Solution:
@@ -90,7 +96,7 @@ class Planar:
         return SpecError("simulation.engine", self.name, f"it {shortage}. Use a larger machine")
 
 
-def _near_field_warnings(spec: Spec, materials: tuple[GivenMaterial, ...]) -> Iterator[str]:
+def near_field_warnings(spec: Spec, materials: tuple[GivenMaterial, ...]) -> Iterator[str]:
     """An absorbing host takes power from a dipole's image as from the dipole, whose own share is left out."""
     centre = spec.emitter.wavelength
     eps = np.array([1e9 if m.perfect_conductor else complex(m.permittivity(centre)) for m in materials])

@@ -63,6 +63,8 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
                 canvas.colour_bar(field, right, "log₁₀ |E|² (relative)", range(-_DECADES, 1))
         if row == 0:
             canvas.colour_bar(device, left, "Refractive index")
+        if section.sheet is not None:
+            left.axhline(section.sheet * scale, color=VERMILION, ls="--", lw=0.8)
         if section.dipole:
             left.plot(*np.multiply(section.dipole, scale), "*", color=VERMILION, mec="white", mew=0.3, ms=6)
         if section.plane == "xz":
@@ -70,7 +72,7 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
     for axes in grid[-1]:
         axes.set_xlabel(f"x ({unit})")
 
-    remarks = ["Star: the dipole."]
+    remarks = ["Star: the dipole." if sections[0].sheet is None else "Dashed: the well."]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
     if not (sections[0].v[0] < spec.interfaces[0] and sections[0].v[-1] > 0) and not fields:

@@ -102,7 +102,10 @@ def bands_plot(result: DesignResult) -> Plot | None:
     azimuths = np.where(theta < 0, bands.azimuths_deg[1], bands.azimuths_deg[0])
     data = {"wavelength_nm": along, "theta_deg": theta, "phi_deg": azimuths, "intensity_per_sr": values}
     caption = f"Emission through the {side} by angle and wavelength, without the emitter's spectrum."
-    return Plot("band_diagram", "Band diagram", caption, figure, data, (_DOWNWARDS,) * (side == "bottom"))
+    remarks = [_DOWNWARDS] * (side == "bottom")
+    if width := bands.broadening * wavelengths.mean():
+        remarks.append(f"Lines are widened by {width:.1f} nm, and the whole is scaled to the true power.")
+    return Plot("band_diagram", "Band diagram", caption, figure, data, tuple(remarks))
 
 
 def draw_by_wavelength(

@@ -1,0 +1,108 @@
+"""An infinite crystal and its wells, as the user of this package describes them. Lengths are in nm."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from outcouple.solver.arrays import Floats
+from outcouple.solver.errors import SetupError
+from outcouple.solver.materials import Optical
+from outcouple.solver.planar.stack import Orientation, shares_of
+from outcouple.solver.rcwa.lattice import Lattice
+
+
+@dataclass(frozen=True)
+class Etch:
+    """Round holes of `fill` in a layer; or with `pillars`, round pillars of the layer that stand in `fill`.
+
+    `radii` are at evenly spaced heights from the layer's bottom to its top. One radius gives upright walls.
+    """
+
+    fill: Optical
+    radii: Sequence[float]
+    pillars: bool = False
+
+    def radius_at(self, share_of_height: Floats | float) -> Floats:
+        return np.asarray(np.interp(share_of_height, np.linspace(0, 1, len(self.radii)), self.radii))
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A half-space has no thickness. Across a layer that is not `coherent`, powers add."""
+
+    material: Optical
+    thickness: float = math.inf
+    etch: Etch | None = None
+    coherent: bool = True
+
+
+@dataclass(frozen=True)
+class Wells:
+    """Sheets of incoherent dipoles in what the etch has left, at depths below the top interface.
+
+    With `positions`, the dipoles are at those points (x, y) of each sheet alone. A hole is at (0, 0).
+    """
+
+    depths: Sequence[float]
+    orientation: Orientation = "in-plane"
+    positions: Sequence[tuple[float, float]] | None = None
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether they have all the symmetries of any lattice."""
+        x, y, _ = shares_of(self.orientation)
+        return x == y and self.positions is None
+
+
+@dataclass(frozen=True)
+class Crystal:
+    """Layers from bottom to top. The first and the last are half-spaces, and the etched ones are adjacent."""
+
+    lattice: Lattice
+    layers: Sequence[Layer]
+
+    def __post_init__(self) -> None:
+        layers = self.layers
+        if len(layers) < 3 or any(end.thickness < math.inf or end.etch for end in (layers[0], layers[-1])):
+            raise SetupError(
+                "A crystal needs layers between two half-spaces, which have no thickness or etch."
+            )
+        if not all(0 < layer.thickness < math.inf for layer in layers[1:-1]):
+            raise SetupError("Each layer between the half-spaces needs a positive, finite thickness.")
+        etched = [place for place, layer in enumerate(layers) if layer.etch]
+        if etched and etched[-1] - etched[0] >= len(etched):
+            raise SetupError("The etched layers must follow one another.")
+        for layer in layers:
+            if not (etch := layer.etch):
+                continue
+            if not layer.coherent:
+                raise SetupError(
+                    "An etched layer is coherent. Describe the rest of a wafer as another layer."
+                )
+            if layer.material.perfect_conductor or etch.fill.perfect_conductor:
+                raise SetupError(
+                    "A perfect conductor has no Fourier series, so it cannot be in an etched layer."
+                )
+            if not len(etch.radii) or not all(0 <= r <= self.lattice.period / 2 + 1e-6 for r in etch.radii):
+                raise SetupError("An etch needs radii from 0 to half the period.")
+
+    @property
+    def heights(self) -> Floats:
+        """Of the interfaces, from bottom to top. The last is 0."""
+        thicknesses = [layer.thickness for layer in self.layers[-2:0:-1]]
+        return -np.cumsum([0.0, *thicknesses])[::-1]
+
+    def layer_at(self, depth: float) -> int:
+        """An interface belongs to the layer below it."""
+        return int(np.sum(self.heights < -depth - 1e-9))
+
+    def host_of(self, depth: float) -> int:
+        """The layer of a well, which must be able to hold one."""
+        place = self.layer_at(depth)
+        if not (0 < place < len(self.layers) - 1 and self.layers[place].coherent):
+            raise SetupError(
+                f"The well at depth {depth:g} must lie in a coherent layer between the half-spaces."
+            )
+        return place

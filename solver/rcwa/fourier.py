@@ -1,0 +1,72 @@
+"""The permittivity of a slice as matrices over the orders.
+
+The field along a wall is continuous, and is multiplied by [ε]. Across a wall D is, and takes [1/ε]⁻¹ (Li's
+rules, with a field of normals: Schuster et al., JOSA A 24, 2880). A slice has two materials, so both matrices
+have the eigenvectors of the disc's own, which are found once for all wavelengths.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import j1
+
+from outcouple.solver.arrays import DeviceArray, Floats, Ints
+from outcouple.solver.rcwa.lattice import Lattice
+from outcouple.solver.rcwa.segments import Slice
+
+
+class Basis:
+    """The orders, and the matrices over them that no wavelength changes."""
+
+    def __init__(self, lattice: Lattice, orders: Ints, xp: Any, dtype: type) -> None:
+        self.xp, self.dtype, self.real = xp, dtype, np.finfo(dtype).dtype
+        self.vectors: Floats = orders @ lattice.reciprocal
+        self.normals = xp.asarray(lattice.normal_products(orders), dtype)
+        self._cell_area = lattice.cell_area
+        self._distances = np.linalg.norm(self.vectors[:, None] - self.vectors, axis=2)
+        self._discs: dict[float, tuple[Floats, DeviceArray]] = {}
+
+    def host(self, within: Slice) -> tuple[Floats, DeviceArray]:
+        """The eigenvalues and eigenvectors of multiplying by 1 in the layer's material, 0 in the fill."""
+        if within.radius not in self._discs:
+            phase = np.maximum(self._distances * within.radius, 1e-30)
+            shares, vectors = np.linalg.eigh(
+                2 * np.pi * within.radius**2 / self._cell_area * j1(phase) / phase
+            )
+            self._discs[within.radius] = shares.clip(0, 1), self.xp.asarray(vectors, self.dtype)
+        shares, vectors = self._discs[within.radius]
+        return shares if within.pillars else 1 - shares, vectors
+
+    def mixtures(self, within: Slice, own: Any, fill: Any) -> tuple[Any, Any]:
+        """The eigenvalues [sample, order] of [ε] and of [1/ε]⁻¹; one row if all samples have the same."""
+        own, fill = (own[:1], fill[:1]) if np.all((own == own[0]) & (fill == fill[0])) else (own, fill)
+        shares = self.host(within)[0]
+        own, fill = own[:, None], fill[:, None]
+        return own * shares + fill * (1 - shares), own * fill / (fill * shares + own * (1 - shares))
+
+    def matrix(self, within: Slice, eigenvalues: Any) -> DeviceArray:
+        """[sample, order, order]"""
+        vectors = self.host(within)[1]
+        scaled = vectors * self.xp.asarray(eigenvalues, self.dtype)[:, None]
+        return (scaled.reshape(-1, len(vectors)) @ vectors.T).reshape(scaled.shape)
+
+    def lateral(self, within: Slice, along: Any, across: Any) -> DeviceArray:
+        """[sample, x or y, x or y, order, order], from the eigenvalues along and across the walls."""
+        jump, count = self.matrix(within, along - across), len(self.vectors)
+        rows = jump.reshape(-1, count)
+        xx, xy = ((rows @ self.normals[0, axis]).reshape(jump.shape) for axis in range(2))
+        # The mean of both orders of the product is symmetric, which conserves energy.
+        xx, xy = ((part + part.swapaxes(1, 2)) / 2 for part in (xx, xy))
+        plain = self.matrix(within, along)
+        return self.xp.stack([plain - xx, -xy, -xy, plain - jump + xx], 1).reshape(-1, 2, 2, count, count)
+
+
+def as_waves(lateral: DeviceArray, axes: DeviceArray) -> DeviceArray:
+    """[sample, wave, wave], from a matrix over x and y."""
+    right = axes[:, None, None]
+    turned = lateral[:, :, 0, :, None] * right[..., 0, :]
+    turned += lateral[:, :, 1, :, None] * right[..., 1, :]
+    left = axes[..., None, None]
+    both = left[:, :, 0] * turned[:, None, 0]
+    both += left[:, :, 1] * turned[:, None, 1]
+    return both.reshape(len(axes), 2 * axes.shape[-1], -1)

@@ -1,0 +1,1 @@
+"""The RCWA engine: an infinite crystal, with its materials as given."""

@@ -1,0 +1,39 @@
+"""An infinite crystal from the side and from above. Its dipoles are a sheet, so there is no one field."""
+
+import numpy as np
+
+from outcouple.geometry import cross_section
+from outcouple.solver.materials import Optical
+from outcouple.workflow.led.device import Device, refractive_index
+from outcouple.workflow.led.emission import Section
+from outcouple.workflow.study import Spec
+
+_SAMPLES = 200
+_PERIODS = 1.4  # each way
+_MOST_DEPTH = 2.0  # in wavelengths, beyond the etch and the first well
+
+
+def cross_sections(spec: Spec, device: Device[Optical]) -> list[Section]:
+    assert spec.crystal
+    centre, well, top = spec.emitter.wavelength, -spec.emitter.depth[0], -spec.crystal_top
+    bottom = top - spec.crystal_depth
+    low, high = min(well, bottom), max(well, top)
+    low = min(low, max(spec.interfaces[0], low - _MOST_DEPTH * centre)) - centre / 4
+    high = max(high, min(0, high + _MOST_DEPTH * centre)) + centre / 4
+    x, z = spec.crystal.period * np.linspace(-_PERIODS, _PERIODS, _SAMPLES), np.linspace(low, high, _SAMPLES)
+    indices = np.array(
+        [np.nan if own.is_metal(centre) else refractive_index(own, centre).real for own in device.materials],
+        np.float32,
+    )
+    side, above = (
+        cross_section(device.scene, x, 0.0, z),
+        cross_section(device.scene, x, x, (top + bottom) / 2),
+    )
+    across, along = (spec.emitter.positions or [(0.0, 0.0)])[0]
+    is_shown = bool(spec.emitter.positions) and max(abs(across), abs(along)) < x[-1]
+    return [
+        Section(
+            "xz", x, z, indices[side], None, (across, well) if is_shown else None, None if is_shown else well
+        ),
+        Section("xy", x, x, indices[above], None, (across, along) if is_shown else None),
+    ]
