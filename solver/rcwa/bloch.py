@@ -125,7 +125,9 @@ class BlochSolver:
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis(self.crystal.lattice, self._orders, self.hardware.xp, self.hardware.dtype)
+        return Basis(
+            self.crystal.lattice, self._orders, sum(self.band) / 2, self.hardware.xp, self.hardware.dtype
+        )
 
     @cached_property
     def _travelling(self) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 from outcouple.solver.arrays import DeviceArray, Floats
 from outcouple.solver.rcwa.core import ABOVE, BELOW, Core, Response
 from outcouple.solver.rcwa.crystal import Wells
-from outcouple.solver.rcwa.dipoles import Drive, etched_drive, flat_drives
+from outcouple.solver.rcwa.dipoles import Drive, flat_drives
+from outcouple.solver.rcwa.etched_dipoles import etched_drive
 from outcouple.solver.rcwa.films import Fields, Films
 from outcouple.solver.rcwa.fourier import Basis
 from outcouple.solver.rcwa.near_field import direct_field, direct_remainder

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter, map_coordinates
 
 from outcouple.solver.arrays import Floats
 from outcouple.solver.errors import SetupError
@@ -109,6 +108,8 @@ class Rays:
 
     def pattern(self, theta_deg: Floats, phi_deg: Floats) -> Floats:
         """[θ, φ], weighted by the spectrum."""
+        from scipy.ndimage import map_coordinates
+
         turns = 2 * np.pi * np.arange(self.images)[:, None] / max(self.images, 1)
         phi = np.concatenate([turns + self.phi, turns - self.phi]) if self.images else self.phi[None]
         middle = (_PIXELS - 1) / 2
@@ -145,6 +146,8 @@ class Rays:
 def _local_mean(
     places: Sequence[Floats], shape: Sequence[int], widths: Sequence[float], weights: Floats, values: Floats
 ) -> Floats:
+    from scipy.ndimage import gaussian_filter
+
     pixel = np.ravel_multi_index([np.rint(own).astype(int) for own in places], tuple(shape), mode="clip")
     sums, counts = (
         gaussian_filter(

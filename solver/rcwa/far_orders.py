@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import make_interp_spline
 
 from outcouple.solver.arrays import Complexes, Floats
 from outcouple.solver.materials import Optical
@@ -70,9 +69,8 @@ def far_orders(
             losses[..., [place, len(crystal.layers) + place]] = losses[
                 ..., [len(crystal.layers) + place, place]
             ]
-    if len(wavelengths) == 1:
-        return lambda own: losses.repeat(len(own), axis=0)
-    return make_interp_spline(wavelengths, losses, k=1)
+    units = np.eye(len(wavelengths))
+    return lambda own: np.tensordot([np.interp(own, wavelengths, unit) for unit in units], losses, (0, 0))
 
 
 def _flattened(crystal: Crystal, block: Block, sheet: Sheet, own: Sheet) -> list[Film | Sheet]:

@@ -8,7 +8,6 @@ have the eigenvectors of the disc's own, which are found once for all wavelength
 from typing import Any
 
 import numpy as np
-from scipy.special import j1
 
 from outcouple.solver.arrays import DeviceArray, Floats, Ints
 from outcouple.solver.rcwa.lattice import Lattice
@@ -18,10 +17,12 @@ from outcouple.solver.rcwa.segments import Slice
 class Basis:
     """The orders, and the matrices over them that no wavelength changes."""
 
-    def __init__(self, lattice: Lattice, orders: Ints, xp: Any, dtype: type) -> None:
+    def __init__(self, lattice: Lattice, orders: Ints, wavelength: float, xp: Any, dtype: type) -> None:
         self.xp, self.dtype, self.real = xp, dtype, np.finfo(dtype).dtype
         self.vectors: Floats = orders @ lattice.reciprocal
         self.normals = xp.asarray(lattice.normal_products(orders), dtype)
+        self.wavelength = wavelength  # the middle of the band
+        self.sheet_currents: dict[Slice, DeviceArray] = {}
         self._cell_area = lattice.cell_area
         self._distances = np.linalg.norm(self.vectors[:, None] - self.vectors, axis=2)
         self._discs: dict[float, tuple[Floats, DeviceArray]] = {}
@@ -29,6 +30,8 @@ class Basis:
     def host(self, within: Slice) -> tuple[Floats, DeviceArray]:
         """The eigenvalues and eigenvectors of multiplying by 1 in the layer's material, 0 in the fill."""
         if within.radius not in self._discs:
+            from scipy.special import j1  # slow to load, and planning does without
+
             phase = np.maximum(self._distances * within.radius, 1e-30)
             shares, vectors = np.linalg.eigh(
                 2 * np.pi * within.radius**2 / self._cell_area * j1(phase) / phase

@@ -124,7 +124,7 @@ class Stream:
 
     @property
     def spectra(self) -> Floats:
-        """[term, wavelength, column]: means round each wavelength of the grid, wider where samples are few."""
+        """[term, wavelength, column]: means round each wavelength of the grid, wider where few fell."""
         places = np.arange(len(self._coverage))
         kernels = np.maximum(1 - abs(places[:, None] - places) / (places[:, None, None] + 1), 0)
         is_enough = kernels @ self._coverage >= min(_POOLED, self._coverage.sum() / 5)
