@@ -16,6 +16,13 @@ class Table:
     def permittivity(self, wavelengths):
         return np.where(np.asarray(wavelengths) > 500, self.red_eps or self.eps, self.eps).astype(complex)
 
+    @property
+    def is_lossy(self):
+        return bool(self.permittivity([400, 600]).imag.any())
+
+    def is_metal(self, wavelength):
+        return self.permittivity(wavelength).real <= 0
+
 
 def medium(n, k=0.0):
     return Table(complex(n, k) ** 2)

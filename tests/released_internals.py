@@ -12,6 +12,7 @@ from outcouple.workflow.cache.store import Cache, write_text
 from outcouple.workflow.engines.fdtd.problem import RUN_VERSION
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.engines.planar.run import PLANAR_VERSION
+from outcouple.workflow.engines.rcwa.run import RCWA_VERSION
 from outcouple.workflow.enhancement import result_file
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
@@ -32,6 +33,7 @@ def versions():
         "SOLVER_VERSION": SOLVER_VERSION,
         "RUN_VERSION": RUN_VERSION,
         "PLANAR_VERSION": PLANAR_VERSION,
+        "RCWA_VERSION": RCWA_VERSION,
     }
 
 

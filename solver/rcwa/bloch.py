@@ -18,7 +18,7 @@ from outcouple.solver.rcwa.far_orders import far_orders
 from outcouple.solver.rcwa.fourier import Basis
 from outcouple.solver.rcwa.hardware import Hardware
 from outcouple.solver.rcwa.lattice import MOST_ORDERS
-from outcouple.solver.rcwa.segments import Block, Sheet, Slice, cut, host_share
+from outcouple.solver.rcwa.segments import Block, Sheet, Slice, cut, host_shares
 from outcouple.solver.rcwa.waves import UNDAMPED, Damping, Waves
 
 
@@ -141,17 +141,8 @@ class BlochSolver:
     @cached_property
     def weights(self) -> dict[Sheet, Floats]:
         """Each group's share of all the dipoles that the etch has left."""
-        lattice, weights = self.crystal.lattice, {}
-        for sheet in (sheet for block in self.blocks for sheet in block.sheets):
-            if self.wells.positions is None:
-                weights[sheet] = np.array([host_share(self.crystal, sheet.within)])
-            elif sheet.within:
-                is_in_disc = (
-                    lattice.distance_to_site(np.array(self.wells.positions)) < sheet.within.radius - 1e-9
-                )
-                weights[sheet] = (is_in_disc == sheet.within.pillars).astype(float)
-            else:
-                weights[sheet] = np.ones(len(self.wells.positions))
+        sheets = (sheet for block in self.blocks for sheet in block.sheets)
+        weights = {sheet: host_shares(self.crystal, self.wells, sheet.within) for sheet in sheets}
         total = sum(own.sum() for own in weights.values())
         if not total:
             raise SetupError("The etch has left none of the wells.")

@@ -16,11 +16,10 @@ Outcome: TypeAlias = Literal["settled", "sample_cap", "order_cap", "missed_lines
 
 # At an accuracy of 1%. They scale as its inverse square.
 _FIRST_SAMPLES, _FIRST_SMOOTH_SAMPLES = 4096, 512
+_FEWEST_SAMPLES = 128  # at any accuracy: fewer may all miss the lines, and agree
 _CHECKING_SAMPLES = 65_536  # the most that are spent on comparing the channels' total with `purcell`
-_MOST_SAMPLES, _MOST_COST = (
-    100_000,
-    6e13,
-)  # whichever allows more: samples on the first rung, or multiplications
+# Whichever allows more: samples on the first rung, or multiplications.
+_MOST_SAMPLES, _MOST_COST = 100_000, 6e13
 
 _MOST_GROWTH = 4  # in one round, since a scatter of few samples is itself uncertain
 # As shares of the accuracy: the most that is left to a part of the error before that part is attacked.
@@ -75,7 +74,11 @@ class Convergence:
         streams = self._streams
         first = {streams.base: _FIRST_SAMPLES, streams.smooth: _FIRST_SMOOTH_SAMPLES}
         for stream in streams.all:
-            least = max(1, first.get(stream, 0) * min(self._scale, 8) / REPLICATES)
+            least = (
+                max(first[stream] * min(self._scale, 8), _FEWEST_SAMPLES) / REPLICATES
+                if stream in first
+                else 1
+            )
             count = max(
                 stream.count, _round_up(self._wanted.get(stream, 1 if stream.count else least), stream)
             )
@@ -130,7 +133,8 @@ class Convergence:
 
     def _refine_loss(self, found: Estimate) -> bool:
         streams, bias = self._streams, self._squares(found.extrapolation)
-        is_biased = bias > np.maximum(_FOR_EXTRAPOLATION**2, self._squares(found.noise[streams.smooth]) / 2)
+        noise = self._squares(found.noise[streams.smooth]) / 2, 2 * self._squares(scatter(found.bends))
+        is_biased = bias > np.maximum(_FOR_EXTRAPOLATION**2, np.maximum(*noise))
         if (
             is_biased.any()
             and streams.loss > _LEAST_LOSS
@@ -157,7 +161,12 @@ class Convergence:
             wanted[base] = max(wanted.get(base, 0), 2 * base.count)
         if self._can_pay(wanted):
             return None
-        return "order_cap" if self._is_stuck else "missed_lines" if unseen > noise else "sample_cap"
+        of_sums = (
+            variances[base] + variances[self._streams.smooth] + self._squares(found.extrapolation)[worst]
+        )
+        if self._is_stuck or of_sums + unseen < error[worst] / 2:
+            return "order_cap"
+        return "missed_lines" if unseen > noise else "sample_cap"
 
 
 def _targets(values: Floats, cone_deg: float | None) -> Floats:

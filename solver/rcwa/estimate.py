@@ -42,44 +42,48 @@ class Estimate:
     steps: list[Floats]  # [replicate, column]: each as it was found under a loss
     beyond: Floats  # of the orders past the last rung
     damped_steps: Floats
-    extrapolation: Floats  # to no loss
+    bends: Floats  # [replicate, column]: what the parabola to no loss adds to a line
     unseen: Floats  # from lines that the samples have missed
+
+    @property
+    def extrapolation(self) -> Floats:
+        return np.asarray(self.bends.mean(axis=0, keepdims=True))
 
 
 def estimate(streams: Streams) -> Estimate:
     base, smooth, shares = streams.base, streams.smooth, _shares(streams)
     sampled, limit = base.means[0], np.tensordot(TO_NO_LOSS, smooth.means, 1)
-    bend = np.tensordot(TO_NO_LOSS - _BY_A_LINE, smooth.means, 1).mean(axis=0, keepdims=True)
+    bends = np.tensordot(TO_NO_LOSS - _BY_A_LINE, smooth.means, 1)
     is_checked = streams.remainder is None
-    trust = _trust(total(sampled), _free(limit), float(_free(bend)[0])) if is_checked else 0.0
+    trust = _trust(total(sampled), _free(limit), float(_free(bends).mean())) if is_checked else 0.0
     parts = {base: _shared(sampled, shares, trust * total(sampled)), smooth: _owed(limit, shares, trust)}
-    extrapolation = _owed(bend, shares, trust)
+    bends = _owed(bends, shares, trust)
     parts[base][:, GAP] = total(sampled)
-    for own in (parts[base], parts[smooth], extrapolation):
+    for own in (parts[base], parts[smooth], bends):
         own[:, GAP] *= is_checked
 
     values, steps, damped = _sum(parts), [], np.zeros(len(shares))
     for step in streams.steps:
-        steps.append(_damped_step(step, values, shares, bool(step.exact or streams.solvers[0].etched_wells)))
+        # Extrapolating adds noise, which only a large step is worth.
+        weights = _STEP_TO_NO_LOSS if step.exact or streams.solvers[0].etched_wells else np.array([0.0, 1])
+        steps.append(_damped_step(step, values, shares, weights))
         if step.exact:
             fine, coarse = step.exact.means
             parts[step.exact] = _shared(_steadied(fine, coarse, values), shares, np.zeros(REPLICATES))
             parts[step.damped] = steps[-1][:, [WORK]] * (shares + np.eye(len(shares))[WORK])
-            parts[step.damped] += _bound_step(step, shares)
         else:
-            parts[step.damped] = steps[-1] + _bound_step(step, shares)
+            parts[step.damped] = steps[-1]
             damped += steps[-1].mean(axis=0) * (step is not streams.steps[-1])
+        parts[step.damped] = parts[step.damped] + _bound_step(step, shares, weights)
         values = _sum(parts)
 
     coarse, fine = (solver.orders for solver in streams.solvers[-2:])
     beyond = [_ORDER_SAFETY * coarse / (fine - coarse) * steps[-1].mean(axis=0)]
     beyond += [_STEP_BEFORE * step.mean(axis=0) for step in steps[-2:-1]]
     noise = {stream: scatter(part) for stream, part in parts.items()}
-    gap_error = np.linalg.norm(np.concatenate([extrapolation, *noise.values()])[:, GAP])
+    gap_error = np.linalg.norm(np.vstack([bends.mean(axis=0), *noise.values()])[:, GAP])
     unseen = max(abs(values[GAP]) - gap_error, 0) * _doubt(values, shares)
-    return Estimate(
-        values, noise, steps, np.array(beyond), _DAMPED_STEP * damped[None], extrapolation, unseen[None]
-    )
+    return Estimate(values, noise, steps, np.array(beyond), _DAMPED_STEP * damped[None], bends, unseen[None])
 
 
 def scatter(replicates: Floats) -> Floats:
@@ -132,24 +136,22 @@ def _owed(tallies: Floats, shares: Floats, trust: float) -> Floats:
     return owed
 
 
-def _damped_step(step: Step, values: Floats, shares: Floats, is_large: bool) -> Floats:
-    """The channels change by the same shares as under the lesser loss. The greater one gives the work."""
+def _damped_step(step: Step, values: Floats, shares: Floats, weights: Floats) -> Floats:
+    """The channels change by the same shares as under the lesser loss. `weights` sum the work's losses."""
     fine, coarse = np.split(step.damped.means, 2)
     mean = coarse[0].mean(axis=0)
     relative = _steadied(fine[0], coarse[0], mean) / np.where(mean > 1e-12, mean, np.inf)
     relative[:, CONE] = np.where(mean[CONE] < 0.2 * mean[TOP], relative[:, [TOP]], relative[:, CONE])
     channels = relative.clip(-1, 1) * values
     channels[:, GUIDED] = 0
-    finer, coarser = (
-        np.tensordot(_STEP_TO_NO_LOSS if is_large else [0, 1], own, 1) for own in (fine, coarse)
-    )
+    finer, coarser = (np.tensordot(weights, own, 1) for own in (fine, coarse))
     return _shared(channels, shares, _steadied(finer, coarser, values)[:, WORK])
 
 
-def _bound_step(step: Step, shares: Floats) -> Floats:
+def _bound_step(step: Step, shares: Floats, weights: Floats) -> Floats:
     """What moves into bound modes, from the other channels."""
     fine, coarse = np.split(step.damped.means[:, :, BOUND], 2)
-    return np.asarray((_STEP_TO_NO_LOSS @ (fine - coarse))[:, None] * (np.eye(len(shares))[GUIDED] - shares))
+    return np.asarray((weights @ (fine - coarse))[:, None] * (np.eye(len(shares))[GUIDED] - shares))
 
 
 def _steadied(fine: Floats, coarse: Floats, known: Floats) -> Floats:

@@ -11,8 +11,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from outcouple.solver.arrays import Floats
 from outcouple.solver.materials import Optical
-from outcouple.solver.rcwa.crystal import Crystal, Etch
+from outcouple.solver.rcwa.crystal import Crystal, Etch, Wells
 
 _PROFILE_POINTS = 257
 _STEP = 1.4  # the mean change of the radius over a slice, times the largest wave number of the orders
@@ -106,6 +107,14 @@ def host_share(crystal: Crystal, within: Slice | None) -> float:
         return 1.0
     disc = math.pi * within.radius**2 / crystal.lattice.cell_area
     return disc if within.pillars else 1 - disc
+
+
+def host_shares(crystal: Crystal, wells: Wells, within: Slice | None) -> Floats:
+    """[group]: the share of its dipoles that are in line with the layer's own material."""
+    if wells.positions is None or within is None:
+        return np.full(len(wells.positions or [None]), host_share(crystal, within))
+    is_in_disc = crystal.lattice.distance_to_site(np.array(wells.positions)) < within.radius - 1e-9
+    return np.asarray(is_in_disc == within.pillars, float)
 
 
 def _layer_segments(

@@ -11,7 +11,7 @@ from outcouple.workflow.engines.planar.flat import flat_run
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.coherence import flat_slabs, slabs
 from outcouple.workflow.pipeline.in_process import design_of
-from outcouple.workflow.study import SpecError, StudyError
+from outcouple.workflow.study import StudyError
 
 MATERIALS = {"GaN": {"n": 2.45, "k": 1e-4}, "sapphire": {"n": 1.78}, "metal": {"n": 0.5, "k": 4}}
 HOLES = {"period": "400 nm", "radius": "120 nm", "depth": "200 nm", "count": "infinite"}
@@ -120,11 +120,9 @@ def test_vertical_dipoles_give_only_p(solve):
         assert light.p.max() > 0 == light.s.max()
 
 
-def test_one_half_space_must_be_transparent_and_for_fdtd_the_top():
+def test_one_half_space_must_be_transparent():
     with pytest.raises(StudyError, match=r"stack\.3\.material.*no far field"):
         led(WAFER, ends=("metal", "metal"))
-    with pytest.raises(SpecError, match=r"transparent top medium.*engine: planar"):
-        plan_design(led(WAFER[1:], ends=("air", "metal"), simulation={"engine": "fdtd"}))
 
 
 def test_a_finer_accuracy_narrows_the_bars_which_hold_the_finer_answer(solve):

@@ -104,6 +104,19 @@ def _run_cases(kind, structures, *studies):
     return {study: partial(_runs, study, kind, structures) for study in studies}
 
 
+def _crystal_cases(*studies):
+    """The shifts of an error have no sign or order of their own, so their sum of squares is held."""
+
+    def numbers(study, folder):
+        arrays = _runs(study, "rcwa", ("crystal",), folder)
+        return {
+            name: np.linalg.norm(values, axis=0) if "sampling_" in name or "orders_" in name else values
+            for name, values in arrays.items()
+        }
+
+    return {study: partial(numbers, study) for study in studies}
+
+
 _GEOMETRY, _FDTD = ("GEOMETRY_VERSION",), ("SOLVER_VERSION", "RUN_VERSION")
 _DIPOLES, _WAVES = ("lossy_guide", "sphere_on_metal"), ("hexagonal_cell", "square_cell")
 # Rounding the source otherwise moves most arrays by 5e-7, and a wave's fitted ones by up to 1e-5.
@@ -124,6 +137,7 @@ STAGES = {
     "planar": Stage(
         ("PLANAR_VERSION",), _run_cases("planar", ("flat",), "flat_on_metal", "flat_guide"), 1e-6, _SMALL
     ),
+    "rcwa": Stage(("RCWA_VERSION",), _crystal_cases("crystal_on_wafer", "well_in_pillars"), 1e-4),
 }
 
 

@@ -1,4 +1,7 @@
-"""The cache keys of the studies in studies/, which are copies of those that were shipped."""
+"""The cache keys of the studies in studies/, which are copies of those that were shipped.
+
+RCWA has become the default for an infinite crystal, so those studies have gained `engine: fdtd`.
+"""
 
 import hashlib
 from dataclasses import astuple

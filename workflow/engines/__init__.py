@@ -12,7 +12,7 @@ from outcouple.workflow.engines.fdtd.engine import Fdtd
 from outcouple.workflow.engines.fdtd.problem import MeshJob, VoxelJob
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
-from outcouple.workflow.engines.interface import Engine, GeometryFile, Recipe, Run
+from outcouple.workflow.engines.interface import Engine, Files, GeometryFile, Recipe, Run
 from outcouple.workflow.engines.planar.engine import Planar, PlanarRecipe
 from outcouple.workflow.engines.planar.run import PlanarRun
 from outcouple.workflow.engines.rcwa.engine import Rcwa, RcwaRecipe
@@ -36,25 +36,36 @@ def plan_on_engine(spec: Spec, device: Device[Optical], surrender: str | None = 
     """
     refusals = {name: engine.refusal(spec, device) for name, engine in ENGINES.items()}
     willing = [name for name, refusal in refusals.items() if refusal is None]
-    chosen = spec.simulation.engine if spec.simulation.engine != "auto" else [*willing, *ENGINES][0]
-    if spec.simulation.engine == "auto" and willing[1:]:
-        doubt = surrender or ENGINES[chosen].doubt(spec, device)
-        with suppress(SpecError):
-            if doubt:
-                later = ENGINES[willing[1]].plan(spec, device)
-                note = f"the {willing[1]} engine took this design from {chosen}, as {doubt}"
+    is_auto = spec.simulation.engine == "auto"
+    chosen = [*willing, *ENGINES][0] if is_auto else spec.simulation.engine
+    others = [name for name in willing if name != chosen]
+
+    def taken_over(reason: str | None) -> Recipe | None:
+        for other in others if reason else ():
+            with suppress(SpecError):
+                later = ENGINES[other].plan(spec, device)
+                note = f"the {other} engine took this design from {chosen}, as {reason}"
                 return later.model_copy(update={"notes": (note, *later.notes)})  # type: ignore[no-any-return]
+        return None
+
+    if refusal := refusals[chosen]:
+        raise SpecError("simulation.engine", spec.simulation.engine, refusal + _advice(*others[:1]))
+    if is_auto and others and (later := taken_over(surrender or ENGINES[chosen].doubt(spec, device))):
+        return later
     try:
-        if refusal := refusals[chosen]:
-            raise SpecError("simulation.engine", spec.simulation.engine, refusal)
         recipe: Recipe = ENGINES[chosen].plan(spec, device)
     except SpecError as fault:
-        for other in (name for name in willing if name != chosen):
-            if refusals[chosen] or _can_plan(other, spec, device):
-                remedy = f"{fault.remedy}. The {other} engine can solve this design: use 'engine: {other}'"
-                raise SpecError(fault.key, fault.value, remedy) from None
-        raise
+        if not (later := taken_over(fault.remedy.partition(". ")[0])):
+            raise
+        if not is_auto:
+            raise SpecError(fault.key, fault.value, fault.remedy + _advice(later.engine)) from None
+        return later
     return recipe
+
+
+def surrender_of(spec: Spec, recipe: Recipe, files: Files) -> str | None:
+    """An engine that the study names keeps its design."""
+    return engine_of(recipe).surrender(recipe, files) if spec.simulation.engine == "auto" else None
 
 
 def engine_of(recipe: Recipe) -> Engine[Any]:
@@ -76,10 +87,8 @@ def geometry_from_json(values: object) -> GeometryFile:
     return file
 
 
-def _can_plan(name: str, spec: Spec, device: Device[Optical]) -> bool:
-    with suppress(SpecError):
-        return ENGINES[name].plan(spec, device) is not None
-    return False
+def _advice(name: str | None = None) -> str:
+    return f". The {name} engine can solve this design: use 'engine: {name}'" if name else ""
 
 
 @cache

@@ -1,6 +1,6 @@
 """From a design to the runs that solve it. Nothing here touches a mesh or a field."""
 
-from outcouple.workflow.engines import engine_of, plan_on_engine
+from outcouple.workflow.engines import engine_of, plan_on_engine, surrender_of
 from outcouple.workflow.engines.interface import Files, Recipe
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.study import Design, Spec
@@ -15,9 +15,10 @@ def plan_design(design: Design, surrender: str | None = None) -> Recipe:
 
 def hand_over(design: Design, recipe: Recipe, files: Files) -> Recipe:
     """The recipe of a later engine, if the solved runs show that `auto` needs one and there is one."""
-    if design.spec.simulation.engine == "auto" and (surrender := engine_of(recipe).surrender(recipe, files)):
-        return later if (later := plan_design(design, surrender)).engine != recipe.engine else recipe
-    return recipe
+    if not (surrender := surrender_of(design.spec, recipe, files)):
+        return recipe
+    later = plan_design(design, surrender)
+    return recipe if engine_of(later) is engine_of(recipe) else later
 
 
 def as_solved(spec: Spec) -> Spec:

@@ -8,4 +8,4 @@ stack:
   - {material: air}
 crystal: {lattice: hexagonal, period: 280 nm, radius: 80 nm, depth: 80 nm, sidewall_angle: 10 deg, count: infinite}
 emitter: {depth: 140 nm, wavelength: 620 nm, fwhm: 20 nm, orientation: isotropic}
-simulation: {cell: 40 nm, angles: 2, error_estimate: false}
+simulation: {engine: fdtd, cell: 40 nm, angles: 2, error_estimate: false}

@@ -7,4 +7,4 @@ stack:
   - {material: air}
 crystal: {shape: pillars, period: 240 nm, radius: 80 nm, depth: 80 nm, count: infinite}
 emitter: {depth: 130 nm, wavelength: 620 nm, orientation: x, positions: [[0 nm, 0 nm]]}
-simulation: {cell: 40 nm, angles: 2, error_estimate: false}
+simulation: {engine: fdtd, cell: 40 nm, angles: 2, error_estimate: false}

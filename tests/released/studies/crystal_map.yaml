@@ -22,6 +22,7 @@ emitter:
   fwhm: 25 nm
 
 simulation:
+  engine: fdtd
   cell: 20 nm
   cell_z: 10 nm                  # over a mirror, most of the error is the phase along z
 

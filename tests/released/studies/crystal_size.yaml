@@ -22,6 +22,7 @@ emitter:
   fwhm: 25 nm
 
 simulation:
+  engine: fdtd
   cell: 20 nm
   angles: 32                     # more than the enhancement needs, for a fine band diagram
 

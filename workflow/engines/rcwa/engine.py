@@ -34,8 +34,10 @@ from outcouple.workflow.study.materials import given_materials
 
 _MOST_SPECTRAL_SAMPLES = 41
 _LOOSEST_LINE = 0.05
+_FDTD_ERROR = 0.03  # at its default cell: a series that has come nearer than this keeps its design
 _UNSETTLED = {
-    "order_cap": "the Fourier series of this pattern does not converge: use 'engine: fdtd'",
+    "order_cap": "the Fourier series of this pattern has not converged: use a looser simulation.accuracy, or "
+    "'engine: fdtd'",
     "missed_lines": "the samples have missed sharp resonances that hold {missed:.0%} of the power: give the "
     "layers their real loss, or use a finer simulation.accuracy",
     "sample_cap": "the error bar is over simulation.accuracy at the limit on samples: a finer accuracy "
@@ -112,7 +114,7 @@ class Rcwa:
         cone = spec.outputs.cone if spec.objective_power == "cone" else None
         run = bare.model_copy(update={**views, "cone_deg": cone})
         if not all(own.solvers for own in (run, *lines[:1])):
-            remedy = f"so many wavelengths a period need over {MOST_ORDERS:,} orders. Use a shorter period"
+            remedy = f"its period is so many wavelengths that it needs over {MOST_ORDERS:,} orders. Use a shorter period"
             raise SpecError("crystal.period", None, remedy)
         sheets = [sheet for block in run.solvers[0].blocks for sheet in block.sheets]
         left = float(np.mean([host_share(run.solvers[0].crystal, sheet.within) for sheet in sheets]))
@@ -134,9 +136,12 @@ class Rcwa:
 
     def surrender(self, recipe: RcwaRecipe, files: Files) -> str | None:
         path = files(recipe.crystal.key)
-        if path.exists() and Record.read_effort(path).stop_reason == "order_cap":
-            return "the Fourier series of this pattern did not converge"
-        return None
+        if not path.exists() or Record.read_effort(path).stop_reason != "order_cap":
+            return None
+        record = Record.read(path)
+        names = "purcell", max(("top", "bottom"), key=lambda side: float(record[f"mean_{side}"]))
+        error = max(np.linalg.norm(record[f"orders_{name}"]) / record[f"mean_{name}"] for name in names)
+        return None if error < _FDTD_ERROR else "the Fourier series of this pattern did not converge"
 
     def solution(self, spec: Spec, recipe: RcwaRecipe, records: Mapping[str, Record]) -> Solution:
         exact, record = records[recipe.flat.key], records[recipe.crystal.key]

@@ -1,0 +1,180 @@
+"""Infinite crystals on the RCWA engine, from the study's keys to its results."""
+
+import numpy as np
+import pytest
+from led_designs import CPU, at, film
+
+from outcouple.geometry.scene.probing import region_at
+from outcouple.solver.rcwa import convergence
+from outcouple.workflow.engines import engine_of
+from outcouple.workflow.engines.interface import runs_of
+from outcouple.workflow.enhancement.plan import hand_over, plan_design
+from outcouple.workflow.led.device import build_device
+from outcouple.workflow.pipeline.in_process import solve_design, solve_in
+from outcouple.workflow.study import SpecError
+from outcouple.workflow.study.materials import given_materials
+
+AIR, FILM, WAFER = ("air", None), ("GaN", 300), ("sapphire", 150e3)
+HOLES = {"period": "220 nm", "radius": "70 nm", "depth": "100 nm", "count": "infinite"}
+SPHERES = {"shape": "spheres", "depth": None, "fill": "epoxy"}
+PATTERNS = {
+    "holes": {},
+    "tapered pillars": {"shape": "pillars", "sidewall_angle": "12 deg", "lattice": "triangular"},
+    "buried and filled": {"top": "30 nm", "fill": "epoxy", "sidewall_angle": "-10 deg"},
+    "through the film": {"depth": "340 nm", "sidewall_angle": "5 deg"},
+    "spheres on the surface": SPHERES,
+    "spheres across the surface": SPHERES | {"top": "-40 nm"},
+}
+
+
+def led(crystal=(), stack=(("sapphire", None), FILM, AIR), emitter=(), simulation=(), **sections):
+    return film(
+        20,
+        HOLES | dict(crystal),
+        stack,
+        180,
+        materials={"GaN": {"n": 2.45, "k": 0.02}},
+        emitter={"fwhm": "20 nm", **dict(emitter)},
+        simulation={"engine": "auto", "accuracy": "10%", **dict(simulation)},
+        **sections,
+    )
+
+
+def flux(theta_deg, intensity):
+    theta = np.radians(theta_deg)
+    return 2 * np.pi * np.trapezoid(intensity * np.sin(theta), theta)
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_the_cell_holds_what_the_scene_does(name):
+    design = led(PATTERNS[name])
+    recipe, device = plan_design(design), build_device(design.spec, given_materials(design.spec))
+    cell, points = (
+        recipe.crystal.cell,
+        np.random.default_rng(0).uniform((-110, -90, -350), (110, 90, 150), (2000, 3)),
+    )
+    crystal, names = cell.crystal, []
+    for x, y, z in points:
+        place = crystal.layer_at(cell.height - z)
+        layer, is_fill = crystal.layers[place], False
+        if layer.etch:
+            radius = layer.etch.radius_at((z - cell.height - crystal.heights[place - 1]) / layer.thickness)
+            is_fill = (crystal.lattice.distance_to_site(np.array([[x, y]]))[0] < radius) != cell.pillars
+        names.append(recipe.regions[int(is_fill)][place])
+    assert np.mean(np.array(device.names)[region_at(device.scene, points)] != names) < 0.002
+
+
+def test_a_crystal_has_its_whole_budget_and_all_its_views(solve):
+    result = solve(led(stack=[AIR, WAFER, FILM, AIR], emitter={"iqe": 0.8}, simulation={"accuracy": "2%"}))
+    row, light = result.summary, result.crystal
+    assert (row["engine"], row["crystal_size"], row["converged"]) == ("rcwa", "infinite", True)
+    for column in ("purcell", "top", "bottom", "extraction", "bottom_extraction", "enhancement"):
+        assert 0 < row[f"{column}_error"] < 0.02 * row[column]
+    assert np.hypot(row["sampling_error"], row["orders_error"]) == pytest.approx(
+        row["enhancement_error"], 0.02
+    )
+    assert row["orders_error"] > 0 < row["eqe_error"] and row["cone_enhancement_error"] > 0
+    spent = sum(light.powers[name] for name in ("top", "bottom", "guided", "absorbed"))
+    assert spent == pytest.approx(light.powers["purcell"], rel=1e-3)
+    assert result.weights @ light.powers["top"] == pytest.approx(row["top"])
+    assert list(light.absorbed) == ["GaN"]
+    for pattern, side in ((light.pattern, "top"), (light.bottom_pattern, "bottom")):
+        assert flux(pattern.theta_deg, pattern.intensity.mean(axis=1)) == pytest.approx(row[side])
+        assert light.polarised[side].s.min() >= 0 < light.polarised[side].p.max()
+    # The pattern and the cone come from different sums, and the normal from solves of its own.
+    pattern, inside = light.pattern, light.pattern.theta_deg <= 30
+    assert flux(pattern.theta_deg[inside], pattern.intensity[inside].mean(axis=1)) == pytest.approx(
+        row["cone"], 0.05
+    )
+    bands = light.bands
+    along_normal = np.interp(
+        result.wavelengths, bands.wavelength_nm, bands.intensity[:, len(bands.theta_deg) // 2]
+    )
+    assert result.weights @ along_normal == pytest.approx(light.means["normal"], rel=0.2)
+    assert result.well.weight @ result.well.enhancement == pytest.approx(row["enhancement"])
+
+
+def test_the_map_shows_what_a_dipole_at_each_place_gives(solve):
+    well = solve(led(emitter={"depth": "110 nm"})).well
+    assert np.ptp(well.enhancement) > 0.5
+    for site in (well.enhancement.argmin(), well.enhancement.argmax()):
+        row = solve(led(emitter={"depth": "110 nm", "positions": at((well.x[site], well.y[site]))})).summary
+        assert well.enhancement[site] == pytest.approx(row["enhancement"], rel=0.15)
+
+
+def test_a_listed_wavelength_is_solved_on_its_own_and_changes_no_sum(solve):
+    plain, listed = (solve(led(simulation=own)) for own in ({}, {"wavelengths": ["520 nm"]}))
+    line = solve(led(emitter={"wavelength": "520 nm", "fwhm": None})).summary
+    assert listed.summary["top"] == plain.summary["top"]
+    assert listed.crystal.powers["top"][listed.wavelengths == 520] == pytest.approx([line["top"]])
+
+
+def test_a_crystal_turned_over_sends_down_what_it_sent_up(solve):
+    mirror, glass = ("silver", None), ("epoxy", None)
+    up = solve(led({"fill": "epoxy"}, [mirror, FILM, glass])).summary
+    down = solve(led({"fill": "epoxy", "top": "200 nm"}, [glass, FILM, mirror], {"depth": "120 nm"})).summary
+    assert down["converged"] and down["top"] == 0
+    assert down["bottom_enhancement"] == pytest.approx(up["enhancement"], abs=up["enhancement_error"])
+
+
+def test_a_fill_of_the_films_own_material_is_the_flat_led(solve):
+    row = solve(led({"fill": "GaN"}, simulation={"accuracy": "3%"})).summary
+    for column in ("enhancement", "cone_enhancement", "bottom_enhancement"):
+        assert abs(row[column] - 1) < 2 * row[f"{column}_error"] < 0.2
+    assert row["normal_enhancement"] == pytest.approx(1, abs=1e-3)
+
+
+def test_an_etch_through_the_well_removes_its_share():
+    assert plan_design(led({"depth": "250 nm"})).lost_area == pytest.approx(np.pi * 70**2 / 220**2)
+
+
+def test_fdtds_keys_and_the_cone_change_no_run():
+    other = led(simulation={"cell": "7 nm", "angles": 3, "error_estimate": False}, outputs={"cone": "10 deg"})
+    assert plan_design(other).crystal.key == plan_design(led()).crystal.key
+    assert plan_design(led(simulation={"accuracy": "5%"})).crystal.key != plan_design(led()).crystal.key
+
+
+def test_a_thicker_film_costs_no_more():
+    thin, thick = (plan_design(led(stack=[("sapphire", None), ("GaN", own), AIR])) for own in (300, 30_000))
+    assert thin.crystal.cost == thick.crystal.cost
+
+
+@pytest.mark.parametrize(
+    ("design", "words"),
+    [
+        ({"crystal": {"count": 3}}, "infinite crystals only"),
+        ({"crystal": {"fill": "wall"}}, "perfect conductor"),
+        ({"outputs": {"window": {"width": "1 um", "height": "100 nm"}}}, "outputs.window"),
+        ({"crystal": {"period": "3.6 um"}}, "over 2,000 orders"),
+    ],
+)
+def test_what_it_cannot_solve_goes_to_fdtd(design, words):
+    assert plan_design(led(**design)).engine == "fdtd"
+    with pytest.raises(SpecError, match=f"{words}.*use 'engine: fdtd'"):
+        plan_design(led(simulation={"engine": "rcwa"}, **design))
+
+
+def test_auto_leaves_a_metal_pattern_to_fdtd():
+    recipe = plan_design(led({"fill": "silver"}))
+    assert recipe.engine == "fdtd" and "curved metal" in recipe.notes[0]
+    assert plan_design(led({"fill": "silver"}, simulation={"engine": "rcwa"})).engine == "rcwa"
+
+
+def test_a_series_that_does_not_converge_is_marked_or_handed_over(monkeypatch, tmp_path):
+    monkeypatch.setattr(convergence, "_MOST_COST", 1e11)
+    monkeypatch.setattr(convergence, "_MOST_SAMPLES", 0)
+    named, auto = (led({"fill": "silver"}, simulation={"engine": own}) for own in ("rcwa", "auto"))
+    row = solve_design(named, tmp_path, CPU).summary
+    assert not row["converged"] and "series of this pattern has not converged" in row["warnings"]
+    recipe = plan_design(named)
+    files = solve_in(tmp_path, runs_of(recipe), CPU)
+    assert hand_over(named, recipe, files) is recipe
+    assert "did not converge" in hand_over(auto, recipe, files).notes[0]
+
+
+def test_the_cross_sections_show_the_holes():
+    design = led()
+    recipe = plan_design(design)
+    sections = {own.plane: own for own in engine_of(recipe).cross_sections(design.spec, recipe, None)}
+    assert np.unique(sections["xz"].index) == pytest.approx([1, 1.78, 2.45])
+    assert np.mean(sections["xy"].index < 1.5) == pytest.approx(np.pi * 70**2 / 220**2, rel=0.05)
