@@ -177,4 +177,5 @@ def test_the_cross_sections_show_the_holes():
     recipe = plan_design(design)
     sections = {own.plane: own for own in engine_of(recipe).cross_sections(design.spec, recipe, None)}
     assert np.unique(sections["xz"].index) == pytest.approx([1, 1.78, 2.45])
-    assert np.mean(sections["xy"].index < 1.5) == pytest.approx(np.pi * 70**2 / 220**2, rel=0.05)
+    above = sections["xy"]
+    assert np.mean(above.index < 1.5) == pytest.approx(9 * np.pi * 70**2 / (2.8 * 220) ** 2, rel=0.02)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from led_designs import CPU, film
 
-from outcouple.workflow.validation.cases.led_studies import CASES, run_case
+from outcouple.workflow.validation.cases.led import CASES, run_case
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from outcouple.solver import Execution
 from outcouple.workflow.cache.code_key import code_files
-from outcouple.workflow.validation.cases import led_studies as references
+from outcouple.workflow.validation.cases import led as references
 from outcouple.workflow.validation.drawing import draw_case
 from outcouple.workflow.validation.findings import Setting
 from outcouple.workflow.validation.registry import CASES

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from outcouple.workflow.cache.code_key import code_key
 from outcouple.workflow.cache.store import content_key
-from outcouple.workflow.validation.cases import led_studies
+from outcouple.workflow.validation.cases import led
 from outcouple.workflow.validation.findings import Findings, Setting
 
 
@@ -47,7 +47,7 @@ CASES = {
         Case("mie-cylinder", "scattering", "cylinder"),
         Case("patch-antenna", "patch_antenna"),
         Case("lowpass-filter", "lowpass_filter"),
-        *(Case(name, "led", large=True) for name in led_studies.CASES),
+        *(Case(name, "led", large=True) for name in led.CASES),
     )
 }
 

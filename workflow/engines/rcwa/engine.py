@@ -114,7 +114,7 @@ class Rcwa:
         cone = spec.outputs.cone if spec.objective_power == "cone" else None
         run = bare.model_copy(update={**views, "cone_deg": cone})
         if not all(own.solvers for own in (run, *lines[:1])):
-            remedy = f"its period is so many wavelengths that it needs over {MOST_ORDERS:,} orders. Use a shorter period"
+            remedy = f"so long a period needs over {MOST_ORDERS:,} orders. Use a shorter one"
             raise SpecError("crystal.period", None, remedy)
         sheets = [sheet for block in run.solvers[0].blocks for sheet in block.sheets]
         left = float(np.mean([host_share(run.solvers[0].crystal, sheet.within) for sheet in sheets]))

@@ -95,7 +95,7 @@ class RcwaRun(Frozen):
             budget = rcwa.crystal_budget(
                 self.cell.crystal,
                 self.wells,
-                self._spectrum,
+                self.spectrum,
                 self.accuracy,
                 cone_deg=self.cone_deg,
                 spectrum_points=self.count,
@@ -105,12 +105,12 @@ class RcwaRun(Frozen):
             arrays = {
                 "wavelengths": budget.wavelengths,
                 **_stored(budget),
-                **normal(budget, self._spectrum, self.accuracy),
+                **normal(budget, self.spectrum, self.accuracy),
             }
             if not self.line:
                 arrays |= directions(budget, self.accuracy)
                 sites = np.array(self.sites) - (0, 0, self.cell.height)
-                arrays["sites"] = site_powers(budget, self._spectrum, sites, self.accuracy)
+                arrays["sites"] = site_powers(budget, self.spectrum, sites, self.accuracy)
         finally:
             hardware.release()
         device = find_gpus()[0].name if backend == "cuda" else processor_name()
@@ -118,7 +118,7 @@ class RcwaRun(Frozen):
         return Record(Effort(backend, device, 1, 0, budget.samples, seconds, 0.0, budget.outcome), arrays)
 
     @property
-    def _spectrum(self) -> Spectrum:
+    def spectrum(self) -> Spectrum:
         low, high = self.band
         fine = np.linspace(low, high, _SPECTRUM_POINTS)
         return low if low == high else (fine, self.emitter.emission(fine))

@@ -5,15 +5,12 @@ A quick case uses coarser cells, and its tolerances grow with the step, at most 
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from outcouple.solver import Execution
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Emission
-from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import led_values as known
 
 Solve: TypeAlias = Callable[[Mapping[str, Any]], DesignResult]
@@ -47,7 +44,7 @@ def _listed(wavelengths: Sequence[float]) -> dict[str, list[str]]:
     return {"wavelengths": [f"{wavelength} nm" for wavelength in wavelengths]}
 
 
-def _relative(quantity: str, value: float, reference: float, share: float) -> Row:
+def relative(quantity: str, value: float, reference: float, share: float) -> Row:
     return Row(quantity, float(value), float(reference), share * float(reference))
 
 
@@ -62,7 +59,7 @@ def _spectrum(
     assert emission
     for wavelength, reference in table.items():
         value = emission.powers[name][np.searchsorted(result.wavelengths, wavelength)]
-        yield _relative(f"{label}{name} at {wavelength:g} nm", value, reference, share)
+        yield relative(f"{label}{name} at {wavelength:g} nm", value, reference, share)
 
 
 def flat_stacks(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -131,7 +128,7 @@ def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
     cell, loose = (20, 4) if quick else (10, 1)
     slab = solve(reference_study(*known.GUIDING_SLAB, cell))
     yield Row("guiding slab: extraction", slab.summary["extraction"], 0.1808, 0.005 * loose)
-    yield _relative("guiding slab: purcell", slab.summary["purcell"], 1.1249, 0.01 * loose)
+    yield relative("guiding slab: purcell", slab.summary["purcell"], 1.1249, 0.01 * loose)
     mirror = solve(reference_study([("wall", None), ("air", 300), ("air", None)], 150, cell))
     yield Row("perfect mirror in vacuum: extraction", mirror.summary["extraction"], 1.0, 0.01)
     for share in (0.0, 0.25, 0.5):
@@ -144,14 +141,14 @@ def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
             outputs={"window": {"width": "400 nm", "height": "40 nm"}},
         )
         bulk = solve(study).flat.means
-        yield _relative(f"bulk, {share:g} cell off: purcell", bulk["purcell"], 1.0, 0.005)
-        yield _relative(f"bulk, {share:g} cell off: top", bulk["top"], 0.5, 0.005)
+        yield relative(f"bulk, {share:g} cell off: purcell", bulk["purcell"], 1.0, 0.005)
+        yield relative(f"bulk, {share:g} cell off: top", bulk["top"], 0.5, 0.005)
     stack, depth = known.FLAT_STACKS["film"]
     coarse, fine = (
         solve(reference_study(stack, depth, step, materials=known.LOSSY_GAN)).summary
         for step in ((25, 20) if quick else (20, 10))
     )
-    yield _relative("absorbing host: purcell on two grids", coarse["purcell"], fine["purcell"], 0.03)
+    yield relative("absorbing host: purcell on two grids", coarse["purcell"], fine["purcell"], 0.03)
     yield Row("absorbing host: energy balance", fine["balance_error"], 0.0, 0.02)
 
 
@@ -216,10 +213,10 @@ def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     fewer = one_dipole | {"simulation": {"angles": 5, "error_estimate": False}} if quick else {}
     result = solve(film(crystal=crystal, materials=known.LOSSY_GAN, **fewer))
     summary = result.summary
-    yield _relative("normal_enhancement", summary["normal_enhancement"], 1.252, 0.02 * loose)
-    yield _relative("cone_enhancement", summary["cone_enhancement"], 1.69, 0.04 * loose)
-    yield _relative("enhancement", summary["enhancement"], 1.59, 0.03 * loose)
-    yield _relative("top of the flat LED", result.flat.means["top"], 0.0630, 0.03 * loose)
+    yield relative("normal_enhancement", summary["normal_enhancement"], 1.252, 0.02 * loose)
+    yield relative("cone_enhancement", summary["cone_enhancement"], 1.69, 0.04 * loose)
+    yield relative("enhancement", summary["enhancement"], 1.59, 0.03 * loose)
+    yield relative("top of the flat LED", result.flat.means["top"], 0.0630, 0.03 * loose)
     if not quick:
         # The reference is itself uncertain by 0.02.
         yield Row(
@@ -230,7 +227,7 @@ def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
         )
     few = {"angles": 1, "error_estimate": False}
     lossless = solve(film(crystal=crystal, simulation=few, **one_dipole))
-    yield _relative(
+    yield relative(
         "normal_enhancement, lossless", lossless.summary["normal_enhancement"], 1.649, 0.02 * loose
     )
 
@@ -255,10 +252,10 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     result = solve(study)
     assert result.crystal
     for name in ("top", "cone"):
-        yield _relative(
+        yield relative(
             name, result.crystal.means[name], float(result.weights @ result.exact[name]), 0.03 * loose
         )
-    yield _relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
+    yield relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
 
 
 def wafers_by_fdtd(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -287,29 +284,11 @@ def wafers_by_fdtd(solve: Solve, quick: bool) -> Iterator[Row]:
         empty = solve(study(stack, crystal=holes)).summary
         for label, summary in ((name, solve(study(stack)).summary), (f"{name}, empty crystal", empty)):
             for power in (power for power in ("top", "cone", "bottom") if exact[power]):
-                yield _relative(f"{label}: {power}", summary[power], exact[power], 0.03 * loose)
+                yield relative(f"{label}: {power}", summary[power], exact[power], 0.03 * loose)
             yield Row(f"{label}: energy balance", summary["balance_error"], 0.0, 0.02)
         for power in (power for power in ("purcell", "top", "cone", "bottom") if exact[power]):
             label = f"{name}, empty crystal: {power}, within its error bar"
             yield Row(label, empty[power], exact[power], empty[f"{power}_error"])
     bare, matched = (solve(study([("sapphire", None), *own, film, air])).summary for own in ([], [wafer]))
     for power in ("top", "cone", "bottom"):
-        yield _relative(f"index-matched wafer: {power}", matched[power], bare[power], 2e-3)
-
-
-CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
-    "led-planar": planar_engine,
-    "led-incoherent": incoherent_layers,
-    "led-flat": flat_stacks,
-    "led-limits": flat_limits,
-    "led-finite-crystal": finite_crystal,
-    "led-sphere": sphere_dipole,
-    "led-infinite-crystal": infinite_crystal,
-    "led-empty-crystal": empty_crystal,
-    "led-wafer-fdtd": wafers_by_fdtd,
-}
-
-
-def run_case(name: str, folder: Path, execution: Execution, quick: bool = False) -> list[Row]:
-    """Runs are kept in the folder, and those already there are not repeated."""
-    return list(CASES[name](lambda study: solve_design(design_of(study), folder, execution), quick))
+        yield relative(f"index-matched wafer: {power}", matched[power], bare[power], 2e-3)

@@ -1,0 +1,117 @@
+"""Do RCWA's error bars hold the truth? `python benchmarks/rcwa_error_bar.py FOLDER [PROCESSES]`, for a GPU.
+
+Each of 100 seeded random designs is solved as a study at the default accuracy. Its truth is a far finer solve
+with other samples. FOLDER keeps both, so an interrupted run goes on.
+"""
+
+import json
+import multiprocessing
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from outcouple.solver import Execution, rcwa, resolve_backend
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.pipeline.in_process import design_of, solve_design
+from outcouple.workflow.validation.cases import crystal_values as known
+
+DESIGNS, FINE = 100, 0.0025
+COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
+
+
+def random_design(seed: int) -> dict:
+    rng = np.random.default_rng([2026, seed])
+
+    def one_of(*choices: object) -> object:
+        return choices[rng.integers(len(choices))]
+
+    def log_uniform(low: float, high: float) -> float:
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    wavelength, n = one_of((275, 2.6), (450, 2.47), (450, 2.47), (530, 2.4), (630, 3.2), (560, 1.8))
+    period, depth = wavelength / n * rng.uniform(0.9, 2.4), wavelength * rng.uniform(0.1, 0.5)
+    crystal = {
+        "lattice": one_of("square", "hexagonal"),
+        "shape": one_of("holes", "holes", "pillars"),
+        "period": round(period),
+        "radius": round(period * rng.uniform(0.2, 0.4)),
+        "depth": round(depth),
+    }
+    well = depth + wavelength * rng.uniform(0.08, 0.5)
+    kind = one_of(*["plain"] * 6, "tapered", "filled", "buried", "well inside")
+    if kind == "tapered":
+        crystal["sidewall_angle"] = f"{np.degrees(np.arctan(0.08 * period / depth)):.1f} deg"
+    elif kind == "filled":
+        crystal["fill"] = "sapphire"
+    elif kind == "buried":
+        crystal, well = crystal | {"top": round(well), "fill": "resin"}, well * rng.uniform(0.3, 0.7)
+    elif kind == "well inside":
+        well = depth * rng.uniform(0.3, 0.7)
+    film = max(well, crystal.get("top", 0) + depth) + wavelength * log_uniform(0.15, 8)
+    below = one_of(
+        [known.SAPPHIRE],
+        [known.SAPPHIRE],
+        [known.SILVER],
+        [known.AIR, known.WAFER],
+        [known.SILVER, known.WAFER],
+    )
+    emitter = {
+        "depth": round(well),
+        "wavelength": wavelength,
+        "fwhm": one_of(None, *(round(share * wavelength) for share in (0.02, 0.04, 0.05, 0.05, 0.06, 0.08))),
+        "orientation": one_of("in-plane", "in-plane", "isotropic", {"vertical": 0.7}),
+    }
+    stack = [*below, ("film", round(film)), one_of(known.AIR, known.AIR, known.RESIN)]
+    return known.crystal_study(n + 1j * round(log_uniform(2e-4, 1e-2), 5), stack, crystal, emitter)
+
+
+def truth(study: dict, folder: Path) -> dict[str, float]:
+    run, started = plan_design(design_of(study)).crystal, time.perf_counter()
+    hardware = rcwa.Hardware(resolve_backend("auto"))
+    budget = rcwa.crystal_budget(run.cell.crystal, run.wells, run.spectrum, FINE, hardware=hardware, seed=1)
+    hardware.release()
+    flat = design_of(study | {"crystal": None, "simulation": {"accuracy": FINE / 10}})
+    powers = {name: float(getattr(budget.powers, name)) for name in ("top", "purcell", "bottom")}
+    return powers | {
+        "cone": float(budget.powers.cone[29]),
+        "extraction": powers["top"] / powers["purcell"],
+        "enhancement": powers["top"] / solve_design(flat, folder, Execution()).summary["top"],
+        "top_bar": float(budget.bar("top")),
+        "outcome": budget.outcome,
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def compared(folder: Path, seed: int) -> dict[str, object]:
+    study, path = random_design(seed), folder / f"truth_{seed}.json"
+    if not path.exists():
+        path.write_text(json.dumps(truth(study, folder)))
+    true, found = json.loads(path.read_text()), solve_design(design_of(study), folder, Execution()).summary
+    row = {"seed": seed, "converged": found["converged"], "finer_by": found["top_error"] / true["top_bar"]}
+    for column in (column for column in COLUMNS if true[column] > 0):
+        row[column] = abs(found[column] - true[column]) / found[f"{column}_error"]
+    return row
+
+
+def main(folder: Path, processes: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        table = pd.DataFrame(pool.map(partial(compared, folder), range(DESIGNS), chunksize=1))
+    table.to_csv(folder / "errors_over_bars.csv", index=False)
+    print(
+        f"{table.converged.sum()} converged. The truth's bar is {table.finer_by.median():.1f} times smaller."
+    )
+    for column in COLUMNS:
+        own = table[column].dropna()
+        print(
+            f"{column}: the bar holds {(own <= 1).sum()} of {len(own)}, is typically {1 / own.median():.1f} times "
+            f"the error, and is missed at worst {own.max():.1f} times"
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1)
