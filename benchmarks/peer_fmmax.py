@@ -3,6 +3,7 @@
 That is less than outcouple's whole budget for a sample. Lengths are in µm.
 """
 
+import os
 import time
 
 import fmmax
@@ -10,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # CuPy shares the card
 jax.config.update("jax_enable_x64", True)
 PERIOD, RADIUS, ETCH, WELL, FILM = 0.4, 0.12, 0.2, 0.3, 0.5
 GAN, SAPPHIRE = (2.45 + 0.005j) ** 2, 1.78**2

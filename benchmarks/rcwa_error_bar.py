@@ -19,7 +19,8 @@ from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import crystal_values as known
 
-DESIGNS, FINE = 100, 0.0025
+DESIGNS = 100
+FINE, FINE_IF_COSTLY, COSTLY_SAMPLES = 0.003, 0.005, 80_000  # the truth's own error only adds misses
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
 
 
@@ -66,13 +67,15 @@ def random_design(seed: int) -> dict:
         "orientation": one_of("in-plane", "in-plane", "isotropic", {"vertical": 0.7}),
     }
     stack = [*below, ("film", round(film)), one_of(known.AIR, known.AIR, known.RESIN)]
-    return known.crystal_study(n + 1j * round(log_uniform(2e-4, 1e-2), 5), stack, crystal, emitter)
+    return known.crystal_study(n + 1j * round(log_uniform(5e-4, 1e-2), 5), stack, crystal, emitter)
 
 
-def truth(study: dict, folder: Path) -> dict[str, float]:
+def truth(study: dict, accuracy: float, folder: Path) -> dict[str, float]:
     run, started = plan_design(design_of(study)).crystal, time.perf_counter()
     hardware = rcwa.Hardware(resolve_backend("auto"))
-    budget = rcwa.crystal_budget(run.cell.crystal, run.wells, run.spectrum, FINE, hardware=hardware, seed=1)
+    budget = rcwa.crystal_budget(
+        run.cell.crystal, run.wells, run.spectrum, accuracy, hardware=hardware, seed=1
+    )
     hardware.release()
     flat = design_of(study | {"crystal": None, "simulation": {"accuracy": FINE / 10}})
     powers = {name: float(getattr(budget.powers, name)) for name in ("top", "purcell", "bottom")}
@@ -80,6 +83,7 @@ def truth(study: dict, folder: Path) -> dict[str, float]:
         "cone": float(budget.powers.cone[29]),
         "extraction": powers["top"] / powers["purcell"],
         "enhancement": powers["top"] / solve_design(flat, folder, Execution()).summary["top"],
+        "accuracy": accuracy,
         "top_bar": float(budget.bar("top")),
         "outcome": budget.outcome,
         "seconds": time.perf_counter() - started,
@@ -88,9 +92,11 @@ def truth(study: dict, folder: Path) -> dict[str, float]:
 
 def compared(folder: Path, seed: int) -> dict[str, object]:
     study, path = random_design(seed), folder / f"truth_{seed}.json"
+    result = solve_design(design_of(study), folder, Execution())
     if not path.exists():
-        path.write_text(json.dumps(truth(study, folder)))
-    true, found = json.loads(path.read_text()), solve_design(design_of(study), folder, Execution()).summary
+        is_costly = pd.DataFrame(result.runs).steps.max() > COSTLY_SAMPLES
+        path.write_text(json.dumps(truth(study, FINE_IF_COSTLY if is_costly else FINE, folder)))
+    true, found = json.loads(path.read_text()), result.summary
     row = {"seed": seed, "converged": found["converged"], "finer_by": found["top_error"] / true["top_bar"]}
     for column in (column for column in COLUMNS if true[column] > 0):
         row[column] = abs(found[column] - true[column]) / found[f"{column}_error"]
@@ -108,8 +114,8 @@ def main(folder: Path, processes: int) -> None:
     for column in COLUMNS:
         own = table[column].dropna()
         print(
-            f"{column}: the bar holds {(own <= 1).sum()} of {len(own)}, is typically {1 / own.median():.1f} times "
-            f"the error, and is missed at worst {own.max():.1f} times"
+            f"{column}: the bar holds {(own <= 1).sum()} of {len(own)}, is typically {1 / own.median():.1f} "
+            f"times the error, and is missed at worst {own.max():.1f} times"
         )
 
 

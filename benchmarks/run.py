@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import rcwa_speed
 import studies
 
 from outcouple.solver import (
@@ -153,6 +154,7 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
+NEED_A_GPU += [rcwa_speed.rcwa_references, rcwa_speed.rcwa_thickness, rcwa_speed.rcwa_sweep, rcwa_speed.fmmax]
 GROUPS = {
     group.__name__: group
     for group in (
@@ -164,6 +166,7 @@ GROUPS = {
         studies.flat_sweep,
         studies.voxels,
         studies.infinite_crystal,
+        rcwa_speed.rcwa_command,
     )
 }
 

@@ -21,10 +21,6 @@ emitter:
   wavelength: 460 nm
   fwhm: 25 nm
 
-simulation:
-  cell: 20 nm
-  cell_z: 10 nm                  # over a mirror, most of the error is the phase along z
-
 sweep:
-  crystal.period: {from: 280 nm, to: 460 nm, step: 60 nm}
-  crystal.radius: {from: 60 nm, to: 135 nm, step: 25 nm}
+  crystal.period: {from: 280 nm, to: 460 nm, step: 30 nm}
+  crystal.radius: {from: 60 nm, to: 135 nm, step: 15 nm}

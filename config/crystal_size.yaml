@@ -22,8 +22,7 @@ emitter:
   fwhm: 25 nm
 
 simulation:
-  cell: 20 nm
-  angles: 32                     # more than the enhancement needs, for a fine band diagram
+  cell: 20 nm                    # for the finite crystals; the infinite one needs no grid
 
 sweep:
   crystal.count: [3, 5, 9, 15, 25, infinite]

@@ -17,7 +17,7 @@ crystal:
   radius: 130 nm
   depth: 200 nm
   sidewall_angle: 6 deg          # a dry etch narrows the holes on the way down
-  count: 5                       # `infinite` for a large LED, but then the budget has only `top`
+  count: 5                       # `infinite` for a large LED
 
 emitter:
   depth: [385 nm, 395 nm]        # two wells, just above the p-GaN

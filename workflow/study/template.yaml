@@ -41,7 +41,7 @@ emitter:
 
 simulation:
   # accuracy: 1%                 # the error bar to aim for, on an engine that chooses its own sampling
-  # engine: fdtd                 # by default planar for a flat LED, and fdtd otherwise. The rest are fdtd's keys
+  # engine: fdtd                 # by default the first of planar, rcwa and fdtd that can. The rest are fdtd's keys
   cell: 20 nm                    # coarse, for a quick look. Use 10 nm for a result
   backend: auto                  # auto, cuda or cpu
   # precision: half              # on a GPU: faster, and a little less accurate

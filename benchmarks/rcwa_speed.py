@@ -1,0 +1,99 @@
+"""Timings of the RCWA engine: whole solves, whole commands, and samples beside FMMAX."""
+
+import importlib.util
+import json
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from studies import Rows, command_seconds, crystal_run, solved
+
+from outcouple.solver import Execution, find_gpus, rcwa
+from outcouple.workflow.enhancement.plan import plan_design
+from outcouple.workflow.pipeline.in_process import design_of
+from outcouple.workflow.validation.cases import crystal_values as known
+
+STUDIES = {name: study for name, (study, _, _) in known.REAL_LEDS.items()}
+THICK = STUDIES["thick"]
+
+
+def _timed(study: dict) -> dict[str, object]:
+    result = solved(study, Execution())[0]
+    run, answer = crystal_run(result), result.summary
+    return {"solve_s": run.seconds, "samples": int(run.steps)} | {
+        key: float(answer[key]) for key in ("top", "top_error", "enhancement", "enhancement_error")
+    }
+
+
+def _to_tables(study: dict, folder: str, name: str) -> dict[str, object]:
+    path = Path(folder, f"{name}.yaml")
+    path.write_text(json.dumps(study))
+    seconds = command_seconds("run", path, "--out", Path(folder, name), "--", "--until", "tables")
+    table, runs = (pd.read_csv(Path(folder, name, name, f"{own}.csv")) for own in ("enhancement", "runs"))
+    return {
+        "command_s": seconds,
+        "solve_s": float(runs.query("structure == 'crystal'").seconds.sum()),
+        "converged": f"{table.converged.sum()} of {len(table)}",
+    }
+
+
+def rcwa_references() -> Rows:
+    _timed(THICK | {"simulation": {"accuracy": "10%"}})  # compiles the kernels
+    for name, study in (STUDIES | {f"lossless, {key}": own for key, own in known.LOSSLESS.items()}).items():
+        yield {"study": name, **_timed(study)}
+
+
+def rcwa_thickness() -> Rows:
+    """The film of `thick`, and then the wafer of `wafer`."""
+    for name, sizes in (("thick", ("1 um", "4 um", "16 um", "40 um")), ("wafer", ("150 um", "5 mm"))):
+        for size in sizes:
+            first, layer, *others = STUDIES[name]["stack"]
+            stack = [first, layer | {"thickness": size}, *others]
+            yield {"study": name, "thickness": size, **_timed(STUDIES[name] | {"stack": stack})}
+
+
+def rcwa_command() -> Rows:
+    """`thick`, from an empty folder up to its tables. On a GPU, a first run compiles the kernels."""
+    with TemporaryDirectory() as folder:
+        for name in ("first", "warm") if find_gpus() else ("warm",):
+            yield {"run": name, **_to_tables(THICK, folder, name)}
+
+
+def rcwa_sweep() -> Rows:
+    sweep = {
+        "crystal.period": {"from": "320 nm", "to": "500 nm", "count": 10},
+        "crystal.radius": {"from": "60 nm", "to": "150 nm", "count": 10},
+    }
+    with TemporaryDirectory() as folder:
+        yield _to_tables(THICK | {"sweep": sweep}, folder, "sweep")
+
+
+def fmmax(counts: tuple[int, ...] = (61, 101), samples: int = 256) -> Rows:
+    """Random wavelengths and directions of `thin`. Each code takes batches of a size that suits it."""
+    if not importlib.util.find_spec("fmmax"):
+        return
+    from peer_fmmax import intensities
+
+    run, rng = plan_design(design_of(STUDIES["thin"])).crystal, np.random.default_rng(0)
+    wavelengths, theta, phi = rng.uniform((440, 0, 0), (480, 1.4, np.pi / 4), (64 * samples, 3)).T
+    bloch = (2 * np.pi / wavelengths * np.sin(theta))[:, None] * np.column_stack([np.cos(phi), np.sin(phi)])
+    hardware, few = rcwa.Hardware("cuda" if find_gpus() else "cpu"), slice(samples)
+    for count in counts:
+        theirs, orders, their_rate = intensities(count, wavelengths[few], theta[few], phi[few])
+        solver = rcwa.BlochSolver(run.cell.crystal, run.wells, orders, run.band, hardware)
+        solver.solve(wavelengths, bloch)
+        started = time.perf_counter()
+        solver.solve(wavelengths, bloch)
+        rate = len(bloch) / (time.perf_counter() - started)
+        ours = rcwa.radiant_intensity(solver, wavelengths[few], *np.degrees([theta[few], phi[few]])).sum(
+            axis=1
+        )
+        yield {
+            "orders": [solver.orders, orders],
+            "outcouple_per_s": rate,
+            "fmmax_per_s": their_rate,
+            "ratio": rate / their_rate,
+            "median_difference": float(np.median(abs(ours / theirs - 1))),
+        }
