@@ -1,7 +1,7 @@
 """Do RCWA's error bars hold the truth? `python benchmarks/rcwa_error_bar.py FOLDER [PROCESSES]`, for a GPU.
 
-Each of 100 seeded random designs is solved as a study at the default accuracy. Its truth is a far finer solve
-with other samples. FOLDER keeps both, so an interrupted run goes on.
+Seeded random designs are solved as studies at the default accuracy. The truth of each is a solve of other
+samples to a third of that, whose own error only adds misses. FOLDER keeps both, so a run can go on.
 """
 
 import json
@@ -19,8 +19,8 @@ from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import crystal_values as known
 
-DESIGNS = 100
-FINE, FINE_IF_COSTLY, COSTLY_SAMPLES = 0.003, 0.005, 80_000  # the truth's own error only adds misses
+DESIGNS, FINE = 100, 0.01 / 3
+MOST_SAMPLES = 100_000  # a design that takes more is passed over, since its truth would take minutes
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
 
 
@@ -70,12 +70,10 @@ def random_design(seed: int) -> dict:
     return known.crystal_study(n + 1j * round(log_uniform(5e-4, 1e-2), 5), stack, crystal, emitter)
 
 
-def truth(study: dict, accuracy: float, folder: Path) -> dict[str, float]:
+def truth(study: dict, folder: Path) -> dict[str, float]:
     run, started = plan_design(design_of(study)).crystal, time.perf_counter()
     hardware = rcwa.Hardware(resolve_backend("auto"))
-    budget = rcwa.crystal_budget(
-        run.cell.crystal, run.wells, run.spectrum, accuracy, hardware=hardware, seed=1
-    )
+    budget = rcwa.crystal_budget(run.cell.crystal, run.wells, run.spectrum, FINE, hardware=hardware, seed=1)
     hardware.release()
     flat = design_of(study | {"crystal": None, "simulation": {"accuracy": FINE / 10}})
     powers = {name: float(getattr(budget.powers, name)) for name in ("top", "purcell", "bottom")}
@@ -83,19 +81,19 @@ def truth(study: dict, accuracy: float, folder: Path) -> dict[str, float]:
         "cone": float(budget.powers.cone[29]),
         "extraction": powers["top"] / powers["purcell"],
         "enhancement": powers["top"] / solve_design(flat, folder, Execution()).summary["top"],
-        "accuracy": accuracy,
         "top_bar": float(budget.bar("top")),
         "outcome": budget.outcome,
         "seconds": time.perf_counter() - started,
     }
 
 
-def compared(folder: Path, seed: int) -> dict[str, object]:
+def compared(folder: Path, seed: int) -> dict[str, object] | None:
     study, path = random_design(seed), folder / f"truth_{seed}.json"
     result = solve_design(design_of(study), folder, Execution())
+    if pd.DataFrame(result.runs).steps.max() > MOST_SAMPLES:
+        return None
     if not path.exists():
-        is_costly = pd.DataFrame(result.runs).steps.max() > COSTLY_SAMPLES
-        path.write_text(json.dumps(truth(study, FINE_IF_COSTLY if is_costly else FINE, folder)))
+        path.write_text(json.dumps(truth(study, folder)))
     true, found = json.loads(path.read_text()), result.summary
     row = {"seed": seed, "converged": found["converged"], "finer_by": found["top_error"] / true["top_bar"]}
     for column in (column for column in COLUMNS if true[column] > 0):
@@ -105,8 +103,13 @@ def compared(folder: Path, seed: int) -> dict[str, object]:
 
 def main(folder: Path, processes: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    rows, seeds = [], range(0)
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
-        table = pd.DataFrame(pool.map(partial(compared, folder), range(DESIGNS), chunksize=1))
+        while len(rows) < DESIGNS:
+            seeds = range(seeds.stop, seeds.stop + DESIGNS - len(rows))
+            rows += filter(None, pool.map(partial(compared, folder), seeds, chunksize=1))
+    table = pd.DataFrame(rows)
+    print(f"{seeds.stop - DESIGNS} designs were passed over.")
     table.to_csv(folder / "errors_over_bars.csv", index=False)
     print(
         f"{table.converged.sum()} converged. The truth's bar is {table.finer_by.median():.1f} times smaller."

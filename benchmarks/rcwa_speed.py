@@ -40,8 +40,8 @@ def _to_tables(study: dict, folder: str, name: str) -> dict[str, object]:
 
 
 def rcwa_references() -> Rows:
-    _timed(THICK | {"simulation": {"accuracy": "10%"}})  # compiles the kernels
     for name, study in (STUDIES | {f"lossless, {key}": own for key, own in known.LOSSLESS.items()}).items():
+        _timed(study | {"simulation": {"accuracy": "20%"}})  # compiles the kernels
         yield {"study": name, **_timed(study)}
 
 

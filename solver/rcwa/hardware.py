@@ -1,5 +1,6 @@
 """Where the samples are solved: NumPy on the cores, or CuPy on one GPU."""
 
+import importlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -50,7 +51,10 @@ class Hardware:
 
     def start(self) -> None:
         """Loads the libraries, so that a solve can be timed without that."""
-        self.xp.linalg.inv(self.xp.eye(2, dtype=self.dtype)[None] @ self.xp.eye(2, dtype=self.dtype))
+        xp = self.xp
+        with ThreadPoolExecutor(1) as pool:  # SciPy's Sobol points take as long to load as CUDA does to start
+            pool.submit(importlib.import_module, "scipy.stats")
+            xp.linalg.inv(xp.eye(2, dtype=self.dtype)[None] @ xp.eye(2, dtype=self.dtype))
 
     def release(self) -> None:
         """Gives the GPU's memory back for other processes."""

@@ -8,7 +8,7 @@ from outcouple.solver import Checkpoint
 from outcouple.solver.planar import FlatStack, dipole_powers, radiant_intensity
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
-from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
+from outcouple.workflow.engines.fdtd.unit_cell.sum import ring_scatter, sum_waves
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.pipeline.in_process import solve_in
@@ -57,6 +57,26 @@ def test_the_flat_pattern_is_the_exact_one(orientation, fwhm, runs_folder):
     assert pattern.intensity[sampled] == pytest.approx(exact[sampled], abs=0.04 * exact.max())
     solid_angles = np.sin(np.radians(pattern.theta_deg))
     assert solid_angles @ pattern.intensity == pytest.approx(solid_angles @ exact, rel=0.03)
+
+
+def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths():
+    """A ridge along one azimuth is smooth from ring to ring."""
+    plan = plan_design(thin(INFINITE, emitter=SPECTRUM))
+    (run,) = (plan.runs[key] for key in plan.main.crystal_waves)
+    sines = np.outer([wave.wave_number for wave in run.waves], run.problem.wavelengths) / (2 * np.pi)
+    cosine, azimuths = np.sqrt(np.maximum(1 - sines**2, 0)), np.array([w.azimuth_deg for w in run.waves])
+
+    def top_and_bar(by_wave):
+        intensity = np.repeat((by_wave[:, None] * cosine**2 / (cosine + 0.4))[:, None], 8, axis=1)
+        arrays = {"intensity": intensity, "cosine": cosine, "sites": cosine[:, :1], "drift": 0 * azimuths}
+        batches = [(run, Record(None, arrays))]
+        return sum_waves(batches, np.array(plan.wavelengths), 30.0).means["top"], ring_scatter(batches, 90.0)
+
+    even, bar = top_and_bar(np.ones(azimuths.size))
+    assert bar < 1e-3 * even
+    tops, bars = np.array([top_and_bar(1 + np.exp(-(((azimuths - own) / 2) ** 2))) for own in range(5, 41)]).T
+    errors = tops - even * (1 + 2 * np.sqrt(np.pi) / 45)
+    assert 1.5 < np.linalg.norm(bars) / np.linalg.norm(errors) < 3
 
 
 def test_plane_waves_from_below_give_the_exact_bottom(runs_folder):

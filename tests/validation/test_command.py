@@ -114,7 +114,8 @@ def test_the_docs_name_every_case_and_take_a_run(first_run, tmp_path):
         shutil.copy(ROOT / name, tmp_path / name)
     subprocess.run([sys.executable, tmp_path / "scripts/publish-validation", first_run, "a CPU"], check=True)
     published = (tmp_path / "docs/validation.md").read_text(encoding="utf-8")
-    assert published.count("## Measured") == 1 and "on a CPU: 4 of 4 rows pass" in published
+    assert published.count("## Measured") == 1 and "On a CPU, 4 of 4 rows pass" in published
+    assert published.count("\n### ") == page.count("\n### ")
     assert (tmp_path / "docs/figures/validation/line-source.png").exists()
 
 

@@ -99,9 +99,8 @@ class _Adder:
             "normal": 0.0,
         }
         share = emission.stop_error / max(emission.means["top"], 1e-300)
-        return Light(
-            emission, self.weights, sampling, {name: share * emission.means[name] for name in UPWARD}
-        )
+        stop = {name: share * emission.means[name] for name in UPWARD}
+        return Light(replace(emission, sampling_error=sampling["top"]), self.weights, sampling, stop)
 
 
 def lights_of(

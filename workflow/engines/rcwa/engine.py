@@ -37,7 +37,7 @@ _LOOSEST_LINE = 0.05
 _FDTD_ERROR = 0.03  # at its default cell: a series that has come nearer than this keeps its design
 _UNSETTLED = {
     "order_cap": "the Fourier series of this pattern has not converged: use a looser simulation.accuracy, or "
-    "'engine: fdtd'",
+    "try 'engine: fdtd'",
     "missed_lines": "the samples have missed sharp resonances that hold {missed:.0%} of the power: give the "
     "layers their real loss, or use a finer simulation.accuracy",
     "sample_cap": "the error bar is over simulation.accuracy at the limit on samples: a finer accuracy "
@@ -78,7 +78,7 @@ class Rcwa:
         balance="compare with 'engine: fdtd'",
         extraction="move the well away from the interfaces of its absorbing layer",
         unsettled="did not reach simulation.accuracy",
-        error_parts={"sampling": "use a finer simulation.accuracy", "orders": "use 'engine: fdtd'"},
+        error_parts={"sampling": "use a finer simulation.accuracy", "orders": "try 'engine: fdtd'"},
     )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:

@@ -146,6 +146,6 @@ VARIED = {
     "well between holes": _varied(_holes(300, 70, 220), depth=120),
     "spheres": _varied(_holes(280, 110, None, shape="spheres", fill="sapphire"), depth=100),
     "red, partly vertical": _varied(
-        _holes(360, 120, 150, _HEX), wavelength=620, fwhm=30, orientation={"vertical": 0.24}
+        _holes(360, 120, 150), wavelength=620, fwhm=30, orientation={"vertical": 0.24}
     ),
 }

@@ -28,6 +28,7 @@ class _Ring:
     cosine: Floats  # [bin], of the angle to the normal; zero past the horizon
     mean: Floats  # [bin]: the intensity, averaged round the ring
     polarised: Floats  # [s or p, bin]: its two parts
+    alternating: Floats  # [bin]: the same average, with the sign turned at every other azimuth
     around: Floats  # [bin, φ]
     sites: Floats  # [site]: the power for a unit area of wave vectors, weighted by the spectrum
     drifts: Floats  # each wave's share of the change in the weighted `mean` as its run ended
@@ -85,12 +86,18 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
 
 
 def ring_scatter(batches: Sequence[tuple[WaveRun, Record]], half_angle_deg: float) -> float:
-    """Two standard deviations of the mean power in a cone, if what is not smooth from ring to ring is chance.
+    """Two standard deviations of the mean power in a cone, if what is not smooth from wave to wave is chance.
 
-    That is how resonances act that are narrower than the rings' spacing.
+    That is how resonances act that are narrower than the waves' spacing. One that crosses the rings may fall
+    between the azimuths of several in turn, which shows only along them.
     """
     rings, weights = _rings(batches), np.array(batches[0][0].weights)
     shares = _ring_shares(rings, half_angle_deg)
+    along = weights @ (shares * np.array([ring.alternating for ring in rings]).T)
+    return math.hypot(_scatter_across(rings, shares, weights), 2 * float(np.linalg.norm(along)))
+
+
+def _scatter_across(rings: Sequence[_Ring], shares: Floats, weights: Floats) -> float:
     powers = weights @ (shares * np.array([ring.mean for ring in rings]).T)
     areas = weights @ (shares * _horizon_shape(np.array([ring.cosine for ring in rings]).T))
     powers, areas = powers[areas > 0], areas[areas > 0]
@@ -127,9 +134,9 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         mean = share @ intensity.mean(axis=1)
         kinds = np.array([[wave.polarization == kind for wave, _, _ in own] for kind in "sp"])
         polarised = share * kinds @ intensity.mean(axis=1)
-        rings.append(
-            _Ring(wave_number, cosine.mean(axis=0), mean, polarised, around, share @ sites, share * drift)
-        )
+        alternating = share * (-1.0) ** place @ intensity.mean(axis=1) * (azimuths.size > 1)
+        parts = polarised, alternating, around, share @ sites, share * drift
+        rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, *parts))
     return rings
 
 
