@@ -22,5 +22,5 @@ emitter:
   fwhm: 25 nm
 
 sweep:
-  crystal.period: {from: 280 nm, to: 460 nm, step: 30 nm}
-  crystal.radius: {from: 60 nm, to: 135 nm, step: 15 nm}
+  crystal.period: {from: 280 nm, to: 460 nm, step: 60 nm}
+  crystal.radius: {from: 60 nm, to: 135 nm, step: 25 nm}

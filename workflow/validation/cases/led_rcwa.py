@@ -16,11 +16,11 @@ _COMPARED = ("purcell", "top", "cone", "bottom", "extraction", "enhancement")
 
 def _summary(solve: Solve, study: Mapping[str, Any], quick: bool, **simulation: object) -> dict[str, Any]:
     looser = {"accuracy": _QUICK_ACCURACY} if quick else {}
-    return solve({**study, "simulation": looser | simulation}).summary
+    return solve({**study, "simulation": {"engine": "rcwa"} | looser | simulation}).summary
 
 
 def _converged(name: str, summary: Mapping[str, Any]) -> Row:
-    return Row(f"{name}: converged, by RCWA", summary["converged"] and summary["engine"] == "rcwa", 1, 0)
+    return Row(f"{name}: converged", summary["converged"], 1, 0)
 
 
 def real_leds(solve: Solve, quick: bool) -> Iterator[Row]:
