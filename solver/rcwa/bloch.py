@@ -49,6 +49,8 @@ class BlochSolver:
         """It takes whole shells of at least this many `orders`. `band` spans the wavelengths to come."""
         if not 1 <= orders <= MOST_ORDERS:
             raise SetupError(f"Use from 1 to {MOST_ORDERS} orders, not {orders}.")
+        if np.shape(band) != (2,) or not 0 < band[0] <= band[1] < math.inf:
+            raise SetupError("The band is the shortest and the longest wavelength.")
         self.crystal, self.wells, self.band, self.hardware = crystal, wells, band, hardware or Hardware()
         self._orders = crystal.lattice.orders(orders)
         self.orders = len(self._orders)
@@ -83,6 +85,15 @@ class BlochSolver:
     def etched_wells(self) -> int:
         return sum(bool(sheet.within) for sheet in self.weights)
 
+    @property
+    def sheets_at_etch(self) -> list[Sheet]:
+        return [
+            sheet
+            for block in self.blocks
+            for sheet in block.sheets
+            if sheet in self.weights and block.is_at_etch(sheet)
+        ]
+
     def intensities(self, samples: Samples, wavelengths: Floats) -> Floats:
         """[sample, bottom or top, s or p, order]: the power per steradian that each wave stands for."""
         eps = np.column_stack([self.outer_permittivity(side, wavelengths) for side in (0, -1)])[:, :, None]
@@ -100,7 +111,13 @@ class BlochSolver:
 
     def solve(self, wavelengths: ArrayLike, bloch: ArrayLike, damping: Damping = UNDAMPED) -> Samples:
         """`bloch` [sample, 2] is in rad/nm. Any batch that does not fit in memory is made smaller."""
-        vectors = self.crystal.lattice.into_zone(np.asarray(bloch, float).reshape(-1, 2))
+        given = np.atleast_2d(np.asarray(bloch, float))
+        is_sound = given.shape[1:] == (2,) and given.size and np.isfinite(given).all()
+        if not is_sound or np.shape(wavelengths) not in ((), (1,), (len(given),)):
+            raise SetupError(
+                "Give one or more finite Bloch vectors (x, y), and one wavelength or one for each."
+            )
+        vectors = self.crystal.lattice.into_zone(given)
         lengths = np.broadcast_to(np.asarray(wavelengths, float), len(vectors))
         if not np.all((lengths >= self.band[0] * (1 - 1e-9)) & (lengths <= self.band[1] * (1 + 1e-9))):
             raise SetupError(

@@ -35,6 +35,7 @@ from outcouple.solver.rcwa.streams import Streams
 _FIRST_LOSS = 0.006, 0.024  # the least and the most, at an accuracy of 1%: else the spectrum's own width
 _FEW = 100  # orders, up to which a cell starts with three rungs
 _SINGLE_SAMPLES = 32
+_FEW_HITS = 5
 
 
 @dataclass(frozen=True)
@@ -101,15 +102,19 @@ def crystal_budget(
     first = _first_count(solvers, accuracy)
     grid = np.unique(np.linspace(*drawn.band, spectrum_points))
     loss = float(np.clip(drawn.width, *_FIRST_LOSS)) * min(math.sqrt(accuracy / 0.01), 1.5)
-    streams = Streams(solvers[:first], drawn, grid, loss, seed)
+    streams = Streams(solvers[:first], drawn, grid, loss, seed, cone_deg)
     found, outcome = Convergence(streams, solvers[first:], accuracy, cone_deg).run(progress)
 
     noise = _fewest_rows(np.concatenate([found.noise[streams.base], found.noise[streams.smooth]]))
     of_steps = _fewest_rows(np.concatenate([found.noise[stream] for stream in streams.all[2:]]))
     values = np.maximum(found.values, 0)
+    # A cone that hardly a sample has hit shows no scatter, and may hold as much as a few hits would.
+    missed, hits = np.zeros((1, values.size)), REPLICATES * streams.base.count / 2
+    narrow = slice(CONE.start, CONE.start + math.ceil(cone_deg) - 1 if cone_deg else CONE.stop)
+    missed[0, narrow] = np.maximum(_FEW_HITS * values[TOP] / hits - values[narrow], 0)
     return CrystalBudget(
         powers=Powers.of(values),
-        sampling_errors=Powers.of(np.concatenate([noise, found.extrapolation, found.unseen])),
+        sampling_errors=Powers.of(np.concatenate([noise, found.extrapolation, found.unseen, missed])),
         order_errors=Powers.of(np.concatenate([of_steps, found.beyond, found.damped_steps])),
         wavelengths=grid,
         spectra=Powers.of(_spectra(streams, found)),

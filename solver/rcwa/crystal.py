@@ -49,6 +49,14 @@ class Wells:
     orientation: Orientation = "in-plane"
     positions: Sequence[tuple[float, float]] | None = None
 
+    def __post_init__(self) -> None:
+        if np.ndim(self.depths) != 1 or not len(self.depths):
+            raise SetupError("The depths of the wells are a list of one or more.")
+        if self.positions is not None:
+            if np.shape(self.positions)[1:] != (2,) or not np.isfinite(self.positions).all():
+                raise SetupError("The positions are a list of one or more points (x, y).")
+            object.__setattr__(self, "positions", tuple(map(tuple, self.positions)))
+
     @property
     def is_symmetric(self) -> bool:
         """Whether they have all the symmetries of any lattice."""
@@ -71,6 +79,11 @@ class Crystal:
             )
         if not all(0 < layer.thickness < math.inf for layer in layers[1:-1]):
             raise SetupError("Each layer between the half-spaces needs a positive, finite thickness.")
+        media = [
+            own for layer in layers for own in (layer.material, *([layer.etch.fill] if layer.etch else []))
+        ]
+        if not all(hasattr(own, "permittivity") for own in media):
+            raise SetupError("A layer and a fill need a material, such as Material(2.45**2).")
         etched = [place for place, layer in enumerate(layers) if layer.etch]
         if etched and etched[-1] - etched[0] >= len(etched):
             raise SetupError("The etched layers must follow one another.")
@@ -85,8 +98,9 @@ class Crystal:
                 raise SetupError(
                     "A perfect conductor has no Fourier series, so it cannot be in an etched layer."
                 )
-            if not len(etch.radii) or not all(0 <= r <= self.lattice.period / 2 + 1e-6 for r in etch.radii):
-                raise SetupError("An etch needs radii from 0 to half the period.")
+            is_list = np.ndim(etch.radii) == 1 and len(etch.radii)
+            if not is_list or not all(0 <= r <= self.lattice.period / 2 + 1e-6 for r in etch.radii):
+                raise SetupError("An etch needs a list of radii from 0 to half the period.")
 
     @property
     def heights(self) -> Floats:

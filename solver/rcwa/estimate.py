@@ -65,7 +65,7 @@ def estimate(streams: Streams) -> Estimate:
     values, steps, damped = _sum(parts), [], np.zeros(len(shares))
     for step in streams.steps:
         # Extrapolating adds noise, which only a large step is worth.
-        weights = _STEP_TO_NO_LOSS if step.exact or streams.solvers[0].etched_wells else np.array([0.0, 1])
+        weights = _STEP_TO_NO_LOSS if step.exact or streams.solvers[0].sheets_at_etch else np.array([0.0, 1])
         steps.append(_damped_step(step, values, shares, weights))
         if step.exact:
             fine, coarse = step.exact.means

@@ -14,7 +14,7 @@ from outcouple.solver.rcwa.sampling import Points
 from outcouple.solver.rcwa.waves import Damping
 
 _PIXELS = 91  # across the disc of θ (cos φ, sin φ), which makes them 2°
-_POOLED = 400  # waves that are averaged for a point of a smoothed view
+_POOLED = 150  # waves that are averaged for a point of a smoothed view
 
 
 def radiant_intensity(
@@ -30,10 +30,12 @@ def radiant_intensity(
     lengths, theta, phi = np.broadcast_arrays(
         np.asarray(wavelengths, float), np.radians(theta_deg), np.radians(phi_deg)
     )
-    lengths, place = lengths.ravel(), int(side == "top")
+    if not (theta.size and np.all(abs(theta) <= np.pi / 2)):
+        raise SetupError("Give one or more polar angles, from -90° to 90°.")
+    lengths, place, phi = lengths.ravel(), int(side == "top"), phi + np.pi * (theta < 0)
     # Beside the normal, s and p are those of the azimuth.
     sines = np.sqrt(solver.outer_permittivity(-place, lengths)) * np.clip(
-        np.sin(theta.ravel()), 1e-7, 1 - 1e-9
+        abs(np.sin(theta.ravel())), 1e-7, 1 - 1e-9
     )
     wanted = sines[:, None] * np.column_stack([np.cos(phi.ravel()), np.sin(phi.ravel())])
     samples = solver.solve(lengths, wanted * (2 * np.pi / lengths[:, None]))
@@ -103,8 +105,14 @@ class Rays:
             intensities = solver.intensities(samples, points.wavelengths)[sample, side, :, order]
             own = points.wavelengths[sample], theta, np.arctan2(uy, ux), intensities
             parts.append((*own, points.in_spectrum[sample], points.in_zone[sample]))
-        images = solver.crystal.lattice.folds * solver.wells.is_symmetric
+        wells = solver.wells
+        images = solver.crystal.lattice.folds if wells.is_symmetric else 2 * (wells.positions is None)
         return cls(images, *(np.concatenate(own) for own in zip(*parts, strict=True)))
+
+    @property
+    def blur_deg(self) -> float:
+        """The standard deviation of the window over which `pattern` averages."""
+        return max(1.4, 180 * math.sqrt(_POOLED / (16 * self.theta.size * max(2 * self.images, 1) + 1)))
 
     def pattern(self, theta_deg: Floats, phi_deg: Floats) -> Floats:
         """[θ, φ], weighted by the spectrum."""
@@ -114,15 +122,14 @@ class Rays:
         phi = np.concatenate([turns + self.phi, turns - self.phi]) if self.images else self.phi[None]
         middle = (_PIXELS - 1) / 2
         places = [middle * (1 + self.theta / (np.pi / 2) * own(phi)) for own in (np.cos, np.sin)]
-        width = max(0.7, _PIXELS * math.sqrt(_POOLED / (16 * phi.size + 1)))
-        # A ray stands for an area of wave vectors, and so for a solid angle that grows towards the horizon.
-        weights = self.in_spectrum * self.in_zone / np.maximum(np.cos(self.theta), 0.1)
-        picture = _local_mean(places, (_PIXELS,) * 2, (width, width), weights, self.intensities.sum(axis=1))
+        width = self.blur_deg * middle / 90
+        weights = self.in_spectrum * self.in_zone
+        picture = _local_mean(places, (_PIXELS,) * 2, (width, width), weights, self._radiances.sum(axis=1))
         wanted = [
             middle * (1 + np.outer(theta_deg / 90, own(np.radians(phi_deg)))) for own in (np.cos, np.sin)
         ]
         return np.asarray(
-            map_coordinates(picture, wanted, order=1, mode="nearest") * _horizon(theta_deg)[:, None]
+            map_coordinates(picture, wanted, order=1, mode="nearest") * _slant(theta_deg)[:, None]
         )
 
     def polarised(self, wavelengths: Floats, theta_deg: Floats) -> Floats:
@@ -138,9 +145,13 @@ class Rays:
             else _POOLED / (4 * self.theta.size + 1)
         )
         widths = [max(0.5, share * size) for size in shape]
-        weights = self.in_zone / np.maximum(np.cos(self.theta), 0.1)
-        means = [_local_mean(places, shape, widths, weights, own) for own in self.intensities.T]
-        return np.asarray(np.array(means) * _horizon(theta_deg))
+        means = [_local_mean(places, shape, widths, self.in_zone, own) for own in self._radiances.T]
+        return np.asarray(np.array(means) * _slant(theta_deg))
+
+    @property
+    def _radiances(self) -> Floats:
+        """They are per area of wave vectors, as the rays are, and vary far less than the intensities."""
+        return np.asarray(self.intensities / np.maximum(np.cos(self.theta), 0.02)[:, None])
 
 
 def _local_mean(
@@ -163,6 +174,5 @@ def _local_mean(
     return np.asarray(sums / np.maximum(counts, 1e-300))
 
 
-def _horizon(theta_deg: Floats) -> Floats:
-    """No light leaves along an interface."""
-    return np.asarray(theta_deg < 90, float)
+def _slant(theta_deg: Floats) -> Floats:
+    return np.asarray(np.sin(np.radians(90 - theta_deg)))

@@ -61,7 +61,9 @@ def _under_host(crystal: Crystal, wells: Wells, block: Block, sheet: Sheet) -> F
     """[group]: the share of the dipoles that face the layer's own material in the nearest slice."""
     slices = [part for part in block.core if isinstance(part, Slice)]
     nearest = slices[0 if sheet in block.lower else -1] if slices and not sheet.within else None
-    return host_shares(crystal, wells, nearest)
+    # Right at a clear fill they would only add to the host's share of the near field, which is left out.
+    is_left_out = nearest and block.is_at_etch(sheet) and not nearest.fill.is_lossy
+    return host_shares(crystal, wells, None if is_left_out else nearest)
 
 
 def _flattened(block: Block, sheet: Sheet, own: Sheet, is_fill: bool) -> Iterator[Film | Sheet]:

@@ -72,16 +72,25 @@ class Points:
     in_zone: Floats
 
     @classmethod
-    def of(cls, unit: Floats, solver: BlochSolver, spectrum: Wavelengths) -> "Points":
-        """From [point, 3] in the unit cube. Half of them fall near the light cone, however small it is."""
+    def of(
+        cls, unit: Floats, solver: BlochSolver, spectrum: Wavelengths, cone_deg: float | None = None
+    ) -> "Points":
+        """From [point, 3] in the unit cube. Half of them fall near the light cone, however small it is.
+
+        With a narrow `cone_deg`, a third fall near that cone, and a third near the rest of the light cone.
+        """
         lattice, shortest = solver.crystal.lattice, spectrum.band[0]
         media = [float(solver.outer_permittivity(side, shortest)) for side in (0, -1)]
-        cone = min(filter(None, media), default=math.inf) * (2 * math.pi / shortest) ** 2
-        inner = min(cone / (lattice.zone_radius * math.cos(math.pi / lattice.folds)) ** 2, 0.5)
-        outwards = np.interp(unit[:, 0], (0, 0.5, 1), (0, inner, 1))
+        scale = (2 * math.pi / shortest / (lattice.zone_radius * math.cos(math.pi / lattice.folds))) ** 2
+        areas = [0, min(min(filter(None, media), default=math.inf) * scale, 0.5), 1]
+        aimed = media[1] * scale * math.sin(math.radians(math.ceil(cone_deg or 0))) ** 2
+        if 0 < aimed < areas[1] / 3:
+            areas.insert(1, aimed)
+        parts = len(areas) - 1
+        outwards = np.interp(unit[:, 0] * parts, range(parts + 1), areas)
         wavelengths, weights = spectrum.draw(unit[:, 2])
         bloch = lattice.zone_points(outwards, unit[:, 1], solver.wells.is_symmetric)
-        return cls(wavelengths, bloch, weights, 2 * np.where(unit[:, 0] < 0.5, inner, 1 - inner))
+        return cls(wavelengths, bloch, weights, parts * np.diff(areas)[(unit[:, 0] * parts).astype(int)])
 
 
 def sobol(seed: Sequence[int]) -> Any:
@@ -99,9 +108,10 @@ class Stream:
         spectrum: Wavelengths,
         seed: Sequence[int],
         grid: Floats | None = None,
+        cone_deg: float | None = None,
     ) -> None:
         """With a `grid` of wavelengths, it also keeps spectra and its first samples."""
-        self.terms, self._spectrum, self._grid = terms, spectrum, grid
+        self.terms, self._spectrum, self._grid, self._cone_deg = terms, spectrum, grid, cone_deg
         self._sequences = [sobol([*seed, replicate]) for replicate in range(REPLICATES)]
         self.count = 0  # of each replicate
         columns = ACCOUNTS.start + 2 * len(terms[0][0].crystal.layers)
@@ -141,7 +151,7 @@ class Stream:
         while self.count < count:
             added = min(count - self.count, _CHUNK)
             unit = np.concatenate([sequence.random(added) for sequence in self._sequences])
-            self._add(Points.of(unit, self.terms[0][0], self._spectrum))
+            self._add(Points.of(unit, self.terms[0][0], self._spectrum, self._cone_deg))
             self.count += added
 
     def _add(self, points: Points) -> None:

@@ -17,6 +17,7 @@ from outcouple.solver.rcwa.crystal import Crystal, Etch, Wells
 
 _PROFILE_POINTS = 257
 _STEP = 1.4  # the mean change of the radius over a slice, times the largest wave number of the orders
+_NEAR = 12.0  # nm. Further from the etch, its image's near field leaves next to nothing in the host
 _PROBE_PHASE = 1.5  # between the planes at which the loss of two materials is told apart, in radians
 
 
@@ -75,6 +76,16 @@ class Block:
     @property
     def sheets(self) -> list[Sheet]:
         return [segment for segment in self.segments if isinstance(segment, Sheet)]
+
+    def is_at_etch(self, sheet: Sheet) -> bool:
+        """In it, or so near that an absorbing host would take its near field almost without bound."""
+        for side in (self.lower[::-1], self.upper):
+            if sheet in side:
+                between = side[: side.index(sheet)]
+                return (
+                    bool(self.core) and sum(own.thickness for own in between if isinstance(own, Film)) < _NEAR
+                )
+        return True
 
     @property
     def materials(self) -> set[Optical]:

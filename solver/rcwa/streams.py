@@ -25,13 +25,20 @@ class Step:
 
 class Streams:
     def __init__(
-        self, solvers: list[BlochSolver], spectrum: Wavelengths, grid: Floats, loss: float, seed: int
+        self,
+        solvers: list[BlochSolver],
+        spectrum: Wavelengths,
+        grid: Floats,
+        loss: float,
+        seed: int,
+        cone_deg: float | None,
     ):
         """`solvers` are the first rungs. `grid` is for the spectra, and `loss` is the first to add."""
+        self._cone_deg = cone_deg
         self._spectrum, self._grid, self._seed, self._first_loss = spectrum, grid, seed, loss
-        # In the etch, an absorbing host takes a near field on which no number of orders converges. So
+        # At the etch, an absorbing host takes a near field on which no number of orders converges. So
         # `purcell` is found without that loss, and the host's account gets the remainder.
-        hosts = [sheet for sheet in solvers[0].weights if sheet.within and sheet.material.is_lossy]
+        hosts = [sheet for sheet in solvers[0].sheets_at_etch if sheet.material.is_lossy]
         self._lossless = frozenset(sheet.material for sheet in hosts)
         self.remainder = hosts[0].layer if hosts else None
         self.solvers, self.steps = solvers[:1], list[Step]()
@@ -63,4 +70,6 @@ class Streams:
     def _stream(self, kind: int, rung: int, dampings: list[Damping]) -> Stream:
         solvers = self.solvers[max(rung - 1, 0) : rung + 1][::-1]
         terms = [(solver, damping) for solver in solvers for damping in dampings]
-        return Stream(terms, self._spectrum, (self._seed, kind, rung), None if rung else self._grid)
+        return Stream(
+            terms, self._spectrum, (self._seed, kind, rung), None if rung else self._grid, self._cone_deg
+        )

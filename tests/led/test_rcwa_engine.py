@@ -5,8 +5,8 @@ import pytest
 from led_designs import CPU, at, film
 
 from outcouple.geometry.scene.probing import region_at
-from outcouple.solver.rcwa import convergence
-from outcouple.workflow.engines import engine_of
+from outcouple.solver.rcwa import convergence, radiant_intensity
+from outcouple.workflow.engines import change_of_engine, engine_of
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import hand_over, plan_design
 from outcouple.workflow.led.device import build_device
@@ -27,13 +27,13 @@ PATTERNS = {
 }
 
 
-def led(crystal=(), stack=(("sapphire", None), FILM, AIR), emitter=(), simulation=(), **sections):
+def led(crystal=(), stack=(("sapphire", None), FILM, AIR), emitter=(), simulation=(), index=None, **sections):
     return film(
         20,
         HOLES | dict(crystal),
         stack,
         180,
-        materials={"GaN": {"n": 2.45, "k": 0.02}},
+        materials={"GaN": index or {"n": 2.45, "k": 0.02}},
         emitter={"fwhm": "20 nm", **dict(emitter)},
         simulation={"engine": "auto", "accuracy": "10%", **dict(simulation)},
         **sections,
@@ -124,12 +124,38 @@ def test_a_fill_of_the_films_own_material_is_the_flat_led(solve):
     assert row["normal_enhancement"] == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.parametrize("k", [0, 0.02])
+def test_purcell_is_continuous_where_the_etch_reaches_the_well(k, solve):
+    clear, *others = (
+        solve(led(emitter={"depth": f"{depth} nm"}, index={"n": 2.45, "k": k})).summary
+        for depth in (113, 101, 100)
+    )
+    for row in others:
+        assert row["converged"] and row["purcell"] == pytest.approx(clear["purcell"], rel=0.2)
+        assert np.isnan(row["balance_error"]) == bool(k)
+
+
+def test_a_narrow_cone_holds_the_intensity_along_the_normal(solve):
+    result = solve(led(outputs={"cone": "2 deg"}))
+    row, solid_angle = result.summary, 2 * np.pi * (1 - np.cos(np.radians(2)))
+    assert row["cone"] == pytest.approx(solid_angle * result.crystal.means["normal"], rel=0.1)
+    assert 0 < row["cone_error"] < 0.1 * row["cone"]
+
+
+def test_the_far_field_has_the_shape_that_direct_solves_give(solve):
+    design = led(emitter={"orientation": "x", "fwhm": None}, simulation={"accuracy": "3%"})
+    pattern, solver = solve(design).crystal.pattern, plan_design(design).crystal.solvers[0]
+    exact = radiant_intensity(solver, 460, pattern.theta_deg[::4, None], np.arange(3, 90, 6)).sum(axis=2)
+    assert 0 < pattern.blur_deg < 15
+    assert pattern.intensity[::4].mean(axis=1) == pytest.approx(exact.mean(axis=1), abs=0.15 * exact.max())
+
+
 def test_an_etch_through_the_well_removes_its_share():
     assert plan_design(led({"depth": "250 nm"})).lost_area == pytest.approx(np.pi * 70**2 / 220**2)
 
 
-def test_fdtds_keys_and_the_cone_change_no_run():
-    other = led(simulation={"cell": "7 nm", "angles": 3, "error_estimate": False}, outputs={"cone": "10 deg"})
+def test_fdtds_keys_and_a_wide_cone_change_no_run():
+    other = led(simulation={"cell": "7 nm", "angles": 3, "error_estimate": False}, outputs={"cone": "20 deg"})
     assert plan_design(other).crystal.key == plan_design(led()).crystal.key
     assert plan_design(led(simulation={"accuracy": "5%"})).crystal.key != plan_design(led()).crystal.key
 
@@ -156,7 +182,7 @@ def test_what_it_cannot_solve_goes_to_fdtd(design, words):
 
 def test_auto_leaves_a_metal_pattern_to_fdtd():
     recipe = plan_design(led({"fill": "silver"}))
-    assert recipe.engine == "fdtd" and "curved metal" in recipe.notes[0]
+    assert recipe.engine == "fdtd" and "curved metal" in change_of_engine(recipe)
     assert plan_design(led({"fill": "silver"}, simulation={"engine": "rcwa"})).engine == "rcwa"
 
 

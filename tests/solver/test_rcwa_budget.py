@@ -122,3 +122,9 @@ def test_a_mistake_is_named(period, spectrum, options, words):
     own = crystal(SAPPHIRE, (LOSSY, 200), (LOSSY, 100, HOLES), AIR, lattice=Lattice("square", period))
     with pytest.raises(SetupError, match=words):
         crystal_budget(own, Wells([180]), spectrum, **options)
+
+
+def test_a_cone_that_no_sample_hits_is_not_called_exact():
+    own, depth = CRYSTALS["holes"]
+    aimed, blind = (crystal_budget(own, Wells([depth]), SPECTRUM, 0.1, cone_deg=cone) for cone in (1, None))
+    assert blind.powers.cone[0] == 0 < aimed.powers.cone[0] < blind.bar("cone")[0]

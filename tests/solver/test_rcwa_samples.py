@@ -190,6 +190,14 @@ def test_a_batch_that_does_not_fit_is_halved_down_to_one_sample(monkeypatch):
         (lambda: crystal(AIR, (GAN, 50, Etch(AIR, [126])), AIR), "half the period"),
         (lambda: budget(CRYSTALS["holes"][0], 400), "must lie in a coherent layer"),
         (lambda: budget(CRYSTALS["holes"][0], 50, positions=[(0, 0)]), "none of the wells"),
+        (lambda: Wells(200), "a list of one or more"),
+        (lambda: Wells([200], positions=[1, 2]), "points"),
+        (lambda: crystal(AIR, (GAN, 50, Etch(AIR, 80)), AIR), "list of radii"),
+        (lambda: crystal(AIR, (2.45, 50), AIR), "need a material"),
+        (lambda: BlochSolver(CRYSTALS["holes"][0], Wells([180]), 21, 460), "shortest and the longest"),
+        (lambda: solver(*CRYSTALS["holes"]).solve([450, 460], BLOCH), "one for each"),
+        (lambda: solver(*CRYSTALS["holes"]).solve(460, [(np.nan, 0)]), "finite Bloch"),
+        (lambda: radiant_intensity(solver(*CRYSTALS["holes"]), 460, 120), "polar angles"),
         (lambda: budget(*CRYSTALS["holes"], orders=5000), "orders"),
         (lambda: solver(*CRYSTALS["holes"]).solve(500, BLOCH), "in the band"),
         (lambda: budget(crystal(AIR, (Table(4 - 0.1j), 50, HOLES), AIR), 20), "not passive"),
@@ -198,3 +206,11 @@ def test_a_batch_that_does_not_fit_is_halved_down_to_one_sample(monkeypatch):
 def test_a_mistake_is_named(mistake, words):
     with pytest.raises(SetupError, match=words):
         mistake()
+
+
+def test_a_negative_polar_angle_is_at_the_opposite_azimuth():
+    own = solver(*CRYSTALS["holes"], "x", np.array([[30.0, 50], [10, 5]]))
+    assert radiant_intensity(own, 460, -30, 10) == pytest.approx(radiant_intensity(own, 460, 30, 190))
+    assert radiant_intensity(own, 460, -30, 10) != pytest.approx(
+        radiant_intensity(own, 460, 30, 10), rel=0.01
+    )

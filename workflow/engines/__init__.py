@@ -22,6 +22,7 @@ from outcouple.workflow.study import Spec, SpecError
 
 # `auto` takes the first that applies.
 ENGINES: dict[str, Engine[Any]] = {Planar.name: Planar(), Rcwa.name: Rcwa(), Fdtd.name: Fdtd()}
+_TOOK = "took this design from"
 _JSON_TYPES: dict[str, Any] = {
     "recipe": Annotated[PlanarRecipe | RcwaRecipe | FdtdRecipe, Field(discriminator="engine")],
     "run": Annotated[PlanarRun | RcwaRun | DipoleRun | WaveRun, Field(discriminator="kind")],
@@ -44,7 +45,7 @@ def plan_on_engine(spec: Spec, device: Device[Optical], surrender: str | None = 
         for other in others if reason else ():
             with suppress(SpecError):
                 later = ENGINES[other].plan(spec, device)
-                note = f"the {other} engine took this design from {chosen}, as {reason}"
+                note = f"the {other} engine {_TOOK} {chosen}, as {reason}"
                 return later.model_copy(update={"notes": (note, *later.notes)})  # type: ignore[no-any-return]
         return None
 
@@ -66,6 +67,11 @@ def plan_on_engine(spec: Spec, device: Device[Optical], surrender: str | None = 
 def surrender_of(spec: Spec, recipe: Recipe, files: Files) -> str | None:
     """An engine that the study names keeps its design."""
     return engine_of(recipe).surrender(recipe, files) if spec.simulation.engine == "auto" else None
+
+
+def change_of_engine(recipe: Recipe) -> str | None:
+    """Why `auto` did not keep to the first engine."""
+    return next((note for note in recipe.notes if _TOOK in note), None)
 
 
 def engine_of(recipe: Recipe) -> Engine[Any]:

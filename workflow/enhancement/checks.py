@@ -19,7 +19,8 @@ ERROR_LIMIT = 0.20
 def balance_error(solution: Solution, with_sampled: bool = True) -> float:
     """An engine that samples judges its sampled total itself, by that total's own error."""
     errors = [_imbalance(own, solution.weights) for own in (solution.flat, solution.crystal) if own]
-    errors += [solution.sampled_balance] * with_sampled
+    if with_sampled and solution.sampled_balance is not None:
+        return solution.sampled_balance
     return max((error for error in errors if not math.isnan(error)), default=math.nan)
 
 

@@ -32,6 +32,7 @@ class Pattern:
     theta_deg: Floats
     phi_deg: Floats  # from 0, up to but without 360
     intensity: Floats  # [θ, φ]
+    blur_deg: float = 0.0  # the standard deviation of the window over which it was averaged
 
 
 @dataclass(frozen=True)

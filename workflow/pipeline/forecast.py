@@ -5,6 +5,7 @@ from pathlib import Path
 
 from outcouple.solver.cores import usable_cores
 from outcouple.workflow.cache.store import RUNS, Cache
+from outcouple.workflow.engines import change_of_engine
 from outcouple.workflow.engines.interface import Cost, Run
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, measured_rate
 from outcouple.workflow.machine.resources import Machine
@@ -47,7 +48,9 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
         f"memory   {_bytes(largest.memory_bytes)} for the largest run",
         f"time     {_time(machine, pending, to_solve)}",
     ]
+    changes = {name: change_of_engine(graph.recipes[name]) for name, _ in listed}
     lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph)]
+    lines += [f"Note ({name}): {change}." for name, change in changes.items() if change]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in graph.warnings)])
 
 

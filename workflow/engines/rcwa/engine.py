@@ -34,6 +34,7 @@ from outcouple.workflow.study.materials import given_materials
 
 _MOST_SPECTRAL_SAMPLES = 41
 _LOOSEST_LINE = 0.05
+_WIDE_CONE_DEG = 15  # too few samples fall in a narrower one, unless they are aimed at it
 _FDTD_ERROR = 0.03  # at its default cell: a series that has come nearer than this keeps its design
 _UNSETTLED = {
     "order_cap": "the Fourier series of this pattern has not converged: use a looser simulation.accuracy, or "
@@ -111,7 +112,8 @@ class Rcwa:
         looser = max(accuracy, min(accuracy * math.sqrt(len(listed) / 3), _LOOSEST_LINE))
         lines = tuple(bare.model_copy(update={"line": line, "accuracy": looser}) for line in listed)
         views = {"count": min(flat.count, _MOST_SPECTRAL_SAMPLES), "sites": sites.solved}
-        cone = spec.outputs.cone if spec.objective_power == "cone" else None
+        is_narrow = spec.outputs.cone < _WIDE_CONE_DEG
+        cone = spec.outputs.cone if spec.objective_power == "cone" or is_narrow else None
         run = bare.model_copy(update={**views, "cone_deg": cone})
         if not all(own.solvers for own in (run, *lines[:1])):
             remedy = f"so long a period needs over {MOST_ORDERS:,} orders. Use a shorter one"
@@ -120,9 +122,9 @@ class Rcwa:
         left = float(np.mean([host_share(run.solvers[0].crystal, sheet.within) for sheet in sheets]))
         lossy = [sheet for sheet in sheets if sheet.material.is_lossy]
         notes = [HOST_NOTE] * bool(lossy)
-        if any(sheet.within for sheet in lossy):
+        if any(sheet in lossy for sheet in run.solvers[0].sheets_at_etch):
             notes = [
-                "the well is in the etch of an absorbing layer: purcell is that of the layer without its loss"
+                "the well is at the etch of an absorbing layer: purcell is that of the layer without its loss"
             ]
         return RcwaRecipe(
             flat=flat,

@@ -133,7 +133,12 @@ def _views(
         first, second = record["band_azimuths"].tolist()
         bands = Bands(rows, np.r_[-BAND_THETA_DEG[:0:-1], BAND_THETA_DEG], (first, second), diagram, loss)
     return (
-        Pattern(THETA_DEG, PHI_DEG, pattern * scale(pattern.mean(axis=1), THETA_DEG)),
+        Pattern(
+            THETA_DEG,
+            PHI_DEG,
+            pattern * scale(pattern.mean(axis=1), THETA_DEG),
+            float(record[f"{side}_blur"]),
+        ),
         bands,
         Polarised(record["wavelengths"], THETA_DEG, s, p),
     )

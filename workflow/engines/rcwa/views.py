@@ -48,6 +48,7 @@ def directions(budget: rcwa.CrystalBudget, accuracy: float) -> dict[str, Array]:
     for side in lit:
         rays = Rays.of(solver, budget.streams.base.kept, side)
         arrays[f"{SIDES[side]}_pattern"] = rays.pattern(THETA_DEG, PHI_DEG).astype(np.float32)
+        arrays[f"{SIDES[side]}_blur"] = np.array(rays.blur_deg)
         arrays[f"{SIDES[side]}_polarised"] = rays.polarised(wavelengths, THETA_DEG).astype(np.float32)
     if len(wavelengths) == 1 or not lit:
         return arrays

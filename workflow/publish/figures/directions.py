@@ -71,9 +71,12 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
         f"Weighted by the spectrum. Left: the {structure} LED {view}. "
         "Right: the mean over the azimuth φ, with its range shaded."
     )
+    remarks = (f"The crystal's pattern is averaged over ±{pattern.blur_deg:.0f}°.",) * bool(pattern.blur_deg)
     if side == "top":
-        return Plot("far_field", "Far field", caption, figure, data)
-    return Plot("far_field_bottom", "Far field through the bottom", caption, figure, data, (_DOWNWARDS,))
+        return Plot("far_field", "Far field", caption, figure, data, remarks)
+    return Plot(
+        "far_field_bottom", "Far field through the bottom", caption, figure, data, (_DOWNWARDS, *remarks)
+    )
 
 
 def bands_plot(result: DesignResult) -> Plot | None:
