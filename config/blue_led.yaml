@@ -1,5 +1,5 @@
 # A blue LED as it is grown and packaged: on its sapphire wafer, with a mirror on the back, in silicone.
-# Which period gets the most light out? For a GPU; on two cores each period takes a few minutes.
+# Which period gets the most light out? Seconds on a GPU, and minutes on a laptop.
 name: blue_led
 
 materials:
