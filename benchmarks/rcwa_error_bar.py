@@ -1,13 +1,13 @@
 """Do RCWA's error bars hold the truth? `python benchmarks/rcwa_error_bar.py FOLDER [PROCESSES]`, for a GPU.
 
 Seeded random designs are solved as studies at the default accuracy. The truth of each is a solve of other
-samples to a third of that, whose own error only adds misses. FOLDER keeps both, so a run can go on.
+samples to a third of that, whose own error only adds misses. The truths take ten times as long, so they are
+kept in rcwa_truths.csv, by their studies' contents: drop its rows if the physics changes.
+FOLDER keeps the rest.
 """
 
-import json
 import multiprocessing
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 
 from outcouple.solver import Execution, rcwa, resolve_backend
+from outcouple.workflow.cache.store import content_key
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import crystal_values as known
 
 DESIGNS, FINE = 100, 0.01 / 3
 MOST_SAMPLES = 100_000  # a design that takes more is passed over, since its truth would take minutes
+TRUTHS = Path(__file__).with_name("rcwa_truths.csv")
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
 
 
@@ -71,7 +73,7 @@ def random_design(seed: int) -> dict:
 
 
 def truth(study: dict, folder: Path) -> dict[str, float]:
-    run, started = plan_design(design_of(study)).crystal, time.perf_counter()
+    run = plan_design(design_of(study)).crystal
     hardware = rcwa.Hardware(resolve_backend("auto"))
     budget = rcwa.crystal_budget(run.cell.crystal, run.wells, run.spectrum, FINE, hardware=hardware, seed=1)
     hardware.release()
@@ -82,19 +84,22 @@ def truth(study: dict, folder: Path) -> dict[str, float]:
         "extraction": powers["top"] / powers["purcell"],
         "enhancement": powers["top"] / solve_design(flat, folder, Execution()).summary["top"],
         "top_bar": float(budget.bar("top")),
-        "outcome": budget.outcome,
-        "seconds": time.perf_counter() - started,
     }
 
 
+def stored_truths() -> pd.DataFrame:
+    return pd.read_csv(TRUTHS, dtype={"study": str}).set_index("study")
+
+
 def compared(folder: Path, seed: int) -> dict[str, object] | None:
-    study, path = random_design(seed), folder / f"truth_{seed}.json"
+    study = random_design(seed)
     result = solve_design(design_of(study), folder, Execution())
     if pd.DataFrame(result.runs).steps.max() > MOST_SAMPLES:
         return None
-    if not path.exists():
-        path.write_text(json.dumps(truth(study, folder)))
-    true, found = json.loads(path.read_text()), result.summary
+    if (key := content_key(study)) not in stored_truths().index:
+        new = pd.DataFrame([truth(study, folder)], index=[key])[stored_truths().columns]
+        new.to_csv(TRUTHS, mode="a", header=False, float_format="%.6g")
+    true, found = stored_truths().loc[key], result.summary
     row = {"seed": seed, "converged": found["converged"], "finer_by": found["top_error"] / true["top_bar"]}
     for column in (column for column in COLUMNS if true[column] > 0):
         row[column] = abs(found[column] - true[column]) / found[f"{column}_error"]

@@ -180,6 +180,12 @@ def test_what_it_cannot_solve_goes_to_fdtd(design, words):
         plan_design(led(simulation={"engine": "rcwa"}, **design))
 
 
+@pytest.mark.parametrize("engine", ["auto", "rcwa"])
+def test_a_period_in_the_wrong_unit_is_refused(engine):
+    with pytest.raises(SpecError, match="at most 100 wavelengths"):
+        plan_design(led({"period": "400 um", "radius": "120 um"}, simulation={"engine": engine}))
+
+
 def test_auto_leaves_a_metal_pattern_to_fdtd():
     recipe = plan_design(led({"fill": "silver"}))
     assert recipe.engine == "fdtd" and "curved metal" in change_of_engine(recipe)

@@ -18,6 +18,7 @@ Point: TypeAlias = tuple[float, float, float]
 ROUND_FOLDS = 12  # sites on each ring of a round mesa
 _AREA_POINTS = 96  # a period, to measure what an etch has left
 _SLIVER = 0.25  # the share of its patch under which a site's area goes to its neighbours
+_LONGEST_PERIOD = 100  # vacuum wavelengths. No engine could hold a larger cell, or list its sites quickly
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,12 @@ def dipole_well(spec: Spec, device: Device[Optical], shifted: bool = False) -> W
 
 def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
     """Sites in the unit cell of an infinite crystal, on a grid that has the lattice's symmetry."""
+    period, centre = crystal.period, spec.emitter.wavelength
+    if period > _LONGEST_PERIOD * centre:
+        remedy = f"an infinite crystal's period is at most {_LONGEST_PERIOD} wavelengths. Check its unit"
+        raise SpecError("crystal.period", f"{period:g} nm", remedy)
     if not is_averaged(spec):
         return _listed(spec, device)
-    period, centre = crystal.period, spec.emitter.wavelength
     index = max(refractive_index(device.materials[spec.layer_at(d)], centre).real for d in spec.emitter.depth)
     # Standing waves have 2 n / λ fringes a unit length, and the rim of a hole needs more points still.
     count = max(12, spec.emitter.samples, math.ceil(2.6 * index * period / centre))
