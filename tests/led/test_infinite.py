@@ -59,7 +59,13 @@ def test_the_flat_pattern_is_the_exact_one(orientation, fwhm, runs_folder):
     assert solid_angles @ pattern.intensity == pytest.approx(solid_angles @ exact, rel=0.03)
 
 
-def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths():
+ALIKE = pytest.mark.xfail(
+    strict=True, reason="by a mirror line all rings err alike, and the bar is too small"
+)
+
+
+@pytest.mark.parametrize("ridges", [range(5, 41), pytest.param(range(46), marks=ALIKE)])
+def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths(ridges):
     """A ridge along one azimuth is smooth from ring to ring."""
     plan = plan_design(thin(INFINITE, emitter=SPECTRUM))
     (run,) = (plan.runs[key] for key in plan.main.crystal_waves)
@@ -74,7 +80,9 @@ def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths():
 
     even, bar = top_and_bar(np.ones(azimuths.size))
     assert bar < 1e-3 * even
-    tops, bars = np.array([top_and_bar(1 + np.exp(-(((azimuths - own) / 2) ** 2))) for own in range(5, 41)]).T
+    images = [np.array([-own, own, 90 - own]) for own in ridges]
+    lines = [np.exp(-(((azimuths[:, None] - own) / 2) ** 2)).sum(axis=1) for own in images]
+    tops, bars = np.array([top_and_bar(1 + line) for line in lines]).T
     errors = tops - even * (1 + 2 * np.sqrt(np.pi) / 45)
     assert 1.5 < np.linalg.norm(bars) / np.linalg.norm(errors) < 3
 

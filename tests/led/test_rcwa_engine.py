@@ -1,5 +1,7 @@
 """Infinite crystals on the RCWA engine, from the study's keys to its results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from led_designs import CPU, at, film
@@ -8,9 +10,11 @@ from outcouple.geometry.scene.probing import region_at
 from outcouple.solver.rcwa import convergence, radiant_intensity
 from outcouple.workflow.engines import change_of_engine, engine_of
 from outcouple.workflow.engines.interface import runs_of
+from outcouple.workflow.enhancement.checks import OFF_BALANCE
 from outcouple.workflow.enhancement.plan import hand_over, plan_design
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.pipeline.in_process import solve_design, solve_in
+from outcouple.workflow.publish.report.tables import _checks as report_checks
 from outcouple.workflow.study import SpecError
 from outcouple.workflow.study.materials import given_materials
 
@@ -148,6 +152,14 @@ def test_the_far_field_has_the_shape_that_direct_solves_give(solve):
     exact = radiant_intensity(solver, 460, pattern.theta_deg[::4, None], np.arange(3, 90, 6)).sum(axis=2)
     assert 0 < pattern.blur_deg < 15
     assert pattern.intensity[::4].mean(axis=1) == pytest.approx(exact.mean(axis=1), abs=0.15 * exact.max())
+
+
+def test_the_report_does_not_fail_a_sampled_total_that_is_within_its_noise(solve):
+    result = solve(led())
+    row = result.summary | {"balance_error": 0.05}
+    assert row["converged"] and not report_checks(replace(result, summary=row))[1].is_bad
+    row |= {"converged": False, "warnings": f"{OFF_BALANCE} by 5%"}
+    assert report_checks(replace(result, summary=row))[1].is_bad
 
 
 def test_an_etch_through_the_well_removes_its_share():

@@ -13,6 +13,7 @@ from outcouple.workflow.study import Spec
 from outcouple.workflow.study.objective import power_of
 
 BALANCE_LIMIT = 0.03
+OFF_BALANCE = "the energy balance is off"
 ERROR_LIMIT = 0.20
 
 
@@ -54,7 +55,7 @@ def failed_checks(
     if columns and math.isnan(found[columns[-1]].value):
         yield f"this design has no {columns[-1]}: use another objective, or an engine that measures it"
     if not (off := balance_error(solution, with_sampled=False)) <= BALANCE_LIMIT:
-        yield f"the energy balance is off by {off:.0%}: {remedies.balance}"
+        yield f"{OFF_BALANCE} by {off:.0%}: {remedies.balance}"
     if any(found[on_side("extraction", own)].value > 1 + BALANCE_LIMIT for own in ("top", side)):
         yield f"more light leaves than is emitted: {remedies.extraction}"
     if capped := sum(record.effort.stop_reason != "settled" for record in records.values()):

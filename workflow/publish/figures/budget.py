@@ -85,7 +85,8 @@ def budget_plot(name: str, bars: Sequence[Bar], notes: tuple[str, ...] = ()) -> 
         for n, column in enumerate(("bar", "channel", "layer", "share"))
     }
     caption = (
-        "Each part is measured on its own, so the distance from 100% is the error of the energy balance."
+        "Any distance from 100% is the error of the energy balance. RCWA's parts are corrected to add up, "
+        "and balance_error says by how much."
     )
     return Plot(name, "Power budget", caption, figure, data, notes)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from outcouple.workflow.engines.interface import FLAT_LIMIT
-from outcouple.workflow.enhancement.checks import BALANCE_LIMIT, ERROR_LIMIT, checked_columns
+from outcouple.workflow.enhancement.checks import BALANCE_LIMIT, ERROR_LIMIT, OFF_BALANCE, checked_columns
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.sides import on_side
@@ -28,7 +28,8 @@ _ERROR_PARTS = {
 }
 _CHECKS = {
     "Flat check": f"The flat LED must be within {FLAT_LIMIT:.0%} of the exact planar solution.",
-    "Energy balance": f"The budget's parts must add up to the emitted power within {BALANCE_LIMIT:.0%}.",
+    "Energy balance": f"The budget's parts must add up to the emitted power within {BALANCE_LIMIT:.0%}. "
+    "A sampled total is judged by its own noise, in the stop rule.",
     "Stop rule": "Every run must settle before its step cap.",
     "Error bar": f"The bars of the enhancement and the objective must be under {ERROR_LIMIT:.0%} of them.",
 }
@@ -116,7 +117,9 @@ def _checks(result: DesignResult) -> list[Cell]:
     relative = max((bar for bar in bars if not is_missing(bar)), default=None)
     return [
         _number(row["flat_error"], ".1%", FLAT_LIMIT),
-        _number(row["balance_error"], ".1%", BALANCE_LIMIT),
+        _number(
+            row["balance_error"], ".1%", BALANCE_LIMIT if OFF_BALANCE in row["warnings"] else float("inf")
+        ),
         Cell(f"{capped} of {len(result.runs)} capped" if capped else "settled", capped, capped > 0),
         _number(relative, ".1%", ERROR_LIMIT),
     ]
