@@ -1,27 +1,32 @@
 """Do RCWA's error bars hold the truth? `python benchmarks/rcwa_error_bar.py FOLDER [PROCESSES]`, for a GPU.
 
-Seeded random designs are solved as studies at the default accuracy. The truth of each is a solve of other
-samples to a third of that, whose own error only adds misses. The truths take ten times as long, so they are
-kept in rcwa_truths.csv, by their studies' contents: drop its rows if the physics changes.
-FOLDER keeps the rest.
+Seeded random designs are solved as studies, until 100 have had the default accuracy. One whose pilot solve
+shows sharp lines or a slow series would need minutes for its truth: it is solved to 5%, and counted apart.
+The truth is a solve of other samples, to a third of the bar that the design got; its own error only adds
+misses. The truths take ten times as long, so they are kept in rcwa_truths.csv, by their studies' contents:
+drop its rows if the physics changes. FOLDER keeps the rest.
 """
 
 import multiprocessing
 import sys
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from outcouple.solver import Execution, rcwa, resolve_backend
+from outcouple.solver.rcwa import convergence
 from outcouple.workflow.cache.store import content_key
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import crystal_values as known
 
-DESIGNS, FINE = 100, 0.01 / 3
-MOST_SAMPLES = 100_000  # a design that takes more is passed over, since its truth would take minutes
+DESIGNS, DEFAULT, LOOSE = 100, 0.01, 0.05
+PILOT, MOST_PILOT_SAMPLES = 0.03, 12_000
+FINER, LEAST_FINER = 3, 2.5  # what is asked of a new truth, and what a stored one must have
+FINEST, MOST_WORK = 0.0015, 5e13  # of a truth: an accuracy, and multiplications
 TRUTHS = Path(__file__).with_name("rcwa_truths.csv")
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
 
@@ -72,59 +77,80 @@ def random_design(seed: int) -> dict:
     return known.crystal_study(n + 1j * round(log_uniform(5e-4, 1e-2), 5), stack, crystal, emitter)
 
 
-def truth(study: dict, folder: Path) -> dict[str, float]:
+def budget_of(study: dict, accuracy: float, seed: int) -> rcwa.CrystalBudget:
     run = plan_design(design_of(study)).crystal
     hardware = rcwa.Hardware(resolve_backend("auto"))
-    budget = rcwa.crystal_budget(run.cell.crystal, run.wells, run.spectrum, FINE, hardware=hardware, seed=1)
+    found = rcwa.crystal_budget(
+        run.cell.crystal, run.wells, run.spectrum, accuracy, hardware=hardware, seed=seed
+    )
     hardware.release()
-    flat = design_of(study | {"crystal": None, "simulation": {"accuracy": FINE / 10}})
+    return found
+
+
+def truth(study: dict, accuracy: float, folder: Path) -> dict[str, float]:
+    limits = {"_MOST_COST": MOST_WORK / convergence.effort(accuracy), "_MOST_SAMPLES": 0}
+    with mock.patch.multiple(convergence, **limits):
+        budget = budget_of(study, accuracy, seed=1)
+    flat = design_of(study | {"crystal": None, "simulation": {"accuracy": DEFAULT / 30}})
     powers = {name: float(getattr(budget.powers, name)) for name in ("top", "purcell", "bottom")}
     return powers | {
         "cone": float(budget.powers.cone[29]),
         "extraction": powers["top"] / powers["purcell"],
         "enhancement": powers["top"] / solve_design(flat, folder, Execution()).summary["top"],
         "top_bar": float(budget.bar("top")),
+        "accuracy": accuracy,
     }
 
 
 def stored_truths() -> pd.DataFrame:
-    return pd.read_csv(TRUTHS, dtype={"study": str}).set_index("study")
+    """The last of a study's rows is its finest."""
+    return pd.read_csv(TRUTHS, dtype={"study": str}).groupby("study").last()
 
 
-def compared(folder: Path, seed: int) -> dict[str, object] | None:
+def compared(folder: Path, seed: int) -> dict[str, object]:
     study = random_design(seed)
-    result = solve_design(design_of(study), folder, Execution())
-    if pd.DataFrame(result.runs).steps.max() > MOST_SAMPLES:
-        return None
-    if (key := content_key(study)) not in stored_truths().index:
-        new = pd.DataFrame([truth(study, folder)], index=[key])[stored_truths().columns]
+    pilot = budget_of(study, PILOT, seed=2)
+    accuracy = DEFAULT if pilot.samples <= MOST_PILOT_SAMPLES and pilot.outcome == "settled" else LOOSE
+    design = design_of(study | {"simulation": {"engine": "rcwa", "accuracy": accuracy}})
+    found = solve_design(design, folder, Execution()).summary
+    bar = max(found[f"{name}_error"] / found[name] for name in ("top", "extraction"))
+    wanted = max(min(bar, accuracy) / FINER, FINEST)
+    key, stored = content_key(study), stored_truths()
+    if key not in stored.index or (
+        stored.top_bar[key] * LEAST_FINER > found["top_error"] and stored.accuracy[key] > 1.2 * wanted
+    ):
+        new = pd.DataFrame([truth(study, wanted, folder)], index=[key])[stored.columns]
         new.to_csv(TRUTHS, mode="a", header=False, float_format="%.6g")
-    true, found = stored_truths().loc[key], result.summary
-    row = {"seed": seed, "converged": found["converged"], "finer_by": found["top_error"] / true["top_bar"]}
+    true = stored_truths().loc[key]
+    row = {"seed": seed, "accuracy": accuracy, "converged": found["converged"]}
+    row["finer_by"] = found["top_error"] / true["top_bar"]
     for column in (column for column in COLUMNS if true[column] > 0):
         row[column] = abs(found[column] - true[column]) / found[f"{column}_error"]
     return row
 
 
+def report(table: pd.DataFrame) -> None:
+    for accuracy, designs in table.groupby("accuracy"):
+        print(
+            f"{len(designs)} designs at {accuracy:.0%}, of which {designs.converged.sum()} converged. "
+            f"The truth's bar is {designs.finer_by.median():.1f} times smaller."
+        )
+        for column in COLUMNS:
+            own = designs[column].dropna()
+            print(
+                f"  {column}: the bar holds {(own <= 1).sum()} of {len(own)}, is typically "
+                f"{1 / own.median():.1f} times the error, and is missed at worst {own.max():.1f} times"
+            )
+
+
 def main(folder: Path, processes: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    rows, seeds = [], range(0)
+    rows: list[dict] = []
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
-        while len(rows) < DESIGNS:
-            seeds = range(seeds.stop, seeds.stop + DESIGNS - len(rows))
-            rows += filter(None, pool.map(partial(compared, folder), seeds, chunksize=1))
-    table = pd.DataFrame(rows)
-    print(f"{seeds.stop - DESIGNS} designs were passed over.")
-    table.to_csv(folder / "errors_over_bars.csv", index=False)
-    print(
-        f"{table.converged.sum()} converged. The truth's bar is {table.finer_by.median():.1f} times smaller."
-    )
-    for column in COLUMNS:
-        own = table[column].dropna()
-        print(
-            f"{column}: the bar holds {(own <= 1).sum()} of {len(own)}, is typically {1 / own.median():.1f} "
-            f"times the error, and is missed at worst {own.max():.1f} times"
-        )
+        while missing := DESIGNS - sum(row["accuracy"] == DEFAULT for row in rows):
+            rows += pool.map(partial(compared, folder), range(len(rows), len(rows) + missing), chunksize=1)
+    pd.DataFrame(rows).to_csv(folder / "errors_over_bars.csv", index=False)
+    report(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ Outcome: TypeAlias = Literal["settled", "sample_cap", "order_cap", "missed_lines
 
 # At an accuracy of 1%. They scale as its inverse square.
 _FIRST_SAMPLES, _FIRST_SMOOTH_SAMPLES = 4096, 512
+_FIRST_STEP_COST = 0.25  # of that of the first samples
 _FEWEST_SAMPLES = 128  # at any accuracy: fewer may all miss the lines, and agree
 _CHECKING_SAMPLES = 65_536  # the most that are spent on comparing the channels' total with `purcell`
 # Whichever allows more: samples on the first rung, or multiplications.
@@ -23,7 +24,7 @@ _MOST_SAMPLES, _MOST_COST = 100_000, 6e13
 
 _MOST_GROWTH = 4  # in one round, since a scatter of few samples is itself uncertain
 # As shares of the accuracy: the most that is left to a part of the error before that part is attacked.
-_FOR_ORDERS, _FOR_A_DAMPED_STEP, _FOR_EXTRAPOLATION = 0.75, 0.5, 0.45
+_FOR_ORDERS, _FOR_A_DAMPED_STEP, _FOR_EXTRAPOLATION = 0.75, 0.5, 0.65
 _LEAST_LOSS = 2e-4
 _FAINT_SIDE = 0.02  # of the brighter side's power
 _MOST_MISSED = 0.1  # of the work
@@ -59,7 +60,7 @@ class Convergence:
             report(min(0.9, 1 / max(error.max(), 1)))
             if error.max() <= 1:
                 outcome = self._check_the_total(found)
-            elif self._refine_orders(found) or self._refine_loss(found):
+            elif self._refine_orders(found) or self._refine_loss(found, error):
                 continue
             else:
                 outcome = self._add_samples(found, error)
@@ -72,13 +73,13 @@ class Convergence:
 
     def _sample(self) -> None:
         streams = self._streams
-        first = {streams.base: _FIRST_SAMPLES, streams.smooth: _FIRST_SMOOTH_SAMPLES}
+        sizes = {streams.base: _FIRST_SAMPLES, streams.smooth: _FIRST_SMOOTH_SAMPLES}
+        first = {
+            own: max(size * min(self._scale, 8), _FEWEST_SAMPLES) / REPLICATES for own, size in sizes.items()
+        }
         for stream in streams.all:
-            least = (
-                max(first[stream] * min(self._scale, 8), _FEWEST_SAMPLES) / REPLICATES
-                if stream in first
-                else 1
-            )
+            affordable = _FIRST_STEP_COST * first[streams.base] * streams.base.cost / stream.cost
+            least = first.get(stream, 2 ** max(0, math.floor(math.log2(affordable))))
             count = max(
                 stream.count, _round_up(self._wanted.get(stream, 1 if stream.count else least), stream)
             )
@@ -131,12 +132,13 @@ class Convergence:
             streams.add_rung(self._finer.pop(0))
         return not self._is_stuck
 
-    def _refine_loss(self, found: Estimate) -> bool:
+    def _refine_loss(self, found: Estimate, error: Floats) -> bool:
+        """It discards samples and sharpens the lines, so it is only for a target that is still missed."""
         streams, bias = self._streams, self._squares(found.extrapolation)
         noise = self._squares(found.noise[streams.smooth]) / 2, 2 * self._squares(scatter(found.bends))
         is_biased = bias > np.maximum(_FOR_EXTRAPOLATION**2, np.maximum(*noise))
         if (
-            is_biased.any()
+            np.any(is_biased & (error > 1))
             and streams.loss > _LEAST_LOSS
             and self._can_pay({streams.smooth: 3 * streams.smooth.count})
         ):

@@ -16,8 +16,9 @@ from outcouple.solver.arrays import Floats
 from outcouple.solver.rcwa.sampling import ACCOUNTS, BOUND, CONE, GUIDED, REPLICATES, TOP, WORK, Stream, total
 from outcouple.solver.rcwa.streams import Step, Streams
 
-# Student's t for 95 in 100 is 2.13. The rest is for stopping as soon as the scatter looks small.
-_COVERAGE = 2.3
+# In standard errors. By resampling, 95 in 100 takes 2.15 for a sum, but 2.7 for a step between rungs, whose
+# few samples have long tails. A tenth more is for stopping as soon as the scatter looks small.
+_COVERAGE, _STEP_COVERAGE = 2.4, 3.0
 # Weights that extrapolate to no loss: from the smooth stream's by a parabola and a line, and from a step's.
 TO_NO_LOSS, _BY_A_LINE, _STEP_TO_NO_LOSS = (
     np.array([8 / 3, -2, 1 / 3]),
@@ -80,16 +81,19 @@ def estimate(streams: Streams) -> Estimate:
     coarse, fine = (solver.orders for solver in streams.solvers[-2:])
     beyond = [_ORDER_SAFETY * coarse / (fine - coarse) * steps[-1].mean(axis=0)]
     beyond += [_STEP_BEFORE * step.mean(axis=0) for step in steps[-2:-1]]
-    noise = {stream: scatter(part) for stream, part in parts.items()}
+    noise = {
+        stream: scatter(part, _COVERAGE if stream in (base, smooth) else _STEP_COVERAGE)
+        for stream, part in parts.items()
+    }
     gap_error = np.linalg.norm(np.vstack([bends.mean(axis=0), *noise.values()])[:, GAP])
     unseen = max(abs(values[GAP]) - gap_error, 0) * _doubt(values, shares)
     return Estimate(values, noise, steps, np.array(beyond), _DAMPED_STEP * damped[None], bends, unseen[None])
 
 
-def scatter(replicates: Floats) -> Floats:
+def scatter(replicates: Floats, coverage: float = _COVERAGE) -> Floats:
     """The error of their mean."""
     return np.asarray(
-        _COVERAGE * (replicates - replicates.mean(axis=0)) / math.sqrt(REPLICATES * (REPLICATES - 1))
+        coverage * (replicates - replicates.mean(axis=0)) / math.sqrt(REPLICATES * (REPLICATES - 1))
     )
 
 
