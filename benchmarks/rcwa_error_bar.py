@@ -25,7 +25,7 @@ from outcouple.workflow.validation.cases import crystal_values as known
 
 DESIGNS, DEFAULT, LOOSE = 100, 0.01, 0.05
 PILOT, MOST_PILOT_SAMPLES = 0.03, 12_000
-FINER, LEAST_FINER = 3, 2.5  # what is asked of a new truth, and what a stored one must have
+FINER, LEAST_FINER = 3, 2  # what is asked of a truth, and what it must have for its design to count
 FINEST, MOST_WORK = 0.0015, 5e13  # of a truth: an accuracy, and multiplications
 TRUTHS = Path(__file__).with_name("rcwa_truths.csv")
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "bottom", "cone")
@@ -107,15 +107,20 @@ def stored_truths() -> pd.DataFrame:
     return pd.read_csv(TRUTHS, dtype={"study": str}).groupby("study").last()
 
 
+def is_quick(study: dict) -> bool:
+    pilot = budget_of(study, PILOT, seed=2)
+    return pilot.samples <= MOST_PILOT_SAMPLES and pilot.outcome == "settled"
+
+
 def compared(folder: Path, seed: int) -> dict[str, object]:
     study = random_design(seed)
-    pilot = budget_of(study, PILOT, seed=2)
-    accuracy = DEFAULT if pilot.samples <= MOST_PILOT_SAMPLES and pilot.outcome == "settled" else LOOSE
+    key, stored = content_key(study), stored_truths()
+    is_default = stored.accuracy[key] <= DEFAULT / FINER if key in stored.index else is_quick(study)
+    accuracy = DEFAULT if is_default else LOOSE
     design = design_of(study | {"simulation": {"engine": "rcwa", "accuracy": accuracy}})
     found = solve_design(design, folder, Execution()).summary
     bar = max(found[f"{name}_error"] / found[name] for name in ("top", "extraction"))
     wanted = max(min(bar, accuracy) / FINER, FINEST)
-    key, stored = content_key(study), stored_truths()
     if key not in stored.index or (
         stored.top_bar[key] * LEAST_FINER > found["top_error"] and stored.accuracy[key] > 1.2 * wanted
     ):
@@ -130,7 +135,8 @@ def compared(folder: Path, seed: int) -> dict[str, object]:
 
 
 def report(table: pd.DataFrame) -> None:
-    for accuracy, designs in table.groupby("accuracy"):
+    print(f"{sum(table.finer_by < LEAST_FINER)} designs are left out, as their truths are not fine enough.")
+    for accuracy, designs in table[table.finer_by >= LEAST_FINER].groupby("accuracy"):
         print(
             f"{len(designs)} designs at {accuracy:.0%}, of which {designs.converged.sum()} converged. "
             f"The truth's bar is {designs.finer_by.median():.1f} times smaller."
@@ -147,7 +153,9 @@ def main(folder: Path, processes: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rows: list[dict] = []
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
-        while missing := DESIGNS - sum(row["accuracy"] == DEFAULT for row in rows):
+        while missing := DESIGNS - sum(
+            row["accuracy"] == DEFAULT and row["finer_by"] >= LEAST_FINER for row in rows
+        ):
             rows += pool.map(partial(compared, folder), range(len(rows), len(rows) + missing), chunksize=1)
     pd.DataFrame(rows).to_csv(folder / "errors_over_bars.csv", index=False)
     report(pd.DataFrame(rows))

@@ -16,7 +16,7 @@ Outcome: TypeAlias = Literal["settled", "sample_cap", "order_cap", "missed_lines
 
 # At an accuracy of 1%. They scale as its inverse square.
 _FIRST_SAMPLES, _FIRST_SMOOTH_SAMPLES = 4096, 512
-_FIRST_STEP_COST = 0.25  # of that of the first samples
+_FIRST_STEP_COST = 0.4  # of that of the first samples
 _FEWEST_SAMPLES = 128  # at any accuracy: fewer may all miss the lines, and agree
 _CHECKING_SAMPLES = 65_536  # the most that are spent on comparing the channels' total with `purcell`
 # Whichever allows more: samples on the first rung, or multiplications.
@@ -116,7 +116,9 @@ class Convergence:
             for size, step in zip(sizes, found.steps, strict=True)
         ]
         for place, step in enumerate(streams.steps[:-1]):
-            if not step.exact and clear[place].max() > _FOR_A_DAMPED_STEP**2:
+            # A loss may hide it, but it is about half of the step before.
+            likely = max(clear[place].max(), clear[max(place - 1, 0)].max() / 4)
+            if not step.exact and likely > _FOR_A_DAMPED_STEP**2:
                 streams.take_exactly(place)
                 return True
         last, before = (self._squares(rows) for rows in (found.beyond[:1], found.beyond[1:]))
@@ -155,7 +157,7 @@ class Convergence:
         # A step's noise widens the bar twice: as noise, and as what seems to be left beyond it.
         for step, rows in zip(self._streams.steps, found.steps, strict=True):
             if self._squares(rows.mean(axis=0)[None])[worst] < self._squares(scatter(rows))[worst]:
-                variances[step.damped] += self._squares(found.beyond)[worst] * (
+                variances[step.exact or step.damped] += self._squares(found.beyond)[worst] * (
                     step is self._streams.steps[-1]
                 )
         wanted = _grown(variances, 0.85 * max(1 - error[worst] + sum(variances.values()), 0.3))

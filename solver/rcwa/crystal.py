@@ -79,10 +79,7 @@ class Crystal:
             )
         if not all(0 < layer.thickness < math.inf for layer in layers[1:-1]):
             raise SetupError("Each layer between the half-spaces needs a positive, finite thickness.")
-        media = [
-            own for layer in layers for own in (layer.material, *([layer.etch.fill] if layer.etch else []))
-        ]
-        if not all(hasattr(own, "permittivity") for own in media):
+        if not all(hasattr(own, "permittivity") for own in self.media):
             raise SetupError("A layer and a fill need a material, such as Material(2.45**2).")
         etched = [place for place, layer in enumerate(layers) if layer.etch]
         if etched and etched[-1] - etched[0] >= len(etched):
@@ -107,6 +104,20 @@ class Crystal:
         """Of the interfaces, from bottom to top. The last is 0."""
         thicknesses = [layer.thickness for layer in self.layers[-2:0:-1]]
         return -np.cumsum([0.0, *thicknesses])[::-1]
+
+    @property
+    def media(self) -> list[Optical]:
+        return [layer.material for layer in self.layers] + [own.etch.fill for own in self.layers if own.etch]
+
+    @property
+    def has_one_way_out(self) -> bool:
+        """Whether a perfect conductor closes one side, and nothing absorbs."""
+        is_closed = any(self.layers[end].material.perfect_conductor for end in (0, -1))
+        return is_closed and not any(medium.is_lossy for medium in self.media)
+
+    @property
+    def has_sloped_walls(self) -> bool:
+        return any(layer.etch and np.ptp(layer.etch.radii) for layer in self.layers)
 
     def layer_at(self, depth: float) -> int:
         """An interface belongs to the layer below it."""

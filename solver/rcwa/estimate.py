@@ -29,6 +29,7 @@ _RARE_LINES = 2.0  # by which the variance of a sum over lines may exceed what i
 _MOST_STEADIED = 0.1  # a rung that seems to change more than this has met a line
 _ORDER_SAFETY = 1.5  # errors fall as 1 / orders, but not evenly
 _STEP_BEFORE = 0.25  # of the last step but one is taken to be left, even if the last shows nothing
+_SLOPED_RATE = 0.5  # upright slices leave a sloped wall an error that falls as this power of the orders
 _DAMPED_STEP = 0.5  # of a step that was taken under a loss is taken to be wrong
 _LEAST_SHARE = 0.1  # that an open channel may have of lines that were not seen
 GAP = BOUND  # in an estimate this column holds the channels' total, less what they should add up to
@@ -40,7 +41,7 @@ class Estimate:
 
     values: Floats
     noise: dict[Stream, Floats]
-    steps: list[Floats]  # [replicate, column]: each as it was found under a loss
+    steps: list[Floats]  # [replicate, column]
     beyond: Floats  # of the orders past the last rung
     damped_steps: Floats
     bends: Floats  # [replicate, column]: what the parabola to no loss adds to a line
@@ -76,11 +77,14 @@ def estimate(streams: Streams) -> Estimate:
             parts[step.damped] = steps[-1]
             damped += steps[-1].mean(axis=0) * (step is not streams.steps[-1])
         parts[step.damped] = parts[step.damped] + _bound_step(step, shares, weights)
+        if step.exact:
+            steps[-1] = parts[step.exact] + parts[step.damped]
         values = _sum(parts)
 
-    coarse, fine = (solver.orders for solver in streams.solvers[-2:])
+    rate = _SLOPED_RATE if streams.solvers[0].crystal.has_sloped_walls else 1
+    coarse, fine = (solver.orders**rate for solver in streams.solvers[-2:])
     beyond = [_ORDER_SAFETY * coarse / (fine - coarse) * steps[-1].mean(axis=0)]
-    beyond += [_STEP_BEFORE * step.mean(axis=0) for step in steps[-2:-1]]
+    beyond += [_STEP_BEFORE**rate * step.mean(axis=0) for step in steps[-2:-1]]
     noise = {
         stream: scatter(part, _COVERAGE if stream in (base, smooth) else _STEP_COVERAGE)
         for stream, part in parts.items()

@@ -16,7 +16,8 @@ class Step:
     """From one rung of orders to the next, on the same points.
 
     A sharp line moves a little with the orders, which changes no sum but makes each sample's change noisy.
-    So the step is first taken under an added loss, and without one only if it is large.
+    So a step is first taken under an added loss, and without one only if it is large. But that loss hides the
+    light of weakly coupled lines, which can hold nearly all of a step: the first is always taken without.
     """
 
     damped: Stream
@@ -46,6 +47,8 @@ class Streams:
         self.set_loss(loss)
         for solver in solvers[1:]:
             self.add_rung(solver)
+        if not solvers[0].crystal.has_one_way_out:  # for then all the light goes there, at any step
+            self.take_exactly(0)
 
     @property
     def all(self) -> list[Stream]:
