@@ -14,6 +14,7 @@ from outcouple.solver.monitors.probes import DipolePower, Probe, TimeProbe, Time
 from outcouple.solver.parallel.execution import Execution
 from outcouple.solver.parallel.partition import memory_needed
 from outcouple.solver.sources.currents import Current, CurrentSheet, Dipole
+from outcouple.solver.sources.dipoles import Dipoles
 from outcouple.solver.sources.plane_wave import PlaneWave
 from outcouple.solver.stepping.checkpoint import Checkpoint
 from outcouple.solver.stepping.progress import Progress, ProgressBar
@@ -42,6 +43,7 @@ __all__ = [
     "DifferentiatedGaussian",
     "Dipole",
     "DipolePower",
+    "Dipoles",
     "DivergedError",
     "Execution",
     "FarField",

@@ -30,6 +30,7 @@ ORDER = {
             "backends",
             "parallel",
             "stepping",
+            "near_field",
             "circuits",
         ],
         "bench __init__",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from outcouple.solver.arrays import Array, Floats, Ints
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
 from outcouple.solver.sources.currents import Dipole, Source
+from outcouple.solver.sources.dipoles import Dipoles
 from outcouple.solver.yee.box_surface import enclosed
 from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.grid import Box
@@ -32,7 +33,12 @@ class Absorption(Monitor):
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         medium = domain.medium
         lossy = np.array([material.is_lossy for material in medium.materials])
-        dipoles = [points_of(domain, source.position)[0] for source in sources if isinstance(source, Dipole)]
+        dipoles = [
+            point
+            for own in sources
+            if isinstance(own, Dipole | Dipoles)
+            for point in points_of(domain, own.position if isinstance(own, Dipole) else own.positions)
+        ]
         parts, shares, count = [], [], 0
         for c in (c for c in domain.components if c < 3):
             index, strides = self._samples(domain, c, medium.row_contents @ lossy, dipoles)
@@ -54,6 +60,8 @@ class Absorption(Monitor):
         Each row is sampled at a stride that grows with its distance from the dipoles, where the intensity
         varies fastest. The rows start at low-discrepancy offsets, so the sum is unbiased.
         """
+        from scipy.spatial import KDTree
+
         along_x, along_y, along_z = enclosed(domain, self.box, component)
         i, k = (at.ravel() for at in np.meshgrid(along_x, along_z, indexing="ij"))
         nx, _, nz = domain.grid.shape
@@ -61,9 +69,9 @@ class Absorption(Monitor):
         i, k = i[kept], k[kept]
         x, z = domain.axes[0].nodes[i], domain.axes[2].nodes[k]
         step = domain.grid.steps(1).min()
-        distance = np.min(
-            [np.hypot(x - d[0], z - d[2]) / step + 1 for d in dipoles] or [np.ones(i.size)], axis=0
-        )
+        distance = np.ones(i.size)
+        if dipoles:
+            distance += KDTree(np.array(dipoles)[:, ::2]).query(np.column_stack([x, z]))[0] / step
         strides, spread = np.ones(i.size), 1 / np.max(distance, initial=1)
         while np.sum(along_y.size / strides) > MOST_SAMPLES:
             spread *= 1.2

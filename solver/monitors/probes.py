@@ -11,9 +11,13 @@ from outcouple.solver.arrays import Array, Complexes, Floats
 from outcouple.solver.errors import SetupError, require_count
 from outcouple.solver.monitors.recording import Monitor, Recording, checked_wavelengths, with_floor
 from outcouple.solver.sources.currents import Dipole, Source
+from outcouple.solver.sources.dipoles import Dipoles
 from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.grid import COMPONENTS
 from outcouple.solver.yee.taps import Taps, interpolation, points_of
+from outcouple.solver.yee.walls import field_along
+
+_BUNDLE = 32  # dipoles in one slot, at most: a GPU gives each slot one thread
 
 
 def chosen_components(domain: Domain, names: Sequence[str] | None) -> list[int]:
@@ -41,23 +45,40 @@ def sample_times(count: int, stride: int, dt: float, components: list[int]) -> F
 class DipolePower(Monitor):
     """The work that a dipole does on the field."""
 
-    dipole: Dipole
+    dipole: Dipole | Dipoles
     wavelengths: ArrayLike
+    holds_the_run: bool = True
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
-        if not any(isinstance(s, Dipole) and repr(s) == repr(self.dipole) for s in sources):
-            raise SetupError(f"{self.dipole} does no work: it is not among the sources.")
-        return _Work(domain, self.dipole.moments(domain), 1, checked_wavelengths(domain, self.wavelengths))
+        dipole, wavelengths = self.dipole, checked_wavelengths(domain, self.wavelengths)
+        if not any(s is dipole or (isinstance(s, Dipole) and repr(s) == repr(dipole)) for s in sources):
+            name = dipole if isinstance(dipole, Dipole) else "The Dipoles"
+            raise SetupError(f"{name} does no work: it is not among the sources.")
+        if isinstance(dipole, Dipole):
+            return _Work(domain, dipole.moments(domain), 1, wavelengths, np.zeros(1), self.holds_the_run)
+        taps, delays = dipole.taps(domain), dipole.delay_of_each()
+        bundles = np.column_stack([delays, np.arange(delays.size) // _BUNDLE])
+        bundles, number = np.unique(bundles, axis=0, return_inverse=True)
+        taps = replace(taps, slot=number.ravel()[taps.slot].astype(np.int32))
+        return _Work(domain, taps, len(bundles), wavelengths, bundles[:, 0], self.holds_the_run)
 
 
+@dataclass(eq=False)
 class _Work(Recording):
+    delays: Floats  # of each slot
+    holds_the_run: bool = True
     beside_a_source = True
 
+    def _power(self, total: Array) -> Array:
+        assert self.wavelengths is not None
+        phases = np.exp(-2j * np.pi * self.delays / self.wavelengths[:, None])
+        return np.asarray(-0.5 * np.sum(total * phases, axis=-1).real)
+
     def finish(self, total: Array, xp: Any) -> Array:
-        return self.for_user(-0.5 * total[..., 0].real)
+        return self.for_user(self._power(total))
 
     def watch(self, total: Array) -> tuple[Array, Array]:
-        return total.real, with_floor(total.real)
+        return self._power(total), with_floor(self._power(total))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +131,19 @@ class TimeProbe(Monitor):
     components: Sequence[str] | None = None
     order: int = 4
     every: int | None = None
+    host: ArrayLike | None = None
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         require_count("every", 1 if self.every is None else self.every)
         points, components = points_of(domain, self.positions), chosen_components(domain, self.components)
-        taps = point_taps(domain, points, components, self.order)
+        if self.host is None:
+            taps = point_taps(domain, points, components, self.order)
+        elif max(components) >= 3 or np.shape(self.host) not in ((), (len(points),)):
+            raise SetupError("`host` is for E components, and is one permittivity or one for each position.")
+        else:
+            each = np.repeat(np.arange(len(points)), len(components))
+            directions, hosts = np.eye(3)[components * len(points)], np.full(len(points), self.host, float)
+            taps = field_along(domain, points[each], directions, self.order, hosts[each])
         return _Series(domain, taps, len(points) * len(components), None, components, self.every)
 
 

@@ -39,6 +39,7 @@ class Drive:
     taps: Taps
     factors: Complexes | None = None
     line: IncidentLine | None = None  # if given, the slots number this line's signals
+    delays: Floats | None = None  # if given, the slots number these delays of the waveform
 
 
 class Source(ABC):
@@ -57,6 +58,16 @@ def unit_vector(direction: str | Sequence[float]) -> Floats:
     return np.asarray(vector / np.linalg.norm(vector))
 
 
+def require_outside_absorbers(domain: Domain, points: Floats) -> None:
+    for name, axis, values in zip(AXES, domain.axes, points.T, strict=True):
+        low, high = axis.nodes[list(axis.interior)]
+        inside = (low - 1e-9 * axis.length <= values) & (values <= high + 1e-9 * axis.length)
+        if not (axis.periodic or inside.all()):
+            raise SetupError(
+                f"The dipole at {name} = {values[~inside][0]:g} is in the absorber: enlarge the grid."
+            )
+
+
 @dataclass(frozen=True)
 class Dipole(Source):
     """A point current moment; in two dimensions, a line current."""
@@ -72,10 +83,7 @@ class Dipole(Source):
     def moments(self, domain: Domain) -> Taps:
         """The share of the moment on each sample. The work is measured with the same weights."""
         point = points_of(domain, self.position)
-        for name, axis, value in zip(AXES, domain.axes, point[0], strict=True):
-            low, high = axis.nodes[list(axis.interior)]
-            if not axis.periodic and not low - 1e-9 * axis.length <= value <= high + 1e-9 * axis.length:
-                raise SetupError(f"The dipole at {name} = {value:g} is in the absorber: enlarge the grid.")
+        require_outside_absorbers(domain, point)
         return Taps.joined(
             [
                 interpolation(domain, domain.component(COMPONENTS[c]), point, self.order, 0).scaled(moment)

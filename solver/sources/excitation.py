@@ -17,10 +17,17 @@ class Excitation:
         """`level` is the most that a step of the sources may change the stored fields by."""
         self.domain = domain
         self.lines: list[tuple[int, IncidentLine]] = []  # with the number of each line's first signal
-        self.signal_count = SHARED_SIGNALS
+        drives = [source.drive(domain) for source in sources]
+        # The delayed copies of the waveform come after the shared signals, and the lines' after those.
+        self.delays = np.unique([delay for own in drives if own.delays is not None for delay in own.delays])
+        self.duration = domain.waveform.duration + self.delays.max(initial=0)
+        self.signal_count = SHARED_SIGNALS + self.delays.size
         parts, factors = [], []
-        for drive in (source.drive(domain) for source in sources):
+        for drive in drives:
             taps = drive.taps
+            if drive.delays is not None:
+                signals = SHARED_SIGNALS + np.searchsorted(self.delays, drive.delays).astype(np.int32)
+                taps = replace(taps, slot=signals[taps.slot])
             if drive.line is not None:
                 taps = replace(taps, slot=taps.slot + self.signal_count)
                 self.lines.append((self.signal_count, drive.line))
@@ -40,15 +47,16 @@ class Excitation:
         # The fields are scaled, so that they suit their type's range whatever the length unit.
         self.scale = float(np.abs(changes).max()) / level
         self.changes: Complexes = changes / self.scale + 0j  # [member, tap], for a unit signal in vacuum
-        duration = domain.waveform.duration
-        self.steps = np.inf if self.lines else np.ceil(duration / domain.dt)  # after which nothing is driven
+        # After these steps nothing is driven.
+        self.steps = np.inf if self.lines else np.ceil(self.duration / domain.dt)
 
     def signals(self, first_step: int, count: int) -> Floats:
-        """The shared signals [step, signal]."""
+        """The shared and the delayed signals [step, signal]."""
         waveform, dt = self.domain.waveform, self.domain.dt
         times = (first_step + np.arange(count) + 0.5) * dt
         if self.domain.bloch is None:
-            return np.column_stack([waveform(times), waveform(times + dt / 2)])
+            delayed = waveform(times[:, None] - self.delays)
+            return np.column_stack([waveform(times), waveform(times + dt / 2), delayed])
         return np.column_stack([waveform.analytic(times).real, waveform.analytic(times).imag])
 
     def spectrum(self, wavelengths: Floats) -> Complexes:

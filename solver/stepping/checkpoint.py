@@ -65,6 +65,8 @@ class Checkpointer:
         arrays += [
             np.array([solve.excitation.scale, *(shares[0].stride for shares in solve.recorders.values())])
         ]
+        if solve.excitation.delays.size:
+            arrays += [solve.excitation.delays, solve.excitation.taps.slot]
         for taps in (solve.excitation.taps, *(r.taps for r in solve.recordings.values())):
             arrays += [taps.component, taps.i, taps.j, taps.k, taps.weight]
         for array in arrays:

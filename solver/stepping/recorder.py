@@ -34,6 +34,7 @@ class Recorder:
             (-(-round_steps // stride), domain.members, domain.parts, first.size), np.float32
         )
         self.series: list[Array] = []  # [member, sample, slot], round by round
+        self.window: Array | None = None  # [sample, wavelength], once the run is being closed
         self._weights: DeviceArray = None
         wavelengths = recording.wavelengths
         self.spectra: DeviceArray = None
@@ -76,7 +77,8 @@ class Recorder:
             values = parts[:, :, 0] + 1j * parts[:, :, 1] if parts.shape[2] == 2 else parts[:, :, 0]
             self.series.append(values.swapaxes(0, 1))
         elif steps.size and self.slots.size:
-            self.slab.accumulate(samples, self._phases(steps), self.magnetic, self.spectra)
+            window = 1 if self.window is None else self.window[steps // self.stride - 1]
+            self.slab.accumulate(samples, self._phases(steps) * window, self.magnetic, self.spectra)
 
     def _phases(self, steps: Ints) -> Array:
         """What the samples after these steps are multiplied by, as [E or H, sample, wavelength]."""
@@ -90,7 +92,8 @@ class Recorder:
         that just stops would ripple. Holding the last sample for ever, in closed form, takes it out."""
         phases = self._phases(self.stride * np.arange(series.shape[1] + 2))[0]
         changes = np.diff(series, axis=1, prepend=0) / self.slab.excitation.scale
-        return np.asarray(phases[1:-1].T @ changes / (1 - phases[1] / phases[0])[:, None])
+        window = 1 if self.window is None else self.window.take(range(series.shape[1]), axis=0, mode="clip")
+        return np.asarray((phases[1:-1] * window).T @ changes / (1 - phases[1] / phases[0])[:, None])
 
     def values(self) -> Array:
         """The spectra or the samples, on the host, as [member, wavelength or sample, own slot]."""

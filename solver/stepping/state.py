@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from outcouple.solver.parallel.execution import Execution, make_slabs
 from outcouple.solver.parallel.halos import Stepper
 from outcouple.solver.parallel.ranks import Ranks
 from outcouple.solver.sources.excitation import Excitation
+from outcouple.solver.stepping.closing import FEWEST_SAMPLES, MOST_SAMPLES, SHARE, Closing
 from outcouple.solver.stepping.recorder import Recorder
 from outcouple.solver.stepping.simulation import Simulation
 from outcouple.solver.stepping.stopping import GrowthCheck, Settled, SettlingCheck, Steps
-from outcouple.solver.yee.taps import Share
 
 # A round is the steps that a device takes without the host: at least this many, and this many samples.
 ROUND_STEPS, ROUND_SAMPLES = 100, 8
@@ -42,9 +43,11 @@ class Solve:
                     raise SetupError(
                         "There is no monitor that could settle: add one, or run a number of Steps."
                     )
-                self.settling = SettlingCheck(until, domain, self.excitation.taps)
+                if until.sum_ringing and (self._work is None or domain.bloch is not None):
+                    raise SetupError("sum_ringing needs a DipolePower monitor, and real fields.")
+                self.settling = SettlingCheck(until, domain, self.excitation)
         self.last_step = until.count if isinstance(until, Steps) else self._steps_in(self.max_time)
-        self.growth = GrowthCheck(self.settling.min_time if self.settling else domain.waveform.duration)
+        self.growth = GrowthCheck(self.settling.min_time if self.settling else self.excitation.duration)
 
         # A time series must resolve the waveform's whole band; a spectrum, only its own wavelengths.
         whole_band = np.array([1 / domain.waveform.highest])
@@ -73,10 +76,16 @@ class Solve:
         self.steps = 0
         self.member_steps = np.zeros(domain.members, int)
         self.stepping = np.ones(domain.members, bool)
+        self.closing: Closing | None = None
 
     @property
     def max_time(self) -> float:
         return self.settling.max_time if self.settling else self.last_step * self.domain.dt
+
+    @property
+    def _work(self) -> str | None:
+        """The name of a monitor that keeps the field at a source against time."""
+        return next((name for name, own in self.recordings.items() if own.beside_a_source), None)
 
     def _steps_in(self, time: float) -> int:
         return int(np.ceil(time / self.domain.dt))
@@ -151,9 +160,43 @@ class Solve:
     def review(self) -> None:
         """Retire the members that have settled."""
         rule, dt = self.settling, self.domain.dt
+        if self.closing:
+            if self.finished and self._closes_alike(self.closing):
+                self.retire(self.stepping.copy())
+            return
         if rule and (self.steps + self.round_steps) * dt > rule.min_time - rule.window:
             settled = rule.settled(self.steps * dt, self._watched(), self.growth.stalled_at)
             self.retire(self.ranks.firsts(settled))
+        if isinstance(self.until, Settled) and self.until.sum_ringing and not self.finished:
+            self._close_if_due()
+
+    def _close_if_due(self) -> None:
+        assert self._work
+        stride = self.recorders[self._work][0].stride
+        left = self.last_step // stride - self.steps // stride
+        if (
+            FEWEST_SAMPLES
+            <= left
+            <= min(SHARE * (self.last_step - self.excitation.steps) / stride, MOST_SAMPLES)
+        ):
+            series = self._total(self._work, lambda share: share.values()[0].sum(axis=1), everywhere=True)
+            self.closing = Closing(series, left, stride * self.domain.dt)
+            self._end_in(self.closing, self._all_recorders)
+
+    def _end_in(self, closing: Closing, recorders: list[Recorder]) -> None:
+        for recorder in recorders:
+            if (wavelengths := recorder.recording.wavelengths) is not None:
+                recorder.window = closing.window(wavelengths)
+
+    def _closes_alike(self, closing: Closing) -> bool:
+        """Whether the work is the same if the record ends a window earlier, with a filter of its own."""
+        assert self._work and self.settling
+        recording, found = self.recordings[self._work], []
+        for own in (replace(closing, series=closing.series[: -closing.length]), closing):
+            self._end_in(own, self.recorders[self._work])
+            found.append(recording.watch(self._total(self._work, recording.partial, everywhere=True)))
+        (earlier, _), (latest, size) = found
+        return bool(self.ranks.firsts(np.all(abs(latest - earlier) <= self.settling.tolerance * size)))
 
     def retire(self, members: Bools) -> None:
         if np.any(members & self.stepping):
@@ -162,7 +205,7 @@ class Solve:
                 with slab.activated():
                     slab.keep_stepping(np.flatnonzero(self.stepping))
 
-    def _total(self, name: str, term: Callable[[Share], Array], everywhere: bool) -> Array:
+    def _total(self, name: str, term: Callable[[Recorder], Array], everywhere: bool) -> Array:
         terms = []
         for recorder in self.recorders[name]:
             with recorder.slab.activated():
@@ -175,7 +218,14 @@ class Solve:
             values = np.reshape(self.until.watch(self.results(everywhere=True)), (self.domain.members, -1))
             return [(values, with_floor(values))]
         holding = {name: r for name, r in self.recordings.items() if r.holds_the_run} or self.recordings
-        return [r.watch(self._total(name, r.partial_watch, everywhere=True)) for name, r in holding.items()]
+        weights, watched = self.until.weights, []
+        for name, recording in holding.items():
+            value, size = recording.watch(self._total(name, recording.partial_watch, everywhere=True))
+            count = 0 if recording.wavelengths is None else recording.wavelengths.size
+            if weights is not None and count == len(weights):
+                value, size = (np.moveaxis(own, 1, -1) @ weights for own in (value, size))
+            watched.append((value, size))
+        return watched
 
     def results(self, everywhere: bool = False) -> dict[str, Any]:
         """The monitors' results so far; unless `everywhere`, on rank 0 only."""

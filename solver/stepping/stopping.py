@@ -8,8 +8,8 @@ import numpy as np
 
 from outcouple.solver.arrays import Array, Bools
 from outcouple.solver.errors import DivergedError, SetupError, require_count
+from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
-from outcouple.solver.yee.taps import Taps
 
 CAP_PERIODS = 600
 
@@ -27,6 +27,8 @@ class Settled:
     """Until nothing watched has moved by `tolerance` of its size during the last `window` of time.
 
     `watch` takes the monitors' results so far, and returns what must settle as [member, quantity].
+    With `weights`, a monitor of as many wavelengths must settle only as its weighted sum over them.
+    With `sum_ringing`, a run that nears `max_time` sums the modes that still ring in closed form.
     """
 
     tolerance: float = 1e-3
@@ -34,6 +36,8 @@ class Settled:
     min_time: float | None = None
     max_time: float | None = None
     watch: Callable[[Mapping[str, Any]], Array] | None = None
+    sum_ringing: bool = False
+    weights: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         if not all(v is None or 0 < v < np.inf for v in (self.tolerance, self.window, self.max_time)):
@@ -43,8 +47,8 @@ class Settled:
 
 
 class SettlingCheck:
-    def __init__(self, rule: Settled, domain: Domain, sources: Taps) -> None:
-        waveform, index = domain.waveform, domain.highest_index
+    def __init__(self, rule: Settled, domain: Domain, excitation: Excitation) -> None:
+        waveform, index, sources = domain.waveform, domain.highest_index, excitation.taps
         if not np.isfinite(waveform.duration):
             raise SetupError("A continuous wave never dies away: run it for a number of Steps.")
         extents, reaches = [], []
@@ -55,10 +59,10 @@ class SettlingCheck:
                 reaches.append(max(axis.nodes[at.max()] - low, high - axis.nodes[at.min()]))
         # Light must have been to every corner and back, and the window must outlast the gap between echoes:
         # those across the domain, and after a stall (see GrowthCheck) those along it too.
-        echo = waveform.duration / 2 + 2 * index * float(np.linalg.norm(reaches))
+        echo = excitation.duration - waveform.duration / 2 + 2 * index * float(np.linalg.norm(reaches))
         self.window = rule.window or max(2 * index * min(extents, default=0.0), 5 / waveform.centre)
         self.long_window = rule.window or max(2 * index * max(extents, default=0.0), self.window)
-        self.min_time = max(waveform.duration, echo if rule.min_time is None else rule.min_time)
+        self.min_time = max(excitation.duration, echo if rule.min_time is None else rule.min_time)
         self.max_time = rule.max_time or self.min_time + 4 * self.long_window + CAP_PERIODS / waveform.centre
         self.tolerance = rule.tolerance
         self.history: list[tuple[float, Array]] = []

@@ -82,7 +82,8 @@ def _run(solve: Solve, progress: Callable[[Progress], None] | None, checkpoint: 
                 solve.advance()
             solve.review()
             seconds += time.perf_counter() - started
-            if checkpointer and not solve.finished:
+            # A closing window is made for one cap, and a resumed run may have another.
+            if checkpointer and not (solve.finished or solve.closing):
                 checkpointer.save_if_due(seconds)
             if progress and solve.ranks.rank == 0:
                 expected = solve.expected_steps

@@ -6,6 +6,7 @@ from outcouple.solver.arrays import DeviceArray
 from outcouple.solver.backends.cuda import programs, runtime
 from outcouple.solver.backends.cuda.programs import TWO_STEP_CELLS, TWO_STEP_MARCH, TWO_STEP_ROWS
 from outcouple.solver.backends.cuda.slab import CudaSlab
+from outcouple.solver.sources.currents import SHARED_SIGNALS
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 
@@ -36,9 +37,9 @@ class TwoStepSlab(CudaSlab):
             self._kick = self._gather_sources()
 
     def _gather_sources(self) -> DeviceArray:
-        """The sources as a dense box for the kernel, or None if they are too wide or need H or a line."""
+        """The sources as a dense box for the kernel, or None if they are too wide or have several signals."""
         parts = [part for name in ("edges", "interior") if (part := self.injections[name])]
-        if self.excitation.lines or not parts:
+        if self.excitation.signal_count > SHARED_SIGNALS or not parts:
             return None
         planes, row, nz = self.size
         index = np.concatenate([self.to_host(part.index) for part in parts])
