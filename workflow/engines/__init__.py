@@ -7,11 +7,9 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from outcouple.solver.materials import Optical
-from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
 from outcouple.workflow.engines.fdtd.engine import Fdtd
 from outcouple.workflow.engines.fdtd.problem import MeshJob, VoxelJob
-from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
-from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
+from outcouple.workflow.engines.fdtd.recipe import AnyRun, FdtdRecipe
 from outcouple.workflow.engines.interface import Engine, Files, GeometryFile, Recipe, Run
 from outcouple.workflow.engines.planar.engine import Planar, PlanarRecipe
 from outcouple.workflow.engines.planar.run import PlanarRun
@@ -25,7 +23,7 @@ ENGINES: dict[str, Engine[Any]] = {Planar.name: Planar(), Rcwa.name: Rcwa(), Fdt
 _TOOK = "took this design from"
 _JSON_TYPES: dict[str, Any] = {
     "recipe": Annotated[PlanarRecipe | RcwaRecipe | FdtdRecipe, Field(discriminator="engine")],
-    "run": Annotated[PlanarRun | RcwaRun | DipoleRun | WaveRun, Field(discriminator="kind")],
+    "run": Annotated[PlanarRun | RcwaRun | AnyRun, Field(discriminator="kind")],
     "geometry": MeshJob | VoxelJob,
 }
 

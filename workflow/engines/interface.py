@@ -179,6 +179,7 @@ class Solution:
     deviations: tuple[Deviation, ...] | None = None  # None if there is no estimate of the errors
     well: WellMap | None = None
     warnings: tuple[str, ...] = ()  # of the checks that only this engine has
+    notes: tuple[str, ...] = ()
     # Of a crystal whose channels were then made to add up. It is NaN if one of them is a remainder.
     sampled_balance: float | None = None
 

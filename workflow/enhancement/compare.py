@@ -35,7 +35,7 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
     }
     failed = failed_checks(spec, solution, found, records, engine.remedies)
     warnings = (*recipe.warnings, *failed, *solution.warnings)
-    notes = (*design_notes(spec, recipe.lost_area), *recipe.notes)
+    notes = (*design_notes(spec, recipe.lost_area), *recipe.notes, *solution.notes)
     notes += (*_side_notes(spec, crystal or flat), *recycling_notes(spec, solution))
     summary.update(converged=not warnings, warnings="; ".join(warnings), notes="; ".join(notes))
     return DesignResult(

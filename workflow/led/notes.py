@@ -15,4 +15,7 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
             "tens of µm: for a large LED use 'count: infinite'"
         )
     if lost_area:
-        yield f"the etch removes {lost_area:.1%} of the well: powers are for each dipole that is left"
+        cause = "the etch and the dead zone remove" if spec.emitter.dead_zone else "the etch removes"
+        yield f"{cause} {lost_area:.1%} of the well: powers are for each dipole that is left"
+    if spec.solids and not (spec.mesa or spec.emitter.positions or spec.emitter.area):
+        yield "the well is averaged over the solids' outline from above: 'positions' lists single dipoles"

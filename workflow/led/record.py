@@ -1,6 +1,7 @@
 """The stored outcome of a run: named arrays, and how the solve went."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import h5py
@@ -21,6 +22,19 @@ class Effort:
     seconds: float
     gcells_per_s: float
     stop_reason: str
+
+    @classmethod
+    def total(cls, efforts: "Sequence[Effort]") -> "Effort":
+        """Of solves on one grid, one after another."""
+        seconds = sum(effort.seconds for effort in efforts)
+        unsettled = (effort.stop_reason for effort in efforts if effort.stop_reason != "settled")
+        return replace(
+            efforts[0],
+            steps=sum(effort.steps for effort in efforts),
+            seconds=seconds,
+            gcells_per_s=sum(effort.gcells_per_s * effort.seconds for effort in efforts) / seconds,
+            stop_reason=next(unsettled, "settled"),
+        )
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,16 @@ import numpy as np
 from outcouple.geometry import region_at, unit_cell
 from outcouple.solver.arrays import Bools, Floats, Ints
 from outcouple.solver.materials import Optical
+from outcouple.workflow.led.area import Area, Outline, cell_sides, mesa_radius, rectangle, whole_area
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
-from outcouple.workflow.study.sections import Crystal, Mesa
+from outcouple.workflow.study.sections import Crystal
 
 Point: TypeAlias = tuple[float, float, float]
 
 ROUND_FOLDS = 12  # sites on each ring of a round mesa
 _AREA_POINTS = 96  # a period, to measure what an etch has left
+AREA_SAMPLES = 50_000  # to measure a whole device
 _SLIVER = 0.25  # the share of its patch under which a site's area goes to its neighbours
 _LONGEST_PERIOD = 100  # vacuum wavelengths. No engine could hold a larger cell, or list its sites quickly
 
@@ -29,12 +31,21 @@ class Well:
     weights: Floats
     hosts: Ints  # the region of each site
     lost_area: float = 0.0
-    outline: tuple[tuple[float, float], ...] = ()  # of the area averaged over; empty for listed positions
+    outline: Outline = ()  # of the area averaged over; empty for listed positions
     is_round: bool = False  # the sites of a ring are images of one another
 
 
 def is_averaged(spec: Spec) -> bool:
-    return spec.emitter.positions is None and bool(spec.crystal or spec.mesa)
+    return spec.emitter.positions is None and bool(spec.crystal or spec.mesa or spec.solids)
+
+
+def is_whole(spec: Spec) -> bool:
+    """Whether the average is over the whole of a finite device, and not over one cell."""
+    if not is_averaged(spec) or (spec.crystal and spec.crystal.count == "infinite"):
+        return False
+    if spec.crystal and spec.emitter.area:
+        return spec.emitter.area == "whole"
+    return bool(spec.mesa or spec.solids)
 
 
 def on_axis(spec: Spec) -> Well:
@@ -45,13 +56,10 @@ def on_axis(spec: Spec) -> Well:
 
 
 def dipole_well(spec: Spec, device: Device[Optical], shifted: bool = False) -> Well:
-    """The listed positions, or a midpoint rule. `shifted` asks for a second rule, with other positions."""
+    """The listed positions, or a midpoint rule. `shifted` asks for a cell's second rule, at other sites."""
     if not is_averaged(spec):
         return _listed(spec, device)
-    if spec.crystal:
-        return _central_cell(spec, spec.crystal, device, shifted)
-    assert spec.mesa
-    return _mesa(spec, spec.mesa, device, spec.emitter.samples + shifted)
+    return _over_the_device(spec, device) if is_whole(spec) else _central_cell(spec, device, shifted)
 
 
 def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
@@ -65,9 +73,9 @@ def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
     index = max(refractive_index(device.materials[spec.layer_at(d)], centre).real for d in spec.emitter.depth)
     # Standing waves have 2 n / λ fringes a unit length, and the rim of a hole needs more points still.
     count = max(12, spec.emitter.samples, math.ceil(2.6 * index * period / centre))
-    lost = _central_cell(spec, crystal, device, False).lost_area
+    lost = _central_cell(spec, device, False).lost_area
     count = 2 * math.ceil(count * (2 if lost else 1) / 2)
-    width, length = _cell_sides(crystal)
+    width, length = cell_sides(spec)
     hexagonal = crystal.lattice == "hexagonal"
     i, j = (index.ravel() - count // 2 for index in np.indices((count, count)))
     x, y = (
@@ -75,12 +83,12 @@ def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
         (j + 0.5 * (not hexagonal)) * length / count,
     )
     sites = np.concatenate([np.column_stack([x, y, np.full(x.size, -d)]) for d in spec.emitter.depth])
-    kept = _survives(device, sites)
+    kept = _survives(spec, device, sites)
     if not kept.any():
         raise _nothing_left(spec)
     sites = sites[kept].round(6)
     weights = np.full(len(sites), 1 / len(sites))
-    return Well(sites, weights, region_at(device.scene, sites), lost, _rectangle(width, length))
+    return Well(sites, weights, region_at(device.scene, sites), lost, rectangle(width, length))
 
 
 def fold_into_cell(crystal_lattice: str, cell: tuple[float, float], points: Floats) -> Floats:
@@ -104,15 +112,18 @@ def _listed(spec: Spec, device: Device[Optical]) -> Well:
         if device.materials[host].is_metal(spec.emitter.wavelength):
             remedy = f"the dipole is inside the metal of {device.names[host]}. Move it into a dielectric"
             raise SpecError("emitter.positions", [f"{value:g} nm" for value in site[:2]], remedy)
-    kept = in_solid | _survives(device, sites)
+    kept = in_solid | _survives(spec, device, sites)
+    for index in np.flatnonzero(kept & in_solid) if spec.emitter.dead_zone else ():
+        area = Area(z=sites[index, 2], hosts=(hosts[index],), dead_zone=spec.emitter.dead_zone)
+        kept[index] = area.emits(device.scene, sites[index, None, :2])[0]
     if not kept.any():
         raise _nothing_left(spec)
     return Well(sites[kept], np.full(kept.sum(), 1 / kept.sum()), hosts[kept], float(1 - kept.mean()))
 
 
-def _central_cell(spec: Spec, crystal: Crystal, device: Device[Optical], shifted: bool) -> Well:
+def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     """Each site stands for a patch of the cell, and sits at the centroid of what is left of it."""
-    count, sides = spec.emitter.samples, _cell_sides(crystal)
+    count, sides = spec.emitter.samples, cell_sides(spec)
     edges = np.linspace(-0.5, 0.5, count + 1)
     centres = (edges[1:] + edges[:-1]) / 2
     if shifted:
@@ -131,7 +142,7 @@ def _central_cell(spec: Spec, crystal: Crystal, device: Device[Optical], shifted
     if not area.size:
         raise _nothing_left(spec)
     lost = round(1 - float(area.sum()) / len(spec.emitter.depth), 9) + 0.0
-    return Well(points, area / area.sum(), region_at(device.scene, points), lost, _rectangle(*sides))
+    return Well(points, area / area.sum(), region_at(device.scene, points), lost, rectangle(*sides))
 
 
 def _etched_patches(
@@ -148,14 +159,14 @@ def _etched_patches(
     patch_of = np.searchsorted(edges, line) - 1
     patch = (patch_of[:, None] * (edges.size - 1) + patch_of).ravel()
     points = np.stack(np.meshgrid(line * sides[0], line * sides[1], -depth, indexing="ij"), -1).reshape(-1, 3)
-    alive = _survives(device, points)
+    alive = _survives(spec, device, points)
     patch, points = patch[alive], points[alive]
     counts = np.bincount(patch, minlength=areas.size)
     left = counts / fine**2
     centroids = np.column_stack([np.bincount(patch, points[:, a], areas.size) for a in range(2)])
     lateral = np.where((left < areas - 1e-9)[:, None], centroids / np.maximum(counts, 1)[:, None], centres)
     # The centroid of a patch that wraps round a hole may lie in the hole.
-    inside = _survives(device, np.column_stack([lateral, np.full(areas.size, -depth)]))
+    inside = _survives(spec, device, np.column_stack([lateral, np.full(areas.size, -depth)]))
     for stray in np.flatnonzero(~inside & (counts > 0)):
         own = points[patch == stray, :2]
         lateral[stray] = own[np.argsort(np.linalg.norm(own - lateral[stray], axis=1))[len(own) // 2]]
@@ -168,48 +179,59 @@ def _etched_patches(
     return lateral[kept], weights
 
 
-def _mesa(spec: Spec, mesa: Mesa, device: Device[Optical], count: int) -> Well:
-    """Rings of equal area on a round mesa, and a square grid on a square one."""
-    share = (np.arange(count) + 0.5) / count
-    if mesa.shape == "round":
-        turns = np.exp(2j * np.pi * np.arange(ROUND_FOLDS) / ROUND_FOLDS)
-        unit, rim = np.outer(np.sqrt(share), turns).ravel(), np.exp(2j * np.pi * np.arange(48) / 48)
-    else:
-        unit, rim = (2 * (share[:, None] + 1j * share) - 1 - 1j).ravel(), (1 + 1j) * 1j ** np.arange(4)
-    slope = math.tan(math.radians(mesa.sidewall_angle))
-    radii = np.array([mesa.width / 2 + min(depth, mesa.depth) * slope for depth in spec.emitter.depth])
-    lateral = np.outer(radii, unit).ravel()
-    sites = np.column_stack([lateral.real, lateral.imag, -np.repeat(spec.emitter.depth, unit.size)])
-    area, kept = np.repeat(radii**2, unit.size), _survives(device, sites)
-    if not kept.any():
+def _over_the_device(spec: Spec, device: Device[Optical]) -> Well:
+    """The sites of its map: rings of equal area on a round mesa, and otherwise a square grid."""
+    share = (np.arange(spec.emitter.samples) + 0.5) / spec.emitter.samples
+    is_round = bool(spec.mesa and spec.mesa.shape == "round")
+    areas = [whole_area(spec, device, depth) for depth in spec.emitter.depth]
+    sites, weights, enclosed = [], [], 0.0
+    for area in areas:
+        spread, left, whole = area.spread(device.scene, AREA_SAMPLES)
+        enclosed += whole
+        if not left:
+            continue
+        if is_round:
+            turns = np.exp(2j * np.pi * np.arange(ROUND_FOLDS) / ROUND_FOLDS)
+            radius = mesa_radius(spec, -area.z) - area.dead_zone * (-area.z < spec.mesa.depth)  # type: ignore[union-attr]
+            rings = np.outer(radius * np.sqrt(share), turns).ravel()
+            lateral = np.column_stack([rings.real, rings.imag])
+        else:
+            low, high = area.bounds
+            lateral = low + np.stack(np.meshgrid(share, share, indexing="ij"), -1).reshape(-1, 2) * (
+                high - low
+            )
+        alive = area.emits(device.scene, lateral)
+        lateral = lateral[alive] if alive.any() else spread[: share.size]
+        sites.append(np.column_stack([lateral, np.full(len(lateral), area.z)]))
+        weights.append(np.full(len(lateral), left / len(lateral)))
+    if not sites:
         raise _nothing_left(spec)
+    points, weight = np.concatenate(sites), np.concatenate(weights)
     return Well(
-        sites[kept],
-        area[kept] / area[kept].sum(),
-        region_at(device.scene, sites[kept]),
-        float(area[~kept].sum() / area.sum()),
-        tuple((float(z.real), float(z.imag)) for z in rim * radii.max()),
-        is_round=mesa.shape == "round" and not spec.solids,
+        points,
+        weight / weight.sum(),
+        region_at(device.scene, points),
+        round(1 - float(weight.sum()) / enclosed, 3) + 0.0,
+        max(areas, key=lambda area: area.bounds[1, 0]).outline,
+        is_round=is_round and not (spec.solids or spec.crystal),
     )
 
 
-def _survives(device: Device[Optical], points: Floats) -> Bools:
-    return np.asarray(region_at(device.scene, points) == device.stack.region_at(points[:, 2]))
-
-
-def _cell_sides(crystal: Crystal) -> Floats:
-    """The primitive cell as a rectangle; those of a hexagonal lattice tile the plane like bricks."""
-    width, length = unit_cell(crystal.lattice, crystal.period)
-    return np.array([width, length / (2 if crystal.lattice == "hexagonal" else 1)])
-
-
-def _rectangle(width: float, length: float) -> tuple[tuple[float, float], ...]:
-    return tuple(
-        (float(i * width / 2), float(j * length / 2)) for i, j in ((1, 1), (-1, 1), (-1, -1), (1, -1))
-    )
+def _survives(spec: Spec, device: Device[Optical], points: Floats) -> Bools:
+    alive = np.zeros(len(points), bool)
+    for z in np.unique(points[:, 2]).tolist():
+        area = Area(z=z, hosts=(int(device.stack.region_at(z)),), dead_zone=spec.emitter.dead_zone)
+        alive[points[:, 2] == z] = area.emits(device.scene, points[points[:, 2] == z, :2])
+    return alive
 
 
 def _nothing_left(spec: Spec) -> SpecError:
+    if spec.emitter.dead_zone:
+        remedy = "no dipole is left outside the etch and this far from its walls. Use a narrower dead zone"
+        return SpecError("emitter.dead_zone", None, remedy)
+    if spec.solids and is_whole(spec) and not spec.mesa:
+        remedy = "the solids replace all of the well within their outline. List the dipoles' positions"
+        return SpecError("emitter.positions", None, remedy)
     if spec.emitter.positions or not is_averaged(spec):
         listed = [[f"{x:g} nm", f"{y:g} nm"] for x, y in spec.emitter.positions or ()]
         remedy = "the etch has removed the well at every position. Move them out of it, or etch less deep"

@@ -20,6 +20,10 @@ def checked(stated: Spec) -> Spec:
         _check_crystal(spec, spec.crystal)
     if spec.mesa:
         _check_mesa(spec.mesa)
+    if spec.emitter.area == "cell" and not spec.crystal and (spec.mesa or spec.solids):
+        raise SpecError(
+            "emitter.area", None, "only a crystal has a cell. Remove this key, or list 'positions'"
+        )
     return spec
 
 

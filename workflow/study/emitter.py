@@ -99,9 +99,13 @@ class Emitter(Section):
         ]
         | None
     ) = None
-    """Points [x, y]; by default an average over the crystal's central cell."""
+    """Points [x, y]; by default an average over `area`."""
+    area: Annotated[Literal["cell", "whole"], ANY_CASE] | None = None
+    """The crystal's central cell, or the whole device. By default the whole of a mesa or of solids."""
     samples: Annotated[int, within(1, 32)] = 4
-    """Positions a period in that average."""
+    """Positions a period in the average over a cell, and a side in the map over a whole device."""
+    dead_zone: Annotated[Length, within(0, 1e7, "nm")] = 0.0
+    """The well emits nothing this near an etched wall."""
     iqe: Annotated[Number, within(0, 1, open_low=True)] | None = None
     """The internal quantum efficiency in the bulk; gives the external one."""
     recycling: bool = False
@@ -139,6 +143,12 @@ class Emitter(Section):
             raise KeyFault(
                 "recycling", "it needs the internal quantum efficiency. Add 'iqe: 0.8', or your own"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_area(self) -> Self:
+        if self.area and self.positions:
+            raise KeyFault("area", "'positions' place the dipoles too. Keep one of the two")
         return self
 
     @property

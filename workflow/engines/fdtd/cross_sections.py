@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from outcouple.geometry import Voxels
-from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, OpenRun
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.interface import Files
 from outcouple.workflow.led.device import refractive_index
@@ -14,10 +14,10 @@ from outcouple.workflow.led.record import Record
 
 
 def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -> list[Section]:
-    """A vertical and a horizontal plane through the structure, lit by the dipole nearest to y = 0."""
+    """A vertical and a horizontal plane through the structure, lit by the well or by one of its dipoles."""
     ensemble = recipe.main.crystal or recipe.main.flat
     assert ensemble
-    runs = [run for term in ensemble.terms if isinstance(run := recipe.runs[term.run], DipoleRun)]
+    runs = [run for term in ensemble.terms if isinstance(run := recipe.runs[term.run], OpenRun)]
     run = min(runs, key=lambda run: (abs(run.position[1]), abs(run.position[0])))
     record, problem, domain = Record.read(files(run.key), fields_too=True), run.problem, run.problem.domain
     voxels = Voxels.open(files(problem.voxels.key)) if problem.voxels else None
@@ -48,5 +48,8 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
         index = np.tensordot((indices * ~metal)[: len(fill)], fill, 1) / np.where(clear > 0.5, clear, np.nan)
         field = record[f"field_{plane}"][np.ix_(*kept)]
         v, dipole = (places[1] - block_depth, z - block_depth) if plane == "xz" else (places[1], y)
-        sections.append(Section(plane, places[0], v, index, field, (x, dipole)))
+        marks = (
+            ((x, dipole), None) if isinstance(run, DipoleRun) else (None, dipole if plane == "xz" else None)
+        )
+        sections.append(Section(plane, places[0], v, index, field, *marks))
     return sections

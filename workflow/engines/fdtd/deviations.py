@@ -35,6 +35,7 @@ def crystal_deviations(
         *(own for lights in (main, second) for own in _well_and_size(spec, lights)),
         *_own_errors("flat", main.flat),
         *_own_errors("crystal", main.crystal),
+        *(Deviation("positions", shifts) for shifts in main.crystal.scatter),
     ]
     return tuple(
         Deviation(own.part, _with_rows(own.crystal, main.crystal), _with_rows(own.flat, main.flat))
@@ -71,9 +72,8 @@ def _well_and_size(spec: Spec, lights: Lights) -> Iterator[Deviation]:
     crystal, shifted, larger = lights.crystal, lights.shifted, lights.larger
     assert crystal
     if shifted:
-        # A cell's two rules err in opposite senses. A mesa's, of n and n + 1 points, both err as 1 / n².
-        n = spec.emitter.samples
-        factor = SAFETY * (1 / 2 if spec.crystal else (n + 1) ** 2 / (2 * n + 1))
+        # A cell's two rules err in opposite senses.
+        factor = SAFETY / 2
         shifts = {name: factor * (mean - crystal.means[name]) for name, mean in shifted.means.items()}
         yield Deviation("positions", shifts)
         floors = {name: UNCANCELLED * factor * _change(crystal, shifted, name) for name in shifts}

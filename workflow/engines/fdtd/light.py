@@ -1,7 +1,7 @@
 """The light of one structure on one grid, from its dipoles and its plane waves."""
 
-from collections import ChainMap
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,10 +10,11 @@ import numpy as np
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.beyond import Beyond, Surroundings
 from outcouple.workflow.engines.fdtd.block import Block
-from outcouple.workflow.engines.fdtd.dipoles.sum import spectral_error, sum_dipoles
-from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level
+from outcouple.workflow.engines.fdtd.dipoles.powers import PATTERNS, Bulk, relative
+from outcouple.workflow.engines.fdtd.dipoles.sum import run_shares, spectral_error, sum_dipoles
+from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level, Term
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
-from outcouple.workflow.engines.fdtd.unit_cell.sum import ring_scatter, sum_waves
+from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.led.emission import Emission
 from outcouple.workflow.led.record import Record
 
@@ -28,6 +29,8 @@ class Light:
     weights: Floats
     sampling: dict[str, float] = field(default_factory=dict)
     stop: dict[str, float] = field(default_factory=dict)
+    scatter: tuple[dict[str, float], ...] = ()  # the shifts that a whole well's random sources leave possible
+    is_binned: bool = False  # whether its spectra are means round each wavelength
 
     @cached_property
     def means(self) -> dict[str, float]:
@@ -54,6 +57,7 @@ class Lights:
     crystal: Light | None = None
     shifted: Light | None = None
     larger: Light | None = None
+    mapped: Light | None = None
     flat_below: float | None = None  # the flat LED's mean `bottom` by plane waves
 
     @property
@@ -71,19 +75,50 @@ class _Adder:
     weights: Floats
 
     def dipoles(self, ensemble: Ensemble, etched: bool) -> Light:
-        spec, records = self.block.whole, self.records
-        around = Surroundings.of(self.block, etched)
-        regions = around.regions
-        if "zones" in records[ensemble.terms[0].run].arrays:
-            beyond, regions = Beyond(around, self.wavelengths, spec.outputs.cone), around.all_names
-            keys = {term.run for term in ensemble.terms}
-            records = ChainMap({key: beyond(records[key]) for key in keys}, dict(records))
+        spec, weights = self.block.whole, self.weights
+        records = {
+            key: self._relative(term) for key, term in {own.run: own for own in ensemble.terms}.items()
+        }
+        around, first = Surroundings.of(self.block, etched), records[ensemble.terms[0].run]
+        beyond = Beyond(around, self.wavelengths, spec.outputs.cone) if "zones" in first.arrays else None
         azimuth_deg = 30.0 if spec.crystal and spec.crystal.lattice == "hexagonal" else 45.0
-        emission = sum_dipoles(ensemble, records, self.weights, regions, spec.outputs.cone, azimuth_deg)
+
+        def summed(own: Mapping[str, Record]) -> Emission:
+            own = {key: beyond(record) for key, record in own.items()} if beyond else own
+            regions = around.all_names if beyond else around.regions
+            return sum_dipoles(ensemble, own, weights, regions, spec.outputs.cone, azimuth_deg)
+
+        emission, shares = summed(records), run_shares(ensemble)
+        missed, stored = (
+            sum(share * float(weights @ records[key][name]) for key, share in shares.items())
+            for name in ("missed", "stored")
+        )
+        is_binned = all(record["pooled"] for record in records.values())
+        means, purcell = emission.means, emission.means["purcell"]
         tolerance = self.recipe.runs[ensemble.terms[0].run].problem.tolerance
-        stop = {name: 2 * tolerance * mean for name, mean in emission.means.items()}
-        sampling = {name: spectral_error(power, self.weights) for name, power in emission.powers.items()}
-        return Light(replace(emission, stop_error=stop["top"]), self.weights, sampling, stop)
+        leaving = np.nansum([means["top"], means["bottom"] if beyond else 0]) or purcell
+        sampling, stop = {}, {}
+        for name, mean in means.items():
+            # Between none and all of a resonance that was stepped over is light that leaves.
+            unseen = missed * (1 if name == "purcell" else min(mean / leaving, 1) / 2)
+            sampling[name] = math.hypot(
+                0 if is_binned else spectral_error(emission.powers[name], weights), unseen
+            )
+            stop[name] = 2 * mean * math.hypot(tolerance, stored / purcell * (1 - min(mean / purcell, 1)))
+        light = Light(
+            replace(emission, sampling_error=sampling["top"], stop_error=stop["top"]), weights, sampling, stop
+        )
+        moved = (Light(summed({ensemble.terms[0].run: own}), weights).means for own in _shifted(first))
+        scatter = tuple({name: own[name] - mean for name, mean in light.means.items()} for own in moved)
+        is_mean = any(record["pooled"] for record in records.values())
+        return replace(light, scatter=scatter, is_binned=is_mean)
+
+    def _relative(self, term: Term) -> Record:
+        record = self.records[term.run]
+        if not term.bulk:
+            return record
+        bulk = Bulk.of([self.records[key] for key in term.bulk], record.arrays.get("near_field", np.zeros(1)))
+        return Record(record.effort, relative(record.arrays, bulk, self.weights))
 
     def waves(self, keys: tuple[str, ...]) -> Light:
         """With the side that they came from as the top. Without waves, that side is dark."""
@@ -92,15 +127,20 @@ class _Adder:
             return Light(Emission(dict.fromkeys(UPWARD, 0 * self.weights), zeros), self.weights, zeros, zeros)
         runs, cone_deg = self.recipe.runs, self.block.whole.outputs.cone
         batches = [(run, self.records[key]) for key in keys if isinstance(run := runs[key], WaveRun)]
-        emission = sum_waves(batches, self.wavelengths, cone_deg)
-        sampling = {
-            "top": max(emission.sampling_error, ring_scatter(batches, 90.0)),
-            "cone": ring_scatter(batches, cone_deg),
-            "normal": 0.0,
-        }
+        emission, sampling = sum_waves(batches, self.wavelengths, cone_deg)
         share = emission.stop_error / max(emission.means["top"], 1e-300)
         stop = {name: share * emission.means[name] for name in UPWARD}
-        return Light(replace(emission, sampling_error=sampling["top"]), self.weights, sampling, stop)
+        return Light(emission, self.weights, sampling, stop)
+
+
+def _shifted(record: Record) -> Iterator[Record]:
+    """A whole well's record without its patterns, moved by each row of its shifts."""
+    shifts = {
+        name.removeprefix("shift_"): rows for name, rows in record.arrays.items() if name.startswith("shift_")
+    }
+    rest = {name: own for name, own in record.arrays.items() if name not in PATTERNS}
+    for row in range(len(shifts.get("purcell", ()))):
+        yield Record(record.effort, rest | {name: record[name] + rows[row] for name, rows in shifts.items()})
 
 
 def lights_of(
@@ -111,12 +151,12 @@ def lights_of(
     adder = _Adder(block, recipe, records, np.array(recipe.wavelengths)[kept], np.array(recipe.weights)[kept])
     assert level.flat
     flat = adder.dipoles(level.flat, etched=False)
-    crystal, shifted, larger = (
+    crystal, shifted, larger, mapped = (
         adder.dipoles(ensemble, etched=True) if ensemble else None
-        for ensemble in (level.crystal, level.shifted, level.larger)
+        for ensemble in (level.crystal, level.shifted, level.larger, level.mapped)
     )
     if not (crystal and block.whole.crystal and block.whole.crystal.count == "infinite"):
-        return Lights(flat, crystal, shifted, larger)
+        return Lights(flat, crystal, shifted, larger, mapped)
     # The plane waves say what leaves, and the dipoles all the rest. The flat LED's dipoles know its `bottom`.
     flat_below, below = adder.waves(level.flat_waves_below), adder.waves(level.crystal_waves_below)
     flat = _with_lower_far_field(_with_waves(flat, adder.waves(level.flat_waves)), flat_below.emission)
@@ -132,9 +172,8 @@ def lights_of(
         crystal.stop | {"bottom": below.stop["top"]},
     )
     crystal = Light(emission, adder.weights, sampling, stop)
-    return Lights(
-        flat, crystal, shifted, larger, flat_below.emission.means["top"] if level.flat_waves_below else None
-    )
+    control = flat_below.emission.means["top"] if level.flat_waves_below else None
+    return Lights(flat, crystal, shifted, larger, flat_below=control)
 
 
 def _with_waves(dipoles: Light, waves: Light) -> Light:

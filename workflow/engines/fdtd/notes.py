@@ -6,10 +6,11 @@ import numpy as np
 
 from outcouple.geometry import Layers, clearance
 from outcouple.workflow.engines.fdtd.block import Block
-from outcouple.workflow.engines.fdtd.dipoles.plan import POCKET_RADIUS, place_in_cell
+from outcouple.workflow.engines.fdtd.dipoles.plan import place_in_cell
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
 from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT
+from outcouple.workflow.engines.planar.engine import HOST_NOTE
 from outcouple.workflow.led.well import Well
 from outcouple.workflow.study import Spec, resolve_materials
 
@@ -43,4 +44,4 @@ def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:
     if spec.simulation.precision == "half":
         yield "dipole runs stored their fields in half precision, whose error is not in the error bar"
     if any(device.materials[host].is_lossy for host in set(well.hosts.tolist())):
-        yield f"the emitter's medium absorbs: its loss is off within {POCKET_RADIUS:g} nm of a dipole"
+        yield HOST_NOTE

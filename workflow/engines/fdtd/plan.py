@@ -1,6 +1,6 @@
 """From a design to the FDTD runs that solve it. Nothing here touches a mesh or a field."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,7 +13,7 @@ from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.notes import fdtd_notes, fdtd_warnings
 from outcouple.workflow.engines.fdtd.problem import TOLERANCE, GridSpec, MeshJob, Problem
-from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level
+from outcouple.workflow.engines.fdtd.recipe import AnyRun, Ensemble, FdtdRecipe, Level
 from outcouple.workflow.engines.fdtd.resolution import (
     check_resolution,
     effective_step_ratio,
@@ -26,10 +26,10 @@ from outcouple.workflow.engines.fdtd.unit_cell.plan import (
     spectral_bins,
     wave_runs,
 )
-from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
+from outcouple.workflow.engines.fdtd.whole_well.plan import well_run
 from outcouple.workflow.engines.interface import RunGroup, Structure
 from outcouple.workflow.led.spectrum import sample_count, sample_spectrum
-from outcouple.workflow.led.well import Well, dipole_well, is_averaged, on_axis, probe_well
+from outcouple.workflow.led.well import Well, dipole_well, is_averaged, is_whole, on_axis, probe_well
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.materials import is_transparent
 
@@ -47,7 +47,7 @@ def plan_runs(block: Block) -> FdtdRecipe:
     cells_a_wavelength = check_resolution(spec, device, wavelengths)
     well = dipole_well(spec, finite)
 
-    first = _GridPlanner(block, 1.0, wavelengths)
+    first = _GridPlanner(block, 1.0, wavelengths, weights)
     window = spec.outputs.window
     everything = Measures(
         far_field=True,
@@ -65,13 +65,16 @@ def plan_runs(block: Block) -> FdtdRecipe:
     if infinite:
         (crystal,) = first.dipoles("crystal", finite, Measures(fields=True), well)
         main = first.waves(Level(flat=flat, crystal=crystal))
+    elif is_whole(spec):
+        main = Level(flat=flat, crystal=first.whole_well(device, everything, well))
     elif device.scene.solids:
         main = Level(flat=flat, crystal=first.dipoles("crystal", device, everything, well)[0])
 
     second, step_ratio, planners = None, 1.0, [first]
     if device.scene.solids and spec.simulation.error_estimate:
         weighted = tuple(w for w, weight in zip(wavelengths, weights, strict=True) if weight)
-        other = _GridPlanner(block, second_coarsening(cells_a_wavelength), weighted)
+        coarsening = second_coarsening(cells_a_wavelength)
+        other = _GridPlanner(block, coarsening, weighted, tuple(filter(None, weights)))
         second = _second_level(other, finite, well, infinite)
         step_ratio = effective_step_ratio(
             device, first.domains[-1], other.domains[-1], spec.emitter.wavelength
@@ -81,6 +84,10 @@ def plan_runs(block: Block) -> FdtdRecipe:
         elif infinite:
             main = first.helpers(main, well)
         planners.append(other)
+    if is_whole(spec) and second and planners[-1].coarsening > 1:
+        second = planners[-1].with_map(second, device, well)
+    elif is_whole(spec):
+        main = first.with_map(main, device, well)
 
     recipe = FdtdRecipe(
         groups=tuple({group.key: group for planner in planners for group in planner.groups()}.values()),
@@ -108,8 +115,9 @@ class _GridPlanner:
     block: Block
     coarsening: float
     wavelengths: tuple[float, ...]
+    weights: tuple[float, ...]
     domains: list[GridSpec] = field(default_factory=list)
-    _groups: list[RunGroup[DipoleRun | WaveRun]] = field(default_factory=list)
+    _groups: list[RunGroup[AnyRun]] = field(default_factory=list)
     _bulk: list[DipoleRun] = field(default_factory=list)
 
     @property
@@ -119,14 +127,22 @@ class _GridPlanner:
     def dipoles(
         self, structure: Structure, device: FittedDevice, measures: Measures, *wells: Well
     ) -> list[Ensemble]:
-        sites = np.concatenate([well.sites for well in wells]).tolist()
-        domain = grids.open_domain(self.spec, device, sites, self.coarsening)
-        problem = self._problem(device, domain, self.wavelengths)
-        planner = DipolePlanner(device, problem, measures, self.spec.emitter.shares)
+        problem = self._open_problem(device, wells)
+        planner = DipolePlanner(device, problem, measures, self.spec.emitter.shares, self.weights)
         ensembles = [planner.ensemble(well) for well in wells]
         self._groups.append(_group(structure, planner.runs.values()))
-        self._bulk += planner.bulk.values()
+        self._bulk += [run for runs in planner.bulk.values() for run in runs]
         return ensembles
+
+    def whole_well(self, device: FittedDevice, measures: Measures, mapped: Well) -> Ensemble:
+        problem = self._open_problem(device, [mapped])
+        run, ensemble = well_run(self.spec, device, problem, measures, self.weights, mapped)
+        self._groups.append(_group("crystal", [run]))
+        return ensemble
+
+    def with_map(self, level: Level, device: FittedDevice, well: Well) -> Level:
+        measures = Measures(far_field=True, both_sides=self.block.wants_bottom, rough=True)
+        return level.model_copy(update={"mapped": self.dipoles("crystal", device, measures, well)[0]})
 
     def waves(self, level: Level) -> Level:
         """Adds the plane waves from each side that light leaves by."""
@@ -166,8 +182,14 @@ class _GridPlanner:
         added["larger"] = self.dipoles("crystal", self.block.device(LARGER_COUNT), Measures(), well)[0]
         return level.model_copy(update=added)
 
-    def groups(self) -> list[RunGroup[DipoleRun | WaveRun]]:
+    def groups(self) -> list[RunGroup[AnyRun]]:
         return [*([_group("bulk", self._bulk)] if self._bulk else []), *self._groups]
+
+    def _open_problem(self, device: FittedDevice, wells: Sequence[Well]) -> Problem:
+        sites = np.concatenate([well.sites for well in wells]).tolist()
+        return self._problem(
+            device, grids.open_domain(self.spec, device, sites, self.coarsening), self.wavelengths
+        )
 
     def _problem(self, device: FittedDevice, domain: GridSpec, wavelengths: tuple[float, ...]) -> Problem:
         self.domains.append(domain)
@@ -187,7 +209,7 @@ class _GridPlanner:
         )
 
 
-def _group(structure: Structure, runs: Iterable[DipoleRun | WaveRun]) -> RunGroup[DipoleRun | WaveRun]:
+def _group(structure: Structure, runs: Iterable[AnyRun]) -> RunGroup[AnyRun]:
     return RunGroup(structure, tuple({run.key: run for run in runs}.values()))
 
 
@@ -198,6 +220,8 @@ def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well, infin
     if infinite:
         (crystal,) = planner.dipoles("crystal", device, Measures(), well)
         return planner.waves(Level(flat=flat, crystal=crystal))
+    if is_whole(spec):
+        return Level(flat=flat, crystal=planner.whole_well(device, measures, well))
     if not is_averaged(spec):
         return Level(flat=flat, crystal=planner.dipoles("crystal", device, measures, well)[0])
     crystal, shifted = planner.dipoles(

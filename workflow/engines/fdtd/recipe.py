@@ -1,15 +1,18 @@
 """How a design's FDTD runs add up."""
 
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
+from outcouple.workflow.engines.fdtd.whole_well.run import WellRun
 from outcouple.workflow.engines.interface import Frozen, RunGroup
 from outcouple.workflow.led.symmetry import Operation
 from outcouple.workflow.led.well import Point
+
+AnyRun: TypeAlias = DipoleRun | WaveRun | WellRun
 
 
 class Term(Frozen):
@@ -18,7 +21,7 @@ class Term(Frozen):
     site: int
     share: float
     run: str
-    bulk: str
+    bulk: tuple[str, ...]  # without the host's loss and, if that matters, with it; none for a whole well
     operation: Operation
 
 
@@ -37,6 +40,7 @@ class Level(Frozen):
     crystal: Ensemble | None = None
     shifted: Ensemble | None = None  # other positions in the same well, for the sampling error
     larger: Ensemble | None = None  # `crystal` with more periods, where it stands for an infinite one
+    mapped: Ensemble | None = None  # the sites of the map, where `crystal` is a whole well
     flat_waves: tuple[str, ...] = ()
     crystal_waves: tuple[str, ...] = ()
     flat_waves_below: tuple[str, ...] = ()
@@ -46,7 +50,7 @@ class Level(Frozen):
 class FdtdRecipe(Frozen):
     fits_materials: ClassVar[bool] = True
     engine: Literal["fdtd"] = "fdtd"
-    groups: tuple[RunGroup[Annotated[DipoleRun | WaveRun, Field(discriminator="kind")]], ...]
+    groups: tuple[RunGroup[Annotated[AnyRun, Field(discriminator="kind")]], ...]
     main: Level
     second: Level | None  # the grid of the error estimate
     step_ratio: float  # its steps over those of the main grid
@@ -59,5 +63,5 @@ class FdtdRecipe(Frozen):
     notes: tuple[str, ...]
 
     @cached_property
-    def runs(self) -> dict[str, DipoleRun | WaveRun]:
+    def runs(self) -> dict[str, AnyRun]:
         return {run.key: run for group in self.groups for run in group.runs}

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from outcouple.solver import Checkpoint, Execution, Progress
 from outcouple.solver.parallel.partition import FEWEST_PLANES
@@ -20,14 +19,7 @@ class FdtdRun(Frozen):
 
     @cached_property
     def key(self) -> str:
-        return digest(
-            self.problem.key, self.model_dump_json(exclude={"problem": True, **self._unused_options})
-        )
-
-    @property
-    def _unused_options(self) -> dict[str, Any]:
-        """Fields that stay out of the key while they are off, so that older runs keep theirs."""
-        raise NotImplementedError
+        return digest(self.problem.key, self.model_dump_json(exclude={"problem"}))
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:
@@ -43,6 +35,10 @@ class FdtdRun(Frozen):
         raise NotImplementedError
 
     @property
+    def expected_solves(self) -> float:
+        return 1
+
+    @property
     def memory_bytes(self) -> int:
         raise NotImplementedError
 
@@ -51,7 +47,7 @@ class FdtdRun(Frozen):
         time = min(self.expected_time, self.problem.max_time or math.inf)
         return Cost(
             self.memory_bytes,
-            self.cells * math.ceil(time / self.problem.time_step),
+            self.cells * math.ceil(self.expected_solves * time / self.problem.time_step),
             splits=True,
             cells=self.cells,
             shape=self.shape,

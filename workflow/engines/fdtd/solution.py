@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +15,14 @@ from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.interface import FLAT_LIMIT, ErrorBar, Solution
-from outcouple.workflow.led.emission import Emission, WellMap, emits_downwards
+from outcouple.workflow.led.emission import WellMap, emits_downwards
 from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.well import is_whole
 from outcouple.workflow.study import Spec
 
+_OVER_ACCURACY = (
+    "the average over the well has not reached simulation.accuracy: use a looser one, or 'positions'"
+)
 _FAINT_SIDE = 0.01  # of the light that leaves: a side with less need not match the exact LED
 
 
@@ -40,26 +45,23 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
             else flat_deviations(main.flat, truth)
         )
 
-    # What an absorbing host takes from the near field outside the pocket is no part of the exact power.
-    has_lossy_host = any(materials[block.spec.layer_at(depth)].is_lossy for depth in block.spec.emitter.depth)
-    compared = [
-        *(_bright_sides(exact, weights) if block.wants_bottom or emits_downwards(flat.means) else ["top"]),
-        *["purcell"] * (not has_lossy_host),
-    ]
+    sides = _bright_sides(exact, weights) if block.wants_bottom or emits_downwards(flat.means) else ["top"]
+    whole = records[recipe.main.crystal.terms[0].run] if is_whole(spec) and recipe.main.crystal else None
     return Solution(
         wavelengths=wavelengths,
         weights=weights,
         flat=flat,
         exact=exact,
-        flat_error=max(_distance(flat.powers[name], exact[name], weights) for name in compared),
+        flat_error=max(_distance(flat.powers[name], exact[name], weights) for name in (*sides, "purcell")),
         crystal=crystal,
         error_bar=error_bar,
         deviations=deviations,
         well=_well_map(block, recipe, main, second) if crystal else None,
         warnings=(
             *(_coarse_angles(block, recipe, main.crystal) if main.crystal and not second else ()),
-            *(_near_field_loss(flat, exact, weights) if has_lossy_host else ()),
+            *[_OVER_ACCURACY] * bool(whole and whole["excess"] > 1),
         ),
+        notes=tuple(_notes(spec, main, whole)),
     )
 
 
@@ -72,7 +74,9 @@ def _error_bar(recipe: FdtdRecipe, main: Lights, second: Lights) -> ErrorBar | N
     other = Comparison(second.flat.emission, second.crystal.emission, second.flat.weights)
     # Plane waves cover the whole well: an infinite crystal's shifted dipoles speak for `purcell` alone.
     shifted = second.shifted.emission if second.shifted and not recipe.main.crystal_waves else None
-    return estimate_error(fine, other, recipe.step_ratio, shifted, recipe.order)
+    bar = estimate_error(fine, other, recipe.step_ratio, shifted, recipe.order)
+    scatter = (own["top"] / main.flat.means["top"] for own in main.crystal.scatter)
+    return replace(bar, positions=math.hypot(bar.positions, *scatter))
 
 
 def _bright_sides(exact: dict[str, Floats], weights: Floats) -> list[str]:
@@ -86,9 +90,14 @@ def _distance(ours: Floats, exact: Floats, weights: Floats) -> float:
     return float(weights @ abs(ours - exact)) / mean if mean > 0 else math.nan
 
 
-def _near_field_loss(flat: Emission, exact: dict[str, Floats], weights: Floats) -> Iterator[str]:
-    if (excess := flat.means["purcell"] / float(weights @ exact["purcell"]) - 1) > FLAT_LIMIT:
-        yield f"purcell is {excess:.0%} over the exact one, from the grid or from loss in the near field"
+def _notes(spec: Spec, main: Lights, whole: Record | None) -> Iterator[str]:
+    if whole and main.crystal:
+        side = "bottom" if emits_downwards(main.crystal.means) else "top"
+        power, purcell = main.crystal.means[side], main.crystal.means["purcell"]
+        shifts = [own[side] / (power or math.inf) - own["purcell"] / purcell for own in main.crystal.scatter]
+        yield f"the well's {whole['solves']} solves leave ±{math.hypot(*shifts):.1%} in the extraction"
+    elif spec.simulation.wavelengths and any(own and own.is_binned for own in (main.flat, main.crystal)):
+        yield "some resonances outlast the runs, so the spectra show them wider and lower than they are"
 
 
 def _coarse_angles(block: Block, recipe: FdtdRecipe, crystal: Light) -> Iterator[str]:
@@ -114,6 +123,19 @@ def _well_map(block: Block, recipe: FdtdRecipe, main: Lights, second: Lights | N
         assert isinstance(run, WaveRun)
         sites, weight = np.array(run.sites), np.full(len(run.sites), 1 / len(run.sites))
         purcell = np.full(len(sites), np.nan)
+    elif mapped := main.mapped or (second and second.mapped):
+        lights, level = (main, recipe.main) if main.mapped else (second, recipe.second)
+        assert (
+            lights and lights.crystal and level and level.mapped and mapped.emission.site_purcell is not None
+        )
+        sites, weight = np.array(level.mapped.sites), np.array(level.mapped.weights)
+        # The two grids' averages show how to carry a site from the coarser one.
+        light = (
+            getattr(mapped.emission, f"site_{side}")
+            * crystal.means[side]
+            / (lights.crystal.means[side] or math.nan)
+        )
+        purcell = mapped.emission.site_purcell
     elif second and second.shifted and second.crystal and second.crystal.means[side]:
         # These sites fill in the map. They come from the other grid, and have no weight in the average.
         shifted = second.shifted.emission

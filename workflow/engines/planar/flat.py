@@ -17,7 +17,10 @@ from outcouple.workflow.study.emitter import Emitter
 from outcouple.workflow.study.materials import given_materials
 
 # In a flat stack these keys change no power.
-_NO_MATTER = {key: Emitter.model_fields[key].default for key in ("positions", "samples", "iqe", "recycling")}
+_NO_MATTER = {
+    key: Emitter.model_fields[key].default
+    for key in ("positions", "area", "samples", "dead_zone", "iqe", "recycling")
+}
 _SPECTRAL_TOLERANCE = 2.5e-3  # or a quarter of `simulation.accuracy`, if that is less
 
 

@@ -1,4 +1,4 @@
-"""Cross-sections of the voxelized device, beside the field of one dipole."""
+"""Cross-sections of the voxelized device, beside the field of its well or of one dipole."""
 
 import math
 from collections.abc import Sequence
@@ -81,8 +81,9 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
         remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
+    source = "one dipole's" if sections[0].dipole else "the whole well's"
     caption = (
-        "The device as the solver saw it, without the absorbers, and one dipole's field at the central "
+        f"The device as the solver saw it, without the absorbers, and {source} field at the central "
         "wavelength. The horizontal cut is through the pattern."
         if fields
         else "The device as the solver saw it, at the central wavelength."

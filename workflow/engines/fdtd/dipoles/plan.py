@@ -4,7 +4,10 @@ import math
 from bisect import bisect_right
 from functools import lru_cache
 
-from outcouple.geometry import Layers, clearance
+import numpy as np
+
+from outcouple.geometry import Layers, clearance, region_at
+from outcouple.solver.arrays import Ints
 from outcouple.solver.materials import Material
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
 from outcouple.workflow.engines.fdtd.grids import bulk_domain
@@ -15,32 +18,34 @@ from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
 from outcouple.workflow.led.well import ROUND_FOLDS, Point, Well
 
-POCKET_RADIUS = 30.0
+_STENCIL_CELLS = 2  # that four points reach each way
+_FAINT_NEAR_FIELD = 2e-3  # of the bulk power: an absorbing host that takes less needs no second bulk run
 
 
 class DipolePlanner:
     """Collects the runs of one structure on one grid."""
 
-    def __init__(self, device: FittedDevice, problem: Problem, measures: Measures, shares: Point) -> None:
+    def __init__(
+        self,
+        device: FittedDevice,
+        problem: Problem,
+        measures: Measures,
+        shares: Point,
+        weights: tuple[float, ...],
+    ) -> None:
         self.runs: dict[tuple[Point, str], DipoleRun] = {}
-        self.bulk: dict[tuple[Point, str], DipoleRun] = {}
+        self.bulk: dict[tuple[Point, str], tuple[DipoleRun, ...]] = {}
         self._device, self._problem, self._measures = device, problem, measures
-        self._shares = shares
-        self._mirrors = self._symmetries()
+        self._shares, self._weights = shares, weights
+        self._mirrors = symmetries(device, problem.domain)
         self._group = mirror_group(frozenset(self._mirrors))
-
-    def _symmetries(self) -> set[str]:
-        """Those that the scene and the grid share."""
-        domain = self._problem.domain
-        is_square = (domain.dx, domain.nx) == (domain.dy, domain.ny)
-        return {name for name in self._device.scene.symmetries() if name != "xy" or is_square}
 
     def ensemble(self, well: Well) -> Ensemble:
         shares = self._shares
         if well.is_round:
             # Round a ring an x dipole is radial as often as it is tangential.
             shares = ((shares[0] + shares[1]) / 2,) * 2 + (shares[2],)
-        gaps = clearance(self._device.scene, well.sites, stencil_reach(self._problem.domain, well)).tolist()
+        orders = stencil_orders(self._device, self._problem, well).tolist()
         hosts = well.hosts.tolist()
         terms = []
         for site, (x, y, z) in enumerate(well.sites.tolist()):
@@ -50,37 +55,38 @@ class DipolePlanner:
                 lateral, solved_axis, operation = _representative(x, y, axis, self._group, well.is_round)
                 dipole = ((*lateral, z), solved_axis)
                 if dipole not in self.runs:
-                    self._add(*dipole, hosts[site], gaps[site])
+                    self._add(*dipole, hosts[site], orders[site])
                 terms.append(
                     Term(
                         site=site,
                         share=share,
                         run=self.runs[dipole].key,
-                        bulk=self.bulk[dipole].key,
+                        bulk=tuple(run.key for run in self.bulk[dipole]),
                         operation=operation,
                     )
                 )
         return Ensemble(sites=well.sites.tolist(), weights=well.weights.tolist(), terms=tuple(terms))
 
-    def _add(self, position: Point, axis: str, host: int, gap: float) -> None:
-        problem = self._problem
-        steps, offsets = place_in_cell(problem.domain, position)
-        order = stencil_order(steps, gap)
-        material = problem.materials[host]
+    def _add(self, position: Point, axis: str, host: int, order: int) -> None:
         self.runs[position, axis] = DipoleRun(
-            problem=problem,
+            problem=self._problem,
             position=position,
             axis=axis,
             order=order,
+            host=host,
             mirrors="".join(
                 a for a, at in zip("xy", position, strict=False) if at == 0 and a in self._mirrors
             ),
-            pocket=POCKET_RADIUS if material.is_lossy else 0.0,
             measures=self._measures,
+            weights=self._weights,
         )
-        self.bulk[position, axis] = _bulk_run(
-            material, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step
-        )
+        self.bulk[position, axis] = bulk_runs(self._problem, position, axis, order, host)
+
+
+def symmetries(device: FittedDevice, domain: GridSpec) -> set[str]:
+    """Those that the scene and the grid share."""
+    is_square = (domain.dx, domain.nx) == (domain.dy, domain.ny)
+    return {name for name in device.scene.symmetries() if name != "xy" or is_square}
 
 
 @lru_cache(maxsize=65536)
@@ -104,14 +110,32 @@ def place_in_cell(domain: GridSpec, position: Point) -> tuple[Point, Point]:
     return steps, (x, y, z)
 
 
-def stencil_reach(domain: GridSpec, well: Well) -> float:
-    """How far from a site an interface can matter."""
-    return 2 * max(max(place_in_cell(domain, (0, 0, z))[0]) for z in set(well.sites[:, 2].tolist()))
+def stencil_orders(device: FittedDevice, problem: Problem, well: Well) -> Ints:
+    """Four points an axis for each site, or two where four would reach into a metal."""
+    orders = np.full(len(well.sites), 4)
+    is_metal = np.array([material.is_metal(problem.centre) for material in device.materials])
+    if not is_metal.any():
+        return orders
+    cube = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 3), axis=-1).reshape(-1, 3) * (1 - 1e-6)
+    for z in set(well.sites[:, 2].tolist()):
+        reach = _STENCIL_CELLS * np.array(place_in_cell(problem.domain, (0, 0, z))[0])
+        own = np.flatnonzero(well.sites[:, 2] == z)
+        limit = float(np.linalg.norm(reach))
+        own = own[clearance(device.scene, well.sites[own], limit) < limit]
+        orders[own[is_metal[region_at(device.scene, well.sites[own, None] + cube * reach)].any(axis=1)]] = 2
+    return orders
 
 
-def stencil_order(steps: Point, gap: float) -> int:
-    """Four points an axis, unless they would reach across an interface."""
-    return 4 if gap >= 2 * max(steps) - 1e-6 else 2
+def bulk_runs(problem: Problem, position: Point, axis: str, order: int, host: int) -> tuple[DipoleRun, ...]:
+    """The same dipole in its unbounded host. For one that absorbs: without the loss, and with it."""
+    material, (steps, offsets) = problem.materials[host], place_in_cell(problem.domain, position)
+    eps, wavelengths = material.permittivity(problem.wavelengths), np.array(problem.wavelengths)
+    near_field = 2 * np.pi * eps.imag / abs(eps) ** 2.5 * (wavelengths / (2 * np.pi)) ** 3 / math.prod(steps)
+    clear = Material(float(material.permittivity(problem.centre).real))
+    return tuple(
+        _bulk_run(own, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step)
+        for own in [*[clear] * bool(near_field.max() > _FAINT_NEAR_FIELD), material]
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -130,7 +154,6 @@ def _bulk_run(
     others = sorted((steps[a], offsets[a]) for a in range(3) if a != own)
     sorted_steps, (x, y, z) = zip((steps[own], offsets[own]), *others, strict=True)
     domain = bulk_domain(sorted_steps, centre / refractive_index(host, centre).real)
-    host = host.without_loss(centre)
     problem = Problem(
         domain=domain, layers=Layers(), materials=(host,), wavelengths=wavelengths, centre=centre
     )

@@ -1,15 +1,17 @@
-"""One dipole in one structure."""
+"""Dipoles in one finite structure."""
 
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from outcouple import solver
-from outcouple.solver import Checkpoint, Execution, Progress, memory_needed
-from outcouple.workflow.engines.fdtd.dipoles.simulation import dipole_record, dipole_simulation
+from outcouple.solver import Checkpoint, Dipoles, Execution, Progress, memory_needed
+from outcouple.workflow.engines.fdtd.dipoles.powers import each_power
+from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver, wavelengths_at_once
+from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
+from outcouple.workflow.engines.fdtd.media import load_medium
 from outcouple.workflow.engines.fdtd.run import FdtdRun
 from outcouple.workflow.engines.interface import Frozen
 from outcouple.workflow.led.record import Record
@@ -17,34 +19,24 @@ from outcouple.workflow.led.well import Point
 
 
 class Measures(Frozen):
-    """What a dipole run records beside the dipole's work."""
+    """What a run records beside the dipoles' work."""
 
     far_field: bool = False
     absorption: bool = False
     fields: bool = False
     window: tuple[float, float] | None = None  # width and height
     both_sides: bool = False  # the far field of each half-space, by polarisation
+    rough: bool = False  # it serves only a map, so narrow resonances may be missed
 
 
-class DipoleRun(FdtdRun):
-    kind: Literal["dipole"] = "dipole"
-    position: Point
-    axis: str
-    order: int
+class OpenRun(FdtdRun):
+    """In a domain with absorbers all round."""
+
+    position: Point  # that the field maps pass through
     mirrors: str = ""  # the axes whose negative half a mirror plane stands for
-    pocket: float = 0.0  # the radius within which the host's loss is switched off
     measures: Measures = Measures()
-    time_step: float | None = (
-        None  # of a bulk run, which must share the error in time of the run it normalises
-    )
-
-    @property
-    def _unused_options(self) -> dict[str, Any]:
-        return {} if self.measures.both_sides else {"measures": {"both_sides"}}
-
-    @property
-    def label(self) -> str:
-        return f"{self.axis} dipole at ({', '.join(f'{value:.5g}' for value in self.position)}) nm"
+    weights: tuple[float, ...] = ()  # of the wavelengths in the spectrum; none for a bulk run
+    time_step: float | None = None  # of a bulk run, which shares the error in time of the run it normalises
 
     @property
     def section_planes(self) -> tuple[float, float]:
@@ -80,14 +72,28 @@ class DipoleRun(FdtdRun):
         return 15 * self.problem.centre + 2 * self.problem.highest_index * across
 
     @property
-    def memory_bytes(self) -> int:
+    def monitor_samples(self) -> int:
+        """Four components on the box, and the thinned samples of the lossy cells."""
         nx, ny, nz = self.shape
-        # Four components on the box, and the thinned samples of the lossy cells.
-        samples = (
-            8 * (nx * ny + ny * nz + nz * nx) * self.measures.far_field + 150_000 * self.measures.absorption
-        )
-        values = samples * len(self.problem.wavelengths)
+        return (8 * (nx * ny + ny * nz + nz * nx) + 150_000) * self.measures.far_field
+
+    @property
+    def memory_bytes(self) -> int:
+        values = self.monitor_samples * wavelengths_at_once(self)
         return memory_needed(self.shape, pole_share=self.problem.pole_share, monitor_values=values)
+
+
+class DipoleRun(OpenRun):
+    """One unit dipole."""
+
+    kind: Literal["dipole"] = "dipole"
+    axis: str
+    order: int
+    host: int = 0  # its region
+
+    @property
+    def label(self) -> str:
+        return f"{self.axis} dipole at ({', '.join(f'{value:.5g}' for value in self.position)}) nm"
 
     def _step(
         self,
@@ -96,8 +102,16 @@ class DipoleRun(FdtdRun):
         progress: Callable[[Progress], None] | None,
         checkpoint: Checkpoint | None,
     ) -> Record | None:
-        simulation = dipole_simulation(self, voxels_path)
-        rule = solver.Settled(tolerance=self.problem.tolerance, max_time=self.problem.max_time)
-        result = solver.run(simulation, rule, execution, progress, checkpoint)
-        world = execution.communicator
-        return dipole_record(self, simulation, result) if world is None or world.rank == 0 else None
+        problem, moment = self.problem, np.eye(3)["xyz".index(self.axis)]
+        setup, material = Setup(self, load_medium(problem, voxels_path)), problem.materials[self.host]
+        source = Dipoles([self.position], moment, order=self.order, host=setup.permittivity(self.host))
+        record = SpectralSolver(setup, execution, progress, checkpoint).resolved(source, self.axis)
+        if record is None:
+            return None
+        # A dipole on a mirror plane adds to its image there.
+        record.arrays.update(each_power(record.arrays, lambda powers: powers / 2 ** len(self.mirrors)))
+        if not self.weights:
+            record.arrays["index"] = np.sqrt(material.permittivity(problem.wavelengths)).real
+        elif material.is_lossy:
+            record.arrays["near_field"] = setup.near_field(source, self.host)[0]
+        return record

@@ -1,91 +1,107 @@
-"""A dipole run for the solver. Its record holds the powers of a unit dipole in the whole structure."""
+"""Dipoles in a finite structure, as the solver takes them and as a record holds their powers."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from outcouple import solver
-from outcouple.solver import Box, Result, Simulation
+from outcouple.solver import Box, Dipoles, Grid, Medium, Result, Simulation
 from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.near_field import static_shares
 from outcouple.solver.yee.boundaries import Face
 from outcouple.workflow.engines.fdtd.grids import CLEAR_CELLS
-from outcouple.workflow.engines.fdtd.media import crop, effort_of, face, load_medium, z_faces
+from outcouple.workflow.engines.fdtd.media import crop, face, z_faces
 from outcouple.workflow.engines.fdtd.problem import GridSpec, Problem
-from outcouple.workflow.led.record import Record
 
 if TYPE_CHECKING:
-    from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
+    from outcouple.workflow.engines.fdtd.dipoles.run import OpenRun
 
 _SHORT_PULSE_BANDWIDTH = 0.15
 _PICTURE_PIXELS = 600  # a side, at most, in a stored field map
 
 
-def dipole_simulation(run: DipoleRun, voxels_path: Path | None) -> Simulation:
-    problem, domain = run.problem, run.problem.domain
-    grid, medium = crop(domain.grid(), load_medium(problem, voxels_path), run.first_cells)
-    if run.pocket:
-        medium = medium.with_pocket(grid, run.position, run.pocket, problem.centre)
-    dipole = solver.Dipole(run.position, run.axis, order=run.order)
-    monitors: dict[str, Any] = {"work": solver.DipolePower(dipole, problem.wavelengths)}
-    box = _measuring_box(domain)
-    if run.measures.far_field:
-        monitors["far_field"] = solver.FarField(box, problem.wavelengths, run.measures.both_sides)
-    if run.measures.absorption and any(material.is_lossy for material in problem.materials):
-        monitors["absorption"] = solver.Absorption(box, problem.wavelengths)
-    for index, (square, _) in enumerate(_windows(run)):
-        monitors[f"window_{index}"] = solver.Flux(square, problem.wavelengths)
-    if run.measures.fields:
-        y, z = run.section_planes
-        monitors["field_xz"] = solver.FieldMap(Box(y=y), [problem.centre])
-        monitors["field_xy"] = solver.FieldMap(Box(z=z), [problem.centre])
+@dataclass(frozen=True)
+class Setup:
+    run: OpenRun
+    medium: Medium  # of the whole domain
 
-    def faces(axis: str, low: Face, high: Face) -> tuple[Face, Face]:
-        mirror: Face = "pec" if axis == run.axis else "pmc"
-        return mirror if axis in run.mirrors else low, high
+    @cached_property
+    def _solved_part(self) -> tuple[Grid, Medium]:
+        return crop(self.run.problem.domain.grid(), self.medium, self.run.first_cells)
 
-    side = face(problem, domain.side_absorber)
-    boundaries = solver.Boundaries(
-        faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
-    )
-    pulse = _pulse(problem)
-    simulation = Simulation(grid, medium, pulse, [dipole], monitors, boundaries)
-    if run.time_step and run.time_step < simulation.dt:
-        return Simulation(grid, medium, pulse, [dipole], monitors, boundaries, time_step=run.time_step)
-    return simulation
+    def permittivity(self, region: int) -> float:
+        return float(self.run.problem.materials[region].permittivity(self.run.problem.centre).real)
 
-
-def dipole_record(run: DipoleRun, simulation: Simulation, result: Result) -> Record:
-    images, regions = 2 ** len(run.mirrors), len(run.problem.materials)
-    powers: dict[str, Array] = {"purcell": result["work"]}
-    arrays: dict[str, Array] = {"wavelengths": np.array(run.problem.wavelengths)}
-    if run.measures.far_field:
-        radiation = result["far_field"]
-        powers.update(top=radiation.top, bottom=radiation.bottom, guided=radiation.guided)
-        powers.update(cumulative=radiation.cumulative, normal=radiation.intensity[:, 0].mean(axis=-1))
-        arrays.update(theta_deg=radiation.theta_deg, phi_deg=radiation.phi_deg)
-        if run.measures.both_sides:
-            powers.update(zones=radiation.zones, normals=radiation.polarised[..., 0, :].mean(axis=-1))
+    def monitors(self, source: Dipoles, wavelengths: Floats, absorption: bool) -> dict[str, Any]:
+        run, problem = self.run, self.run.problem
+        monitors: dict[str, Any] = {"work": solver.DipolePower(source, wavelengths)}
+        box = _measuring_box(problem.domain)
+        if run.measures.far_field:
+            monitors["far_field"] = solver.FarField(box, wavelengths, run.measures.both_sides)
+            if absorption and any(material.is_lossy for material in problem.materials):
+                monitors["absorption"] = solver.Absorption(box, wavelengths)
+        for index, (square, _) in enumerate(_windows(run)):
+            monitors[f"window_{index}"] = solver.Flux(square, wavelengths)
         if run.measures.fields:
-            name = "polarised" if run.measures.both_sides else "intensity"
-            powers[name] = getattr(radiation, name).astype(np.float32)
-        if run.measures.absorption:
-            inside = result["absorption"] if "absorption" in simulation.monitors else 0.0
-            # The materials after the regions are those of the pocket, and absorb nothing.
-            powers["absorbed"] = (radiation.absorbed + inside)[:, :regions]
-    if windows := _windows(run):
-        powers["window"] = np.sum(
-            [share * result[f"window_{n}"] for n, (_, share) in enumerate(windows)], axis=0
+            y, z = run.section_planes
+            monitors["field_xz"] = solver.FieldMap(Box(y=y), [problem.centre])
+            monitors["field_xy"] = solver.FieldMap(Box(z=z), [problem.centre])
+        return monitors
+
+    def simulation(self, source: Dipoles, electric: str, monitors: dict[str, Any]) -> Simulation:
+        """The mirror planes across the axes in `electric` are electric walls, and the others magnetic."""
+        run, problem = self.run, self.run.problem
+
+        def faces(axis: str, low: Face, high: Face) -> tuple[Face, Face]:
+            mirror: Face = "pec" if axis in electric else "pmc"
+            return mirror if axis in run.mirrors else low, high
+
+        side = face(problem, problem.domain.side_absorber)
+        boundaries = solver.Boundaries(
+            faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
         )
-    arrays.update({name: values / images for name, values in powers.items()})
-    if run.measures.fields:
-        for plane in ("xz", "xy"):
+        parts = *self._solved_part, _pulse(problem), [source], monitors, boundaries
+        simulation = Simulation(*parts)
+        if run.time_step and run.time_step < simulation.dt:
+            return Simulation(*parts, time_step=run.time_step)
+        return simulation
+
+    def arrays(self, result: Result, absorption: bool) -> dict[str, Array]:
+        """The powers in the solved part, with their axes and the field maps."""
+        run = self.run
+        arrays: dict[str, Array] = {"purcell": result["work"]}
+        if run.measures.far_field:
+            radiation = result["far_field"]
+            arrays.update(top=radiation.top, bottom=radiation.bottom, guided=radiation.guided)
+            arrays.update(cumulative=radiation.cumulative, normal=radiation.intensity[:, 0].mean(axis=-1))
+            arrays.update(theta_deg=radiation.theta_deg, phi_deg=radiation.phi_deg)
+            if run.measures.both_sides:
+                arrays.update(zones=radiation.zones, normals=radiation.polarised[..., 0, :].mean(axis=-1))
+            if run.measures.fields:
+                name = "polarised" if run.measures.both_sides else "intensity"
+                arrays[name] = getattr(radiation, name).astype(np.float32)
+            if absorption:
+                inside = result.monitors.get("absorption", 0 * radiation.absorbed)
+                arrays.update(flux=radiation.flux, outside=radiation.absorbed, inside=inside)
+        if windows := _windows(run):
+            arrays["window"] = np.sum(
+                [share * result[f"window_{n}"] for n, (_, share) in enumerate(windows)], axis=0
+            )
+        for plane in ("xz", "xy") if run.measures.fields else ():
             arrays.update(_field_picture(run, plane, result[f"field_{plane}"]))
-    return Record(effort_of(result), arrays)
+        return arrays
+
+    def near_field(self, source: Dipoles, host: int) -> Floats:
+        """[dipole, region]: what the host's material takes from the near field, over what its bulk would."""
+        problem = self.run.problem
+        whole = Simulation(problem.domain.grid(), self.medium, _pulse(problem), [source])
+        is_host = [own == problem.materials[host] for own in problem.materials]
+        return np.asarray(static_shares(whole, source) * is_host)
 
 
 def _pulse(problem: Problem) -> solver.Pulse:
@@ -111,7 +127,7 @@ def _measuring_box(domain: GridSpec) -> Box:
     return Box((-x, x), (-y, y), domain.core)
 
 
-def _windows(run: DipoleRun) -> list[tuple[Box, float]]:
+def _windows(run: OpenRun) -> list[tuple[Box, float]]:
     """Squares with their edges on nodes, and the shares that interpolate between them by area."""
     if run.measures.window is None:
         return []
@@ -129,7 +145,7 @@ def _windows(run: DipoleRun) -> list[tuple[Box, float]]:
     return [(Box((-x, x), (-y, y), height), share) for (x, y), share in shares]
 
 
-def _field_picture(run: DipoleRun, plane: str, fields: solver.Fields) -> dict[str, Array]:
+def _field_picture(run: OpenRun, plane: str, fields: solver.Fields) -> dict[str, Array]:
     """|E|² on a plane, unfolded across the mirror planes."""
     values = (abs(fields.values[0]) ** 2).sum(axis=0).squeeze(axis=1 if plane == "xz" else 2)
     picture: dict[str, Array] = {}

@@ -7,10 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.dipoles.powers import within_cone
 from outcouple.workflow.engines.fdtd.recipe import Ensemble
 from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern, Polarised
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import Operation
+
+_STANDARD_ERRORS = 2.5  # for 95%, from the five or so independent draws that a band of 21 samples holds
+
+
+def run_shares(ensemble: Ensemble) -> dict[str, float]:
+    shares: dict[str, float] = defaultdict(float)
+    for term in ensemble.terms:
+        shares[term.run] += ensemble.weights[term.site] * term.share
+    return shares
 
 
 def sum_dipoles(
@@ -21,33 +31,30 @@ def sum_dipoles(
     cone_deg: float,
     second_azimuth_deg: float = 45.0,
 ) -> Emission:
-    """`weights` are those of the runs' wavelengths in the spectrum."""
-    # The factor [wavelength] of each run, and of each of its images, in the sum.
-    factors: dict[str, Floats] = defaultdict(lambda: np.zeros(weights.size))
-    images: dict[tuple[str, Operation], Floats] = defaultdict(lambda: np.zeros(weights.size))
+    """The records hold relative powers. `weights` are those of their wavelengths in the spectrum."""
+    factors = run_shares(ensemble)
+    images: dict[tuple[str, Operation], float] = defaultdict(float)
     by_site = {name: np.zeros(len(ensemble.sites)) for name in ("top", "bottom", "purcell")}
     for term in ensemble.terms:
-        factor = term.share / records[term.bulk]["purcell"]
-        factors[term.run] += ensemble.weights[term.site] * factor
-        images[term.run, term.operation] += ensemble.weights[term.site] * factor
+        images[term.run, term.operation] += ensemble.weights[term.site] * term.share
         for name, values in by_site.items():
-            values[term.site] += weights @ (factor * records[term.run].arrays.get(name, np.nan))
+            values[term.site] += term.share * np.sum(weights * records[term.run].arrays.get(name, np.nan))
     first = records[ensemble.terms[0].run]
 
     def total(name: str) -> Floats:
-        if name not in first.arrays:
+        if any(name not in records[key].arrays for key in factors):
             return np.full(weights.size, np.nan)
-        return np.asarray(sum((records[key][name].T * factor).T for key, factor in factors.items()))
+        return np.asarray(sum(records[key][name] * factor for key, factor in factors.items()))
 
     powers = {name: total(name) for name in POWERS}
     if "cumulative" in first.arrays:
         cones = [
-            f * _within(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
+            f * within_cone(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
             for key, f in factors.items()
         ]
         powers["cone"] = np.sum(cones, axis=0)
     absorbed: dict[str, Floats] = {}
-    if "absorbed" in first.arrays:
+    if all("absorbed" in records[key].arrays for key in factors):
         absorbed = {name: row for name, row in zip(regions, powers["absorbed"].T, strict=False) if row.any()}
         powers["absorbed"] = powers["absorbed"].sum(axis=1)
     emission = Emission(
@@ -57,7 +64,6 @@ def sum_dipoles(
         site_top=by_site["top"],
         site_bottom=by_site["bottom"],
         site_purcell=by_site["purcell"],
-        sampling_error=spectral_error(powers["top"], weights),
     )
     azimuths_deg = (0.0, second_azimuth_deg)
     if "intensity" in first.arrays:
@@ -74,23 +80,25 @@ def sum_dipoles(
     return emission
 
 
-def _within(theta_deg: Floats, cumulative: Floats, cone_deg: float) -> Floats:
-    """The power is nearly linear in sin² θ, so that is the abscissa."""
-    place, places = np.sin(np.radians(cone_deg)) ** 2, np.sin(np.radians(theta_deg)) ** 2
-    return np.array([np.interp(place, places, row) for row in cumulative])
-
-
 def spectral_error(power: Floats, weights: Floats) -> float:
-    """Half of what dropping every other wavelength does to the mean."""
+    """A sum over even samples errs by the ripple whose period is their spacing, which they cannot show.
+
+    It is taken as the fastest ripples that they do show, falling on as they have from those of half the rate.
+    """
     power, weights = power[weights > 0], weights[weights > 0]
     if weights.size < 3:
         return 0.0
-    return abs(float(np.average(power[::2], weights=weights[::2]) - weights @ power)) / 2
+    rates = np.linspace(0.375, 0.5, weights.size) * [[0.5], [1]]
+    ripples = np.exp(2j * np.pi * rates[..., None] * np.arange(weights.size)) @ (
+        weights * (power - weights @ power)
+    )
+    slow, fast = np.sqrt(np.mean(abs(ripples) ** 2, axis=1))
+    return float(_STANDARD_ERRORS * fast * (fast / slow if fast < slow else 1))
 
 
 def _directions(
     name: str,
-    images: Mapping[tuple[str, Operation], Floats],
+    images: Mapping[tuple[str, Operation], float],
     records: Mapping[str, Record],
     weights: Floats,
     azimuths_deg: tuple[float, float],
@@ -102,7 +110,7 @@ def _directions(
     for (key, operation), factor in images.items():
         intensity = records[key][name][..., : phi.size]
         pattern += _seen_at(np.tensordot(weights * factor, intensity, 1), phi, operation, phi)
-        cuts += factor[:, None, None] * _seen_at(intensity, phi, operation, np.array(azimuths_deg))
+        cuts += factor * _seen_at(intensity, phi, operation, np.array(azimuths_deg))
     signed = np.r_[-theta[:0:-1], theta]
     diagram = np.concatenate([cuts[:, :0:-1, 1], cuts[:, :, 0]], axis=1)
     return Pattern(theta, phi, pattern), Bands(first["wavelengths"], signed, azimuths_deg, diagram)

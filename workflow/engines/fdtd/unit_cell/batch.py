@@ -18,7 +18,7 @@ from outcouple.solver.cores import usable_threads
 from outcouple.workflow.cache.store import writing
 from outcouple.workflow.engines.fdtd.media import effort_of, load_medium, z_faces
 from outcouple.workflow.engines.fdtd.unit_cell.probes import UnitCell
-from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.record import Effort, Record
 
 if TYPE_CHECKING:
     from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
@@ -61,15 +61,8 @@ def solve_waves(
                     part.write(draft)
         parts.append(part)
     efforts = [part.effort for part in parts]
-    seconds = sum(effort.seconds for effort in efforts)
-    effort = replace(
-        efforts[0],
-        cells=sum(effort.cells for effort in efforts),
-        steps=max(effort.steps for effort in efforts),
-        seconds=seconds,
-        gcells_per_s=sum(effort.gcells_per_s * effort.seconds for effort in efforts) / seconds,
-        stop_reason="settled" if all(effort.stop_reason == "settled" for effort in efforts) else "step_cap",
-    )
+    cells, steps = sum(effort.cells for effort in efforts), max(effort.steps for effort in efforts)
+    effort = replace(Effort.total(efforts), cells=cells, steps=steps)
     return Record(effort, {name: np.concatenate([part[name] for part in parts]) for name in parts[0].arrays})
 
 
@@ -108,7 +101,7 @@ def _solve_part(
         medium,
         cell.pulse,
         [solver.CurrentSheet(cell.sheet_z, [cell.current(wave) for wave in waves])],
-        {"probes": solver.TimeProbe(cell.probes, order=cell.run.order)},
+        {"probes": solver.TimeProbe(cell.probes, order=cell.run.order, host=cell.probe_hosts)},
         solver.Boundaries("periodic", "periodic", z_faces(problem)),
         bloch=[cell.bloch_vector(wave) for wave in waves],
     )

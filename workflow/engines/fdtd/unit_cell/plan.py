@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from outcouple.geometry import clearance
-from outcouple.workflow.engines.fdtd.dipoles.plan import place_in_cell, stencil_order, stencil_reach
+from outcouple.workflow.engines.fdtd.dipoles.plan import stencil_orders
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import Problem
 from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
@@ -20,18 +19,30 @@ LARGER_COUNT = 9  # and of the one that shows how far that has converged
 _SPARSE = 2 / 3  # of the rings that air would get, for a side that is of less interest
 _AZIMUTH_SPACING = 1.8  # along a ring, over the spacing of the rings
 _BUNCHING = 0.9  # ring j of n is at sin(_BUNCHING j / n) / sin(_BUNCHING) of the way to the horizon
+_WIDTHS_A_RING = 1.3  # the rings' spacing in sin θ, over the relative FWHM that they resolve
+_CLOSEST_RINGS, _WIDEST_RINGS = 0.025, 0.07
+_FWHM = 2.355  # of a Gaussian, in standard deviations
+_BLUR_REACH = 5
 _BINS = 80  # across the spectrum
 _MAX_BINS = 400
 _BATCH_CELLS = 30_000_000  # enough to fill a GPU
 
 
+def blur_nm(spec: Spec) -> float:
+    """The standard deviation by which a narrow spectrum is widened, so that no resonance falls between rings.
+
+    A resonance moves in angle as the wavelength changes, so the power over all angles is smooth in it.
+    """
+    spacing = min(_CLOSEST_RINGS, 1 / (spec.simulation.angles or 1))
+    needed = spacing / _WIDTHS_A_RING * spec.emitter.wavelength
+    return round(math.sqrt(max(needed**2 - spec.emitter.emission.fwhm_nm**2, 0)) / _FWHM, 6)
+
+
 def spectral_bins(spec: Spec, wavelengths: tuple[float, ...]) -> tuple[float, ...]:
-    """Even bins over the spectrum and the wavelengths; a single line keeps the wavelengths as points."""
-    low, high = spec.emitter.emission.band_nm
-    if low == high:
-        return wavelengths
-    first, last = min(low, *wavelengths), max(high, *wavelengths)
-    count = min(math.ceil(_BINS * (last - first) / (high - low) - 1e-9), _MAX_BINS)
+    """Even bins over the spectrum and the wavelengths, with room for the blur."""
+    (low, high), reach = spec.emitter.emission.band_nm, _BLUR_REACH * blur_nm(spec)
+    first, last = min(low, *wavelengths) - reach, max(high, *wavelengths) + reach
+    count = min(math.ceil(_BINS * (last - first) / max(high - low, reach) - 1e-9), _MAX_BINS)
     return tuple(np.linspace(first, last, count + 1).round(9).tolist())
 
 
@@ -50,18 +61,11 @@ def wave_runs(
     wedge_deg = 180 / FOLDS[lattice]
     waves = []
     for ring, wave_number in enumerate(rings):
-        intervals = max(1, round(math.radians(wedge_deg) * ring / _AZIMUTH_SPACING)) if patterned else 0
-        for azimuth in np.linspace(0, wedge_deg, intervals + 1 if ring else 1).round(9).tolist():
+        for azimuth in _azimuths(ring, wedge_deg) if patterned else [0.0]:
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="s"))
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="p"))
-    # Sites beside a wall are few, and what they read counts for little in an average.
-    gap = float(
-        np.quantile(
-            clearance(device.scene, well.sites, stencil_reach(problem.domain, well)),
-            0.25 if well.outline else 0.0,
-        )
-    )
-    steps, _ = place_in_cell(problem.domain, tuple(well.sites[0]))
+    # Sites beside a metal are few, and what they read counts for little in an average.
+    order = np.quantile(stencil_orders(device, problem, well), 0.25 * bool(well.outline), method="lower")
     spectrum = spec.emitter.emission
     batches = min(math.ceil(len(waves) * math.prod(problem.domain.shape) / _BATCH_CELLS), len(waves))
     return tuple(
@@ -72,13 +76,20 @@ def wave_runs(
             sites=well.sites.tolist(),
             hosts=well.hosts.tolist(),
             shares=spec.emitter.shares,
-            order=stencil_order(steps, gap),
+            order=int(order),
             weights=spectrum.weights(problem.wavelengths).round(12).tolist(),
-            binned=spectrum.fwhm_nm > 0,
+            blur=blur_nm(spec),
             side=side,
         )
         for first in range(batches)
     )
+
+
+def _azimuths(ring: int, wedge_deg: float) -> list[float]:
+    """Every other ring has midpoints, so that no azimuth is on all rings, and none is missed by all."""
+    count = 1 + bool(ring) * max(1, round(math.radians(wedge_deg) * ring / _AZIMUTH_SPACING))
+    shares = (np.arange(count) + 0.5) / count if ring % 2 else np.linspace(0, 1, count)
+    return [round(wedge_deg * share, 9) for share in shares.tolist()]
 
 
 def _rings(spec: Spec, index: float, sparse: bool) -> list[float]:
@@ -86,10 +97,11 @@ def _rings(spec: Spec, index: float, sparse: bool) -> list[float]:
     spectrum, centre = spec.emitter.emission, spec.emitter.wavelength
     # A guided resonance crosses the spectrum while k moves by its group index times the relative width,
     # so a narrower spectrum needs closer rings.
-    spacing = min(max(1.3 * spectrum.fwhm_nm / centre, 0.025), 0.07)
+    spacing = min(max(_WIDTHS_A_RING * spectrum.fwhm_nm / centre, _CLOSEST_RINGS), _WIDEST_RINGS)
     count = spec.simulation.angles or math.ceil((1 if sparse else index) / spacing - 0.5)
     count = math.ceil(_SPARSE * count) if sparse else count
     shortest = min(centre - spectrum.fwhm_nm, *(spec.simulation.wavelengths or (centre,)))
+    shortest -= _FWHM * blur_nm(spec)
     # The outer rings carry the most power, and cover the most angle, so they lie a little closer.
     sines = np.sin(_BUNCHING * np.arange(count + 1) / count) / math.sin(_BUNCHING)
     last_gap = sines[-1] - sines[-2]

@@ -33,6 +33,11 @@ _WATCHED_CHANNELS = 12
 _FAINT_TAIL = 0.03
 
 
+def spread_points(count: int) -> Floats:
+    """[point, axis] in the unit cube."""
+    return np.asarray((0.5 + np.arange(1, count + 1)[:, None] / _PLASTIC ** np.arange(1, 4)) % 1)
+
+
 @dataclass(frozen=True)
 class UnitCell:
     run: WaveRun
@@ -72,10 +77,17 @@ class UnitCell:
     @cached_property
     def probes(self) -> Floats:
         domain = self.run.problem.domain
-        unit = (0.5 + np.arange(1, _SPREAD_PROBES + 1)[:, None] / _PLASTIC ** np.arange(1, 4)) % 1
+        unit = spread_points(_SPREAD_PROBES)
         sides = domain.nx * domain.dx, domain.ny * domain.dy, domain.core[1] - domain.core[0]
         unit[:, :2] = unit[:, :2] if self.run.problem.mesh else 0.5
         return np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
+
+    @property
+    def probe_hosts(self) -> Floats:
+        """The real permittivity round each probe. The spread ones may read anything."""
+        hosts = np.ones(len(self.probes))
+        hosts[self._images[1]] = self._host_eps
+        return hosts
 
     def bloch_vector(self, wave: Wave) -> Floats:
         azimuth = np.radians(wave.azimuth_deg)
@@ -101,7 +113,7 @@ class UnitCell:
         x, y, z = (fields[:, c::3] for c in range(3))
         products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
         factors = np.vstack(
-            [binning * density * self._solid_angle(omega, cosine), run.weights @ binning * density]
+            [binning * density * self._solid_angle(omega, cosine), run.blurred_weights @ binning * density]
         )
         tensor = factors @ products  # [product, bin or the whole spectrum, probe]
         by_site = []
@@ -122,7 +134,7 @@ class UnitCell:
         """What the stop rule follows. Fitting the modes is costly, and a faint tail does not need it."""
         samples = values.reshape(len(values), -1) @ self._mixtures
         to_come = share_to_come(samples, int(np.searchsorted(times, self.pulse.duration)))
-        if to_come > _FAINT_TAIL or not self.run.binned:
+        if to_come > _FAINT_TAIL:
             return self._rough_intensity(wave, self.ringing(times, values).projected(self._mixtures), dt)
         mixed = Ringing.cut_off(samples, float(times[1] - times[0]), 2 * np.pi / self.pulse.wavelength)
         return self._rough_intensity(wave, mixed, dt) * (1 + to_come)
@@ -141,7 +153,9 @@ class UnitCell:
         omega, binning = self._binning(mixed)
         density, cosine = self._density(wave, omega, dt)
         power = np.sum(abs(mixed.transform(omega)) ** 2, axis=1) / self._bulk_power.mean()
-        return float(self.run.weights @ binning @ (power * density * self._solid_angle(omega, cosine)))
+        return float(
+            self.run.blurred_weights @ binning @ (power * density * self._solid_angle(omega, cosine))
+        )
 
     @cached_property
     def typical_intensity(self) -> float:
@@ -208,8 +222,6 @@ class UnitCell:
     def _binning(self, ringing: Ringing) -> tuple[Floats, Floats]:
         """Frequencies, and the matrix [bin, frequency] that averages over triangular bins."""
         bins = np.array(self.run.problem.wavelengths)
-        if not self.run.binned:
-            return 2 * np.pi / bins, np.eye(bins.size)
         step = bins[1] - bins[0]
         omega, weights = ringing.quadrature(
             2 * np.pi / bins[-1], 2 * np.pi / bins[0], np.pi * step / bins[-1] ** 2

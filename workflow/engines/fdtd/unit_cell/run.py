@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
+
+import numpy as np
 
 from outcouple.solver import Checkpoint, Execution, Progress, memory_needed
+from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.run import FdtdRun
 from outcouple.workflow.engines.fdtd.unit_cell.batch import solve_waves
 from outcouple.workflow.engines.interface import Frozen
@@ -32,12 +36,19 @@ class WaveRun(FdtdRun):
     shares: Point  # of x, y and z dipoles
     order: int
     weights: tuple[float, ...]  # of the bins in the spectrum
-    binned: bool  # otherwise the wavelengths are points
+    blur: float  # the standard deviation by which the spectrum is widened
     side: Literal["top", "bottom"] = "top"  # the half-space that the waves come from
 
-    @property
-    def _unused_options(self) -> dict[str, Any]:
-        return {"side": True} if self.side == "top" else {}
+    @cached_property
+    def blurring(self) -> Floats:
+        """The matrix [bin, bin] that smooths a spectrum by `blur`."""
+        bins = np.array(self.problem.wavelengths)
+        kernel = np.exp(-0.5 * ((bins[:, None] - bins) / max(self.blur, 1e-9)) ** 2)
+        return np.asarray(kernel / kernel.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def blurred_weights(self) -> Floats:
+        return np.asarray(self.weights @ self.blurring)
 
     @property
     def label(self) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.unit_cell.mean_stack import mean_stack_intensity
 from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS, GRAZING_COSINE
 from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
 from outcouple.workflow.led.emission import Bands, Emission, Pattern, Polarised
@@ -28,32 +29,27 @@ class _Ring:
     cosine: Floats  # [bin], of the angle to the normal; zero past the horizon
     mean: Floats  # [bin]: the intensity, averaged round the ring
     polarised: Floats  # [s or p, bin]: its two parts
-    alternating: Floats  # [bin]: the same average, with the sign turned at every other azimuth
+    alternating: Floats  # [bin]: the fastest wave along it that its azimuths can show
     around: Floats  # [bin, φ]
     sites: Floats  # [site]: the power for a unit area of wave vectors, weighted by the spectrum
     drifts: Floats  # each wave's share of the change in the weighted `mean` as its run ended
 
 
-def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, cone_deg: float) -> Emission:
-    """`top`, `cone` and `normal`, with the side that the waves came from as the top.
+def sum_waves(
+    batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, cone_deg: float
+) -> tuple[Emission, dict[str, float]]:
+    """`top`, `cone` and `normal`, with the waves' side as the top; and their sampling errors.
 
     Their spectra are as sharp as `wavelengths` can show, and no sharper.
     """
     run = batches[0][0]
-    bins, weights = np.array(run.problem.wavelengths), np.array(run.weights)
+    bins, weights = np.array(run.problem.wavelengths), run.blurred_weights
     rings = _rings(batches)
-    binned = {
-        "top": _integral(rings, 90.0),
-        "cone": _integral(rings, cone_deg),
-        "normal": rings[0].mean,
-    }
-    means = {name: float(weights @ values) for name, values in binned.items()}
-    halves = (
-        [weights @ _integral(rings[first::2], 90.0) for first in (0, 1)]
-        if len(rings) > 3
-        else [0, means["top"]]
-    )
-    spacing = np.ptp(bins) / 20 if run.binned else 1e-6
+    binned, errors = {"normal": rings[0].mean}, {"normal": 0.0}
+    for name, half_angle_deg in (("top", 90.0), ("cone", cone_deg)):
+        binned[name], errors[name] = _cone(run, rings, half_angle_deg)
+    means = {name: float(run.weights @ values) for name, values in binned.items()}
+    spacing = bins[1] - bins[0] if run.blur else np.ptp(bins) / 20
     blur = np.maximum(1 - abs(wavelengths[:, None] - bins) / spacing, 0)
     blur /= blur.sum(axis=1, keepdims=True)
 
@@ -73,26 +69,56 @@ def sum_waves(batches: Sequence[tuple[WaveRun, Record]], wavelengths: Floats, co
     drifts = np.concatenate([area * ring.drifts for area, ring in zip(areas, rings, strict=True)])
     whole = float(areas @ [weights @ ring.mean for ring in rings])
     drift = np.hypot(drifts.sum(), np.linalg.norm(drifts)) / max(whole, 1e-30)
-    return Emission(
+    emission = Emission(
         powers={name: blur @ values for name, values in binned.items()},
         means=means,
         site_top=sites * means["top"] / max(sites.mean(), 1e-30),
         pattern=Pattern(_THETA_DEG, _PHI_DEG, pattern),
         bands=Bands(bins, signed, (0.0, wedge_deg), np.concatenate([second[:, :0:-1], first], axis=1)),
-        sampling_error=float(abs(halves[0] - halves[1])) / 2,
+        sampling_error=errors["top"],
         stop_error=float(drift * means["top"]),
         polarised={"top": Polarised(bins, _THETA_DEG, s, p)},
     )
+    return emission, errors
 
 
-def ring_scatter(batches: Sequence[tuple[WaveRun, Record]], half_angle_deg: float) -> float:
+def _cone(run: WaveRun, rings: Sequence[_Ring], half_angle_deg: float) -> tuple[Floats, float]:
+    """The power [bin] within a cone, and the error bar of its mean."""
+    weights, shares = run.blurred_weights, _ring_shares(rings, half_angle_deg)
+    missed = _missed_of_mean_stack(run, rings, shares, half_angle_deg)
+    blurred = run.blurring @ (_integral(rings, half_angle_deg) + missed)
+    # A second blur does what the first did, so the difference undoes that to leading order.
+    sharpening = blurred - run.blurring @ blurred
+    scatter = _ring_scatter(rings, shares, weights)
+    if half_angle_deg == 90 and len(rings) > 3:
+        even, odd = (weights @ _integral(rings[first::2], 90.0) for first in (0, 1))
+        scatter = max(scatter, float(abs(even - odd)) / 2)
+    unlike = weights @ missed / 2 if run.problem.mesh else 0.0
+    return np.maximum(blurred + sharpening, 0), math.hypot(scatter, unlike, run.weights @ sharpening)
+
+
+def _missed_of_mean_stack(
+    run: WaveRun, rings: Sequence[_Ring], shares: Floats, half_angle_deg: float
+) -> Floats:
+    """[bin]: what these rings would miss of the crystal's mean stack."""
+    known, (cosines, solid_angle) = _cosine_nodes(90.0)[0], _cosine_nodes(half_angle_deg)
+    rows = zip(
+        mean_stack_intensity(run, known), np.array([ring.cosine for ring in rings]).T, shares, strict=True
+    )
+    return np.array(
+        [
+            solid_angle * np.interp(-cosines, -known, exact).mean() - share @ np.interp(-own, -known, exact)
+            for exact, own, share in rows
+        ]
+    )
+
+
+def _ring_scatter(rings: Sequence[_Ring], shares: Floats, weights: Floats) -> float:
     """Two standard deviations of the mean power in a cone, if what is not smooth from wave to wave is chance.
 
     That is how resonances act that are narrower than the waves' spacing. One that crosses the rings may fall
     between the azimuths of several in turn, which shows only along them.
     """
-    rings, weights = _rings(batches), np.array(batches[0][0].weights)
-    shares = _ring_shares(rings, half_angle_deg)
     along = weights @ (shares * np.array([ring.alternating for ring in rings]).T)
     return math.hypot(_scatter_across(rings, shares, weights), 2 * float(np.linalg.norm(along)))
 
@@ -120,8 +146,10 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         # The two polarisations add, and the ends of the wedge are shared with its mirror images.
         adding = np.eye(azimuths.size)[place].T
         share = np.ones(azimuths.size)
-        share[[0, -1]] = 0.5
-        share = share / share.sum() @ adding
+        share[[0, -1]] = 1 if azimuths[0] else 0.5
+        share /= share.sum()
+        fastest = np.cos(np.radians(azimuths) * len(group) / 2 * (azimuths.size - 1))
+        share, fastest = share @ adding, (share * fastest / (share @ fastest**2)) @ adding
         intensity, cosine, sites, drift = (
             np.array([record[name][index] for _, record, index in own])
             for name in ("intensity", "cosine", "sites", "drift")
@@ -134,7 +162,7 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         mean = share @ intensity.mean(axis=1)
         kinds = np.array([[wave.polarization == kind for wave, _, _ in own] for kind in "sp"])
         polarised = share * kinds @ intensity.mean(axis=1)
-        alternating = share * (-1.0) ** place @ intensity.mean(axis=1) * (azimuths.size > 1)
+        alternating = fastest @ intensity.mean(axis=1) * (azimuths.size > 1)
         parts = polarised, alternating, around, share @ sites, share * drift
         rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, *parts))
     return rings
@@ -169,6 +197,11 @@ def _integral(rings: Sequence[_Ring], half_angle_deg: float) -> Floats:
 
 def _ring_shares(rings: Sequence[_Ring], half_angle_deg: float) -> Floats:
     """The solid angle [bin, ring] by which each ring's intensity counts within a cone."""
-    height = 1 - np.cos(np.radians(half_angle_deg))
-    cosines = 1 - height * (np.arange(_COSINE_NODES) + 0.5) / _COSINE_NODES
-    return np.asarray(2 * np.pi * height * _interpolation(rings, cosines).mean(axis=1))
+    cosines, solid_angle = _cosine_nodes(half_angle_deg)
+    return np.asarray(solid_angle * _interpolation(rings, cosines).mean(axis=1))
+
+
+def _cosine_nodes(half_angle_deg: float) -> tuple[Floats, float]:
+    """Falling midpoints over a cone, and its solid angle."""
+    height = 1 - math.cos(math.radians(half_angle_deg))
+    return 1 - height * (np.arange(_COSINE_NODES) + 0.5) / _COSINE_NODES, 2 * math.pi * height

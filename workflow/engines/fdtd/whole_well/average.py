@@ -1,0 +1,240 @@
+"""The solves of a whole well, until its error bar is under the accuracy."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from outcouple.solver import Checkpoint, Dipoles, Execution, Progress
+from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.parallel.ranks import Ranks
+from outcouple.workflow.cache.store import writing
+from outcouple.workflow.engines.fdtd.dipoles.powers import Bulk, each_power, relative, within_cone
+from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver
+from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
+from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
+from outcouple.workflow.engines.fdtd.whole_well.tally import Tally
+from outcouple.workflow.led.record import Record
+
+if TYPE_CHECKING:
+    from outcouple.workflow.engines.fdtd.whole_well.run import Sheet, WellRun
+
+LEAST_FREEDOM = 8  # of the scatter from which the bar is taken
+MOST_SOLVES = 2000
+_FAINT_SIDE = 0.02  # of the other side's light. A fainter one is held to the accuracy of that much
+_WALL_CELLS = 3  # further from a wall, the near field is that of the flat stack
+_NEAR_FIELD_POINTS = 16, 600  # beside the walls: the fewest and the most
+_SHOWN = (
+    "purcell",
+    "top",
+    "bottom",
+    "guided",
+    "window",
+    "absorbed",
+    "cumulative",
+    "normal",
+    "zones",
+    "normals",
+)
+
+
+@dataclass(frozen=True)
+class _Step:
+    source: Dipoles
+    electric: str
+    is_pattern: bool = False
+    wavelengths: Floats | None = None  # if not the run's own
+
+
+@dataclass
+class Average:
+    run: WellRun
+    setup: Setup
+    execution: Execution
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(self.run)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array(self.run.weights)
+
+    def solve(
+        self, progress: Callable[[Progress], None] | None, checkpoint: Checkpoint | None
+    ) -> Record | None:
+        """The first MPI rank keeps the tally, and chooses each source for all."""
+        ranks, kept = Ranks(self.execution.communicator), checkpoint and Path(checkpoint.folder) / "tally.h5"
+        solver = SpectralSolver(self.setup, self.execution, None, checkpoint)
+        tally, saved_at = Tally(len(self._sources.classes)), time.monotonic()
+        with suppress(OSError, KeyError):
+            tally = Tally.of(Record.read(kept, fields_too=True)) if kept else tally
+        while True:
+            step = None
+            if not ranks.rank:
+                tally, left = self._reviewed(tally)
+                step = self._step(tally) if left else None
+                solver.progress = progress and _overall(progress, tally.patterns + tally.draws, left)
+            if (step := ranks.firsts(step)) is None:
+                return None if ranks.rank else self._record(tally)
+            if record := self._solved(solver, step):
+                (tally.add_pattern if step.is_pattern else tally.add_draw)(record)
+                # A solve's own checkpoint is of use only with all the solves before it.
+                if kept and checkpoint and time.monotonic() - saved_at > checkpoint.every_s / 10:
+                    with suppress(OSError), writing(kept) as draft:
+                        tally.as_record().write(draft)
+                    saved_at = time.monotonic()
+
+    def _reviewed(self, tally: Tally) -> tuple[Tally, int]:
+        """The tally to go on with, and a guess at the solves that it still needs."""
+        classes, sources = tally.classes, self._sources
+        least = classes * (1 + math.ceil(LEAST_FREEDOM / classes))
+        if tally.draws < least or tally.draws % classes:
+            patterns = len(sources.patterns) - tally.patterns if tally.uses_patterns else 0
+            return tally, patterns + max(least - tally.draws, -tally.draws % classes)
+        more = math.ceil(tally.draws * (self._excess(tally) ** 2 - 1))
+        # A solve of random sources takes about twice as long as one of a pattern, if they have delays.
+        cost = more * (2 if sources.delays.size > 1 else 1)
+        if not tally.uses_patterns and sources.expected_patterns + least < min(cost, MOST_SOLVES):
+            assert tally.last
+            spent = replace(tally.last.effort, stop_reason="settled")
+            return self._reviewed(Tally(classes, True, last=Record(spent, {"pooled": np.array(False)})))
+        return tally, max(0, min(more, MOST_SOLVES - tally.patterns - tally.draws))
+
+    def _step(self, tally: Tally) -> _Step:
+        sources = self._sources
+        if tally.uses_patterns and tally.patterns < len(sources.patterns):
+            pattern = sources.patterns[tally.patterns]
+            return _Step(sources.pattern(*pattern), pattern[0], is_pattern=True)
+        random = np.random.default_rng([self.run.seed, tally.uses_patterns, tally.draws])
+        electric = sources.classes[tally.draws % tally.classes]
+        if tally.uses_patterns:
+            return _Step(sources.remainder(electric, random), electric)
+        wavelengths, own = np.array(self.run.problem.wavelengths), self._weights > 0
+        if own.sum() < 2:
+            return _Step(sources.scattered(random), electric)
+        # Each solve moves the wavelengths by up to half their spacing, so that no resonance is stepped over.
+        moved = wavelengths + own * (random.random() - 0.5) * np.diff(wavelengths[own])[0]
+        return _Step(sources.scattered(random), electric, wavelengths=moved)
+
+    def _solved(self, solver: SpectralSolver, step: _Step) -> Record | None:
+        """Over the bulk's power, with the near field's loss as it is at the run's own wavelengths."""
+        own = np.array(self.run.problem.wavelengths)
+        wavelengths = own if step.wavelengths is None else step.wavelengths
+        if step.is_pattern or np.count_nonzero(self._weights) < 2:
+            record = solver.resolved(step.source, step.electric)
+        else:
+            record = solver.pooled(step.source, step.electric, wavelengths, self._weights)
+        if record is None:
+            return None
+        radiated, near = self._bulk.radiated, self._near
+        if step.wavelengths is not None:
+            from scipy.interpolate import CubicSpline
+
+            radiated, near = (CubicSpline(own, values)(wavelengths) for values in (radiated, near))
+        powers = each_power(record.arrays, lambda values: values / radiated)
+        powers["purcell"] -= (near - self._near).sum(axis=1)
+        powers["inside"] -= near - self._near
+        return replace(record, arrays=record.arrays | powers)
+
+    @cached_property
+    def _near(self) -> Floats:
+        return np.asarray(self._bulk.near / self._bulk.radiated[:, None])
+
+    @cached_property
+    def _bulk(self) -> Bulk:
+        """Of all sheets at their strengths."""
+        alone, records = replace(self.execution, communicator=None, devices=1), {}
+        radiated = near = np.zeros(())
+        for sheet in self.run.sheets:
+            for run in sheet.bulk:
+                if run.key not in records:
+                    records[run.key] = run.solve(lambda _: Path(), alone)
+            solved = [record for run in sheet.bulk if (record := records[run.key])]
+            own = Bulk.of(solved, np.ones(1))
+            excess = float(self._weights @ (own.near[:, 0] / own.radiated))
+            shares = self._near_field(sheet, excess) if excess else np.zeros(len(self.run.problem.materials))
+            radiated, near = (
+                radiated + sheet.strength * own.radiated,
+                near + sheet.strength * own.near * shares,
+            )
+        return Bulk(radiated, near)
+
+    def _near_field(self, sheet: Sheet, excess: float) -> Floats:
+        """[region]: its mean over the sheet, from enough points for about 0.2% of the bulk's power."""
+        domain, scene = self.run.problem.domain, self.run.scene
+        points = self._sources.snapped(sheet, sheet.area.spread(scene, 20_000)[0])
+        distances = sheet.area.wall_distance(scene, points)
+        points, beside = (
+            points[np.argsort(distances)],
+            int(np.sum(distances < _WALL_CELLS * max(domain.dx, domain.dy))),
+        )
+        count = int(np.clip((100 * excess * beside / len(points)) ** 2, *_NEAR_FIELD_POINTS))
+        mean = np.zeros(len(self.run.problem.materials))
+        for part, size in ((points[:beside], count), (points[beside:], 8)):
+            if len(part):
+                chosen = part[((np.arange(size) + 0.5) / size * len(part)).astype(int)]
+                positions = np.column_stack([chosen, np.full(size, sheet.area.z)])
+                moment = np.eye(3)["xyz".index(sheet.axis)]
+                source = Dipoles(positions, moment, order=self.run.order, host=sheet.permittivity)
+                mean += (
+                    self.setup.near_field(source, sheet.area.hosts[0]).mean(axis=0) * len(part) / len(points)
+                )
+        return mean
+
+    def _results(self, tally: Tally) -> tuple[dict[str, Array], dict[str, Array]]:
+        """The relative powers, and their shifts [row, wavelength, ...]."""
+        mean, bulk = tally.mean(), Bulk(np.ones(self._weights.size), self._near)
+        found = relative(mean, bulk, self._weights)
+        moved = [
+            relative(
+                {name: mean[name] + own for name, own in shift.items()} | {"pooled": mean["pooled"]},
+                bulk,
+                self._weights,
+            )
+            for shift in tally.shifts()
+        ]
+        return found, {
+            name: np.array([own[name] for own in moved]) - found[name] for name in _SHOWN if name in found
+        }
+
+    def _excess(self, tally: Tally) -> float:
+        """The widest bar of the powers that matter and of their shares of `purcell`, over the accuracy."""
+        (found, shifts), weights, cone_deg = self._results(tally), self._weights, self.run.cone_deg
+        names = ["purcell", "top", *["bottom"] * self.run.measures.both_sides]
+        values = {name: np.vstack([found[name], shifts[name]]) @ weights for name in names}
+        if cone_deg:
+            rows = np.concatenate([found["cumulative"][None], shifts["cumulative"]])
+            values["cone"] = within_cone(found["theta_deg"], weights @ rows, cone_deg)
+        purcell, widest = values["purcell"], 0.0
+        faint = _FAINT_SIDE * max(values[name][0] for name in names[1:])
+        for name, (mean, *rows) in values.items():
+            for own in (np.array(rows), rows - mean * purcell[1:] / purcell[0]):
+                widest = max(widest, float(np.linalg.norm(own)) / max(mean, faint * (name != "cone"), 1e-30))
+        return widest / self.run.accuracy
+
+    def _record(self, tally: Tally) -> Record:
+        assert tally.last
+        found, shifts = self._results(tally)
+        arrays = found | {f"shift_{name}": rows.astype(np.float32) for name, rows in shifts.items()}
+        solves = {"solves": np.array(tally.patterns + tally.draws), "excess": np.array(self._excess(tally))}
+        return Record(tally.last.effort, arrays | solves)
+
+
+def _overall(progress: Callable[[Progress], None], done: int, left: int) -> Callable[[Progress], None]:
+    """Reports one solve's progress as that of all."""
+
+    def report(part: Progress) -> None:
+        each = part.seconds_left / max(1 - part.steps / part.expected_steps, 0.05)
+        steps, expected = done * part.expected_steps + part.steps, (done + left) * part.expected_steps
+        progress(Progress(steps, expected, part.gcells_per_s, part.seconds_left + each * (left - 1)))
+
+    return report

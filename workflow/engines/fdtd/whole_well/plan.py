@@ -1,0 +1,67 @@
+"""The run that averages over a whole well."""
+
+from outcouple.workflow.engines.fdtd.dipoles.plan import bulk_runs, stencil_orders, symmetries
+from outcouple.workflow.engines.fdtd.dipoles.run import Measures
+from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.problem import Problem
+from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
+from outcouple.workflow.engines.fdtd.whole_well.run import Sheet, WellRun
+from outcouple.workflow.led.area import whole_area
+from outcouple.workflow.led.symmetry import Operation
+from outcouple.workflow.led.well import AREA_SAMPLES, Well
+from outcouple.workflow.study import Spec
+
+
+def well_run(
+    spec: Spec,
+    device: FittedDevice,
+    problem: Problem,
+    measures: Measures,
+    weights: tuple[float, ...],
+    mapped: Well,
+) -> tuple[WellRun, Ensemble]:
+    """`mapped` are sites all over the well."""
+    mirrors, (x, y, z) = symmetries(device, problem.domain), spec.emitter.shares
+    # The y dipoles are then the images of the x dipoles.
+    is_swapped = "xy" in mirrors and x == y
+    shares = {
+        axis: own for axis, own in zip("xyz", (x + y, 0, z) if is_swapped else (x, y, z), strict=True) if own
+    }
+    areas = [
+        (own, size)
+        for area in (whole_area(spec, device, depth) for depth in spec.emitter.depth)
+        for own in (area.model_copy(update={"hosts": hosts}) for hosts in _by_material(device, area.hosts))
+        if (size := own.spread(device.scene, AREA_SAMPLES)[1])
+    ]
+    order, total = int(stencil_orders(device, problem, mapped).min()), sum(size for _, size in areas)
+    steps = {"x": (problem.domain.dx / 2, 0.0), "y": (0.0, problem.domain.dy / 2), "z": (0.0, 0.0)}
+    run = WellRun(
+        problem=problem,
+        position=(0.0, 0.0, areas[0][0].z),
+        mirrors="".join(axis for axis in "xy" if axis in mirrors),
+        measures=measures,
+        weights=weights,
+        sheets=tuple(
+            Sheet(
+                area=area,
+                size=float(f"{size:.6g}"),
+                axis=axis,
+                share=round(share * size / total, 9),
+                permittivity=float(problem.materials[area.hosts[0]].permittivity(problem.centre).real),
+                bulk=bulk_runs(problem, (*steps[axis], area.z), axis, order, area.hosts[0]),
+            )
+            for area, size in areas
+            for axis, share in shares.items()
+        ),
+        order=order,
+        accuracy=spec.simulation.accuracy,
+        cone_deg=spec.outputs.cone if spec.objective_power == "cone" else None,
+    )
+    images = [Operation(), *[Operation(90, True)] * is_swapped]
+    terms = tuple(Term(site=0, share=1 / len(images), run=run.key, bulk=(), operation=op) for op in images)
+    return run, Ensemble(sites=(run.position,), weights=(1.0,), terms=terms)
+
+
+def _by_material(device: FittedDevice, regions: tuple[int, ...]) -> list[tuple[int, ...]]:
+    materials = dict.fromkeys(device.materials[region] for region in regions)
+    return [tuple(region for region in regions if device.materials[region] == own) for own in materials]

@@ -1,0 +1,72 @@
+"""All of the wells in one finite structure."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from outcouple.geometry import Scene
+from outcouple.solver import Checkpoint, Execution, Progress
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, OpenRun
+from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
+from outcouple.workflow.engines.fdtd.media import load_medium
+from outcouple.workflow.engines.fdtd.whole_well.average import LEAST_FREEDOM, Average
+from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
+from outcouple.workflow.engines.interface import Frozen
+from outcouple.workflow.led.area import Area
+from outcouple.workflow.led.record import Record
+
+_SCATTER = 0.15  # of one solve, times the side of the solved area in wavelengths
+
+
+class Sheet(Frozen):
+    """The dipoles of one well that lie along one axis, in one material."""
+
+    area: Area
+    size: float  # of the area
+    axis: str
+    share: float  # of all dipoles
+    permittivity: float
+    bulk: tuple[DipoleRun, ...]
+
+    @property
+    def strength(self) -> float:
+        """The sum of its squared moments, with which its share of the bulk's power is `share`."""
+        return self.share / math.sqrt(self.permittivity)
+
+
+class WellRun(OpenRun):
+    """Its record holds powers over the bulk's, and the shifts that make up their error bars."""
+
+    kind: Literal["well"] = "well"
+    sheets: tuple[Sheet, ...]
+    order: int
+    accuracy: float
+    cone_deg: float | None = None  # of a cone that must meet the accuracy too
+    seed: int = 0
+
+    @property
+    def label(self) -> str:
+        return "the whole well"
+
+    @property
+    def scene(self) -> Scene:
+        assert self.problem.mesh
+        return self.problem.mesh.scene
+
+    @property
+    def expected_solves(self) -> float:
+        sources = Sources(self)
+        solved = self.sheets[0].size / len(sources.classes) / self.problem.centre**2
+        random = 2 * (2 * _SCATTER / self.accuracy) ** 2 / solved
+        return 2 * LEAST_FREEDOM + min(random, sources.expected_patterns)
+
+    def _step(
+        self,
+        voxels_path: Path | None,
+        execution: Execution,
+        progress: Callable[[Progress], None] | None,
+        checkpoint: Checkpoint | None,
+    ) -> Record | None:
+        setup = Setup(self, load_medium(self.problem, voxels_path))
+        return Average(self, setup, execution).solve(progress, checkpoint)
