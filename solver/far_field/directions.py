@@ -10,6 +10,7 @@ from outcouple.solver.far_field.modes import Mode, bound_modes
 from outcouple.solver.far_field.stack import Stack, Waves
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_GRADING = np.array([-30, -6, -1.2, 1.2, 6, 30])  # of panels round a line, in its half-widths
 TOLERANCE, MOST_HALVINGS = 2e-4, 12
 
 
@@ -49,6 +50,18 @@ def directions(stack: Stack, radius: float, reach: float, largest: float) -> lis
         )
         found.append(Directions(wave_number[own], weight[own], part, bound_modes(stack, f, largest, reach)))
     return found
+
+
+def bound_directions(stack: Stack, f: int, modes: list[Mode], radius: float, largest: float) -> Directions:
+    """A quadrature from the light cones out to `largest`, graded round the lines of lossy modes."""
+    low = max(stack.light_line(0)[f], stack.light_line(1)[f])
+    lines = np.array([mode.wave_number + mode.decay * _GRADING for mode in modes]).ravel()
+    shares = np.arcsin(np.sqrt(np.clip((lines - low) / (largest - low), 0, 1))) * 2 / np.pi
+    cuts = np.unique(np.r_[np.linspace(0, 1, 8 + int(radius * (largest - low) / 6)), shares])
+    wave_number, weight = (
+        own.ravel() for own in _points(np.array([(f, low, largest, *ends) for ends in pairwise(cuts)]))
+    )
+    return Directions(wave_number, weight, stack.waves(np.full(weight.size, f), wave_number), [])
 
 
 def _points(panels: Floats) -> tuple[Floats, Floats]:

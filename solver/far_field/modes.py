@@ -17,6 +17,7 @@ class Mode:
 
     polarization: int  # 0 for TE, 1 for TM
     wave_number: float
+    decay: float  # its imaginary part
     voltage: Complexes
     current: Complexes
     # Lossy modes also carry power together: modes m and n carry Σ flow[m] conj(shape[n]).
@@ -72,6 +73,7 @@ def bound_modes(stack: Stack, f: int, largest: float, reach: float) -> list[Mode
                 Mode(
                     polarization,
                     float(beta.real),
+                    float(abs(beta.imag)),
                     scale * voltage[nodes],
                     scale * current[cells],
                     shape,

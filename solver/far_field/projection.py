@@ -14,7 +14,7 @@ import numpy as np
 
 from outcouple.solver.arrays import Array, Complexes, DeviceArray, Floats
 from outcouple.solver.far_field.currents import Currents
-from outcouple.solver.far_field.directions import Directions
+from outcouple.solver.far_field.directions import Directions, bound_directions
 from outcouple.solver.far_field.modes import shared_flux
 from outcouple.solver.far_field.stack import Stack
 
@@ -101,10 +101,27 @@ class Projection:
         amplitudes = amplitudes * np.exp(1j * rings[:, None] * distance)
         return float(np.vdot(amplitudes, shared_flux(found.modes).T @ amplitudes).real * width)
 
-    def absorbed(self, f: int, moments: DeviceArray, found: Directions) -> Floats:
-        """What each material takes, outside the box, from the waves within the light cones."""
+    def guided_by_its_loss(self, f: int, moments: DeviceArray, found: Directions, largest: float) -> float:
+        """What the stack takes, outside the box, from all waves beyond the light cones.
+
+        A broad mode near its cutoff cannot be told from radiation, and this needs no mode.
+        """
+        bound = bound_directions(self.stack, f, found.modes, math.hypot(*self.half_widths), largest)
+        leaving, _, width = self.radiated(f, moments, bound)
+        taken = self.absorbed(f, moments, bound, 2 * ABSORPTION_AZIMUTHS).sum(axis=1)
+        taken += leaving.sum(axis=(0, 1, 3)) * bound.weight * width
+        # The field ends at the box, so its spectrum falls as 1 / K² from the bulk of its power.
+        offsets = bound.wave_number - taken @ bound.wave_number / taken.sum()
+        last = offsets > 0.7 * offsets[-1]
+        tail = taken[last].sum() / (bound.weight / bound.wave_number / offsets**2)[last].sum() / offsets[-1]
+        return float(taken.sum() + tail)
+
+    def absorbed(
+        self, f: int, moments: DeviceArray, found: Directions, azimuths: int = ABSORPTION_AZIMUTHS
+    ) -> Floats:
+        """[wave, material]: what each material takes from these waves, outside the box."""
         stack, waves, omega = self.stack, found.waves, self.stack.omega[f]
-        phi, width = self.azimuths(ABSORPTION_AZIMUTHS)
+        phi, width = self.azimuths(azimuths)
         spectra, jacobian = self._overlaps(moments, found.wave_number, phi, None)
         spectra = np.pad(spectra, ((0, 0), (0, 0), (0, 0), (0, 1)))
         jx, jy, jz, mx, my, mz = spectra[..., stack.first : stack.first + stack.duals.size]
@@ -127,7 +144,7 @@ class Projection:
         vertical = (jz[..., :-1] / (1j * omega * steps) - ratio * magnetic) / eps
 
         measure = found.weight[:, None] * jacobian * width / (4 * np.pi**2)
-        at_nodes = np.einsum("ra,praz->z", measure, np.abs(lateral) ** 2) * stack.duals
-        in_cells = np.einsum("ra,raz->z", measure, np.abs(vertical) ** 2) * steps
+        at_nodes = np.einsum("ra,praz->rz", measure, np.abs(lateral) ** 2) * stack.duals
+        in_cells = np.einsum("ra,raz->rz", measure, np.abs(vertical) ** 2) * steps
         squares = at_nodes @ stack.node_weights + in_cells @ stack.cell_weights
         return np.asarray(omega / 2 * stack.material_eps[f].imag * squares)

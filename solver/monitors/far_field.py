@@ -25,6 +25,9 @@ from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.grid import AXES, Box
 from outcouple.solver.yee.taps import Share, Taps
 
+_STRONG_LOSS = 0.006  # Im ε over |ε|
+_PAST_THE_MODES = 1.5
+_MODES_SUFFICE = 0.01  # of the flux. If the modes leave more of it unexplained, the costly integral is taken
 # The runs of one structure share their stack's waves.
 _recent_directions: dict[bytes, list[Directions]] = {}
 
@@ -109,8 +112,19 @@ class _FarField(SurfaceRecording):
         return _recent_directions[key]
 
     @cached_property
+    def _largest_bound(self) -> float:
+        """The K up to which a strongly absorbing stack's bound waves are integrated; 0 for any other."""
+        eps = self.stack.cell_eps
+        if not np.any(eps.imag > _STRONG_LOSS * abs(eps)):
+            return 0.0
+        densest = float((self.stack.omega * np.sqrt(np.maximum(eps.real, 1).max(axis=1))).max())
+        modes = [mode.wave_number for found in self._directions for mode in found.modes]
+        return min(_PAST_THE_MODES * max(densest, *modes, 0), self.largest_on_grid)
+
+    @cached_property
     def _currents(self) -> Currents:
         largest = max(max(d.wave_number[-1], *(m.wave_number for m in d.modes), 0) for d in self._directions)
+        largest = max(largest, self._largest_bound)
         x, y = (Lateral.spanning(self.domain.axes[a], *self.spans[a], largest) for a in (0, 1))
         return Currents(self.domain, self.patches, (x, y))
 
@@ -138,12 +152,17 @@ class _FarField(SurfaceRecording):
             leaving[:, f] = density.sum(axis=2) @ found.weight * width
             guided[f] = projection.guided(f, moments[f], found)
             if stack.is_lossy:
-                absorbed[f] = projection.absorbed(f, moments[f], found)
+                absorbed[f] = projection.absorbed(f, moments[f], found).sum(axis=0)
             for end, node in enumerate((-1, 0)):
                 if stack.node_eps[f, node].imag > 0:  # An absorbing half-space has no far field.
                     loss = stack.node_weights[node] * stack.material_eps[f].imag
                     absorbed[f] += leaving[end, f] * loss / loss.sum()
                     leaving[end, f] = 0
+            unexplained = total[f, 0].real / scale**2 - leaving[:, f].sum() - absorbed[f].sum() - guided[f]
+            if self._largest_bound and abs(unexplained) * scale**2 > _MODES_SUFFICE * abs(total[f, 0]):
+                with np.errstate(all="ignore"):  # across a very thick layer, bound waves overflow
+                    again = projection.guided_by_its_loss(f, moments[f], found, self._largest_bound)
+                guided[f] = again if np.isfinite(again) else guided[f]
             if leaving[0, f] > 0:
                 cumulative[f], intensity[f] = pattern(
                     density[0], found.wave_number / stack.light_line(1)[f], phi, mirrors

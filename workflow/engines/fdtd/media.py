@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from outcouple.geometry import Voxels
+from outcouple.geometry import Scene, Voxels
 from outcouple.solver import Absorber, Box, Grid, Medium, Result
 from outcouple.solver.arrays import Floats, Ints
 from outcouple.solver.materials import Material
@@ -37,6 +37,19 @@ def without_loss(device: FittedDevice, region: int, wavelength: float) -> Fitted
     materials = list(device.materials)
     materials[region] = materials[region].without_loss(wavelength)
     return replace(device, materials=tuple(materials))
+
+
+def visible_scene(device: FittedDevice) -> Scene:
+    """Where a fill or a coat has a layer's material it takes that layer's region, and has no wall."""
+    stack, solids = device.stack, []
+    for solid in device.scene.solids:
+        own = solid.region
+        if isinstance(own, int) and own not in (*stack.regions, *device.solid_regions):
+            regions = tuple(r if device.materials[r] == device.materials[own] else own for r in stack.regions)
+            if set(regions) != {own}:
+                solid = solid.model_copy(update={"region": stack.model_copy(update={"regions": regions})})
+        solids.append(solid)
+    return device.scene.model_copy(update={"solids": tuple(solids)})
 
 
 def load_medium(problem: Problem, voxels_path: Path | None) -> Medium:

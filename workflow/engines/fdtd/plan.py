@@ -10,7 +10,7 @@ from outcouple.workflow.engines.fdtd import grids
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.dipoles.plan import DipolePlanner
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
-from outcouple.workflow.engines.fdtd.media import FittedDevice
+from outcouple.workflow.engines.fdtd.media import FittedDevice, visible_scene
 from outcouple.workflow.engines.fdtd.notes import fdtd_notes, fdtd_warnings
 from outcouple.workflow.engines.fdtd.problem import TOLERANCE, GridSpec, MeshJob, Problem
 from outcouple.workflow.engines.fdtd.recipe import AnyRun, Ensemble, FdtdRecipe, Level
@@ -197,7 +197,7 @@ class _GridPlanner:
         return Problem(
             domain=domain,
             layers=device.scene.layers,
-            mesh=MeshJob(scene=device.scene) if device.scene.solids else None,
+            mesh=MeshJob(scene=visible_scene(device)) if device.scene.solids else None,
             materials=device.materials,
             wavelengths=wavelengths,
             centre=self.spec.emitter.wavelength,

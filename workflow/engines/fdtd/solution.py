@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.beyond import Surroundings
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.deviations import crystal_deviations, flat_deviations
 from outcouple.workflow.engines.fdtd.exact import exact_powers
 from outcouple.workflow.engines.fdtd.light import Light, Lights, lights_of
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.thin_features import MOST_LOST
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.interface import FLAT_LIMIT, ErrorBar, Solution
@@ -59,6 +61,7 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
         well=_well_map(block, recipe, main, second) if crystal else None,
         warnings=(
             *(_coarse_angles(block, recipe, main.crystal) if main.crystal and not second else ()),
+            *_lost_features(block, recipe, records),
             *[_OVER_ACCURACY] * bool(whole and whole["excess"] > 1),
         ),
         notes=tuple(_notes(spec, main, whole)),
@@ -98,6 +101,13 @@ def _notes(spec: Spec, main: Lights, whole: Record | None) -> Iterator[str]:
         yield f"the well's {whole['solves']} solves leave ±{math.hypot(*shifts):.1%} in the extraction"
     elif spec.simulation.wavelengths and any(own and own.is_binned for own in (main.flat, main.crystal)):
         yield "some resonances outlast the runs, so the spectra show them wider and lower than they are"
+
+
+def _lost_features(block: Block, recipe: FdtdRecipe, records: Mapping[str, Record]) -> Iterator[str]:
+    shares = records[recipe.main.crystal.terms[0].run]["lost"] if recipe.main.crystal else np.zeros(1)
+    if shares.max() > MOST_LOST:
+        name = Surroundings.of(block, etched=True).regions[int(shares.argmax())]
+        yield f"the grid misses a part of {name} that is thinner than a cell: use a smaller cell or cell_z"
 
 
 def _coarse_angles(block: Block, recipe: FdtdRecipe, crystal: Light) -> Iterator[str]:

@@ -13,6 +13,7 @@ from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver, w
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
 from outcouple.workflow.engines.fdtd.media import load_medium
 from outcouple.workflow.engines.fdtd.run import FdtdRun
+from outcouple.workflow.engines.fdtd.thin_features import lost_shares
 from outcouple.workflow.engines.interface import Frozen
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.well import Point
@@ -82,6 +83,29 @@ class OpenRun(FdtdRun):
         values = self.monitor_samples * wavelengths_at_once(self)
         return memory_needed(self.shape, pole_share=self.problem.pole_share, monitor_values=values)
 
+    def _step(
+        self,
+        voxels_path: Path | None,
+        execution: Execution,
+        progress: Callable[[Progress], None] | None,
+        checkpoint: Checkpoint | None,
+    ) -> Record | None:
+        problem = self.problem
+        record = self._drive(Setup(self, load_medium(problem, voxels_path)), execution, progress, checkpoint)
+        if record and voxels_path and self.measures.fields:
+            is_metal = tuple(material.is_metal(problem.centre) for material in problem.materials)
+            record.arrays["lost"] = lost_shares(voxels_path, is_metal)
+        return record
+
+    def _drive(
+        self,
+        setup: Setup,
+        execution: Execution,
+        progress: Callable[[Progress], None] | None,
+        checkpoint: Checkpoint | None,
+    ) -> Record | None:
+        raise NotImplementedError
+
 
 class DipoleRun(OpenRun):
     """One unit dipole."""
@@ -95,15 +119,15 @@ class DipoleRun(OpenRun):
     def label(self) -> str:
         return f"{self.axis} dipole at ({', '.join(f'{value:.5g}' for value in self.position)}) nm"
 
-    def _step(
+    def _drive(
         self,
-        voxels_path: Path | None,
+        setup: Setup,
         execution: Execution,
         progress: Callable[[Progress], None] | None,
         checkpoint: Checkpoint | None,
     ) -> Record | None:
         problem, moment = self.problem, np.eye(3)["xyz".index(self.axis)]
-        setup, material = Setup(self, load_medium(problem, voxels_path)), problem.materials[self.host]
+        material = problem.materials[self.host]
         source = Dipoles([self.position], moment, order=self.order, host=setup.permittivity(self.host))
         record = SpectralSolver(setup, execution, progress, checkpoint).resolved(source, self.axis)
         if record is None:

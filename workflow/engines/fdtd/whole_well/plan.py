@@ -41,6 +41,7 @@ def well_run(
         mirrors="".join(axis for axis in "xy" if axis in mirrors),
         measures=measures,
         weights=weights,
+        scene=device.scene,
         sheets=tuple(
             Sheet(
                 area=area,

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from pathlib import Path
+from functools import cached_property
 from typing import Literal
 
 from outcouple.geometry import Scene
 from outcouple.solver import Checkpoint, Execution, Progress
+from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, OpenRun
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
-from outcouple.workflow.engines.fdtd.media import load_medium
 from outcouple.workflow.engines.fdtd.whole_well.average import LEAST_FREEDOM, Average
 from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
 from outcouple.workflow.engines.interface import Frozen
@@ -39,20 +39,21 @@ class WellRun(OpenRun):
     """Its record holds powers over the bulk's, and the shifts that make up their error bars."""
 
     kind: Literal["well"] = "well"
+    scene: Scene  # with every region of its own, since the well is in some and not in others
     sheets: tuple[Sheet, ...]
     order: int
     accuracy: float
     cone_deg: float | None = None  # of a cone that must meet the accuracy too
     seed: int = 0
 
+    @cached_property
+    def key(self) -> str:
+        own = self.model_dump_json(exclude={"problem", "scene"})
+        return digest(self.problem.key, self.scene.fingerprint(), own)
+
     @property
     def label(self) -> str:
         return "the whole well"
-
-    @property
-    def scene(self) -> Scene:
-        assert self.problem.mesh
-        return self.problem.mesh.scene
 
     @property
     def expected_solves(self) -> float:
@@ -61,12 +62,11 @@ class WellRun(OpenRun):
         random = 2 * (2 * _SCATTER / self.accuracy) ** 2 / solved
         return 2 * LEAST_FREEDOM + min(random, sources.expected_patterns)
 
-    def _step(
+    def _drive(
         self,
-        voxels_path: Path | None,
+        setup: Setup,
         execution: Execution,
         progress: Callable[[Progress], None] | None,
         checkpoint: Checkpoint | None,
     ) -> Record | None:
-        setup = Setup(self, load_medium(self.problem, voxels_path))
         return Average(self, setup, execution).solve(progress, checkpoint)
