@@ -4,6 +4,7 @@ A pole costs time and memory in every cell that holds it, so the order of prefer
 conductivity, one pole, and then more.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +16,14 @@ from outcouple.workflow.optical_data.pole_search import PoleSearch
 
 INDEX_TOLERANCE = 2e-3  # of |n + ik|
 LOSS_TOLERANCE = 0.05  # of Im ε
+_LOSS_SHARE = 0.3
 _K_FLOOR = 1e-4  # an error in k below this changes the power by under 0.3% in a µm of visible light
 TRANSPARENT_K = 1e-5  # absorbs under 0.3% in 10 µm, the size of a large solve
 _MOST_POLES = 4
 _WORTH_A_POLE = 1.5  # outside the tolerance, further poles must cut the error by this factor
 _SAMPLES = 61
 _CENTRE_WEIGHT = 3.0
+_FAINTEST = 0.1  # the least weight of a wavelength, over that of the centre
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class MaterialFit:
     def error(self) -> float:
         """The largest error in n + ik over the band, as a share of its size."""
         return float(np.max(abs(self.fitted / self.target - 1))) if self.is_fitted else 0.0
+
+    def loss_error(self, weights: Floats) -> float:
+        """The mean error in a dielectric's k with these weights, past the share of k that may be missed."""
+        error = weights @ (abs(self.fitted.imag - self.target.imag) * ((self.target**2).real > 0))
+        return float(error - _LOSS_SHARE * (weights @ self.target.imag)) if self.is_fitted else 0.0
 
     @property
     def model(self) -> str:
@@ -98,23 +106,60 @@ def fit_dispersion(dispersion: Dispersion, band: Band) -> MaterialFit:
         return fit_constant(centre, band, dispersion.source)
     fit = MaterialFit(_exact_at(centre, band.centre_nm), dispersion.source, wavelengths, target)
     if _misfit(fit) > 1:
-        fit = _search(fit, band, _CENTRE_WEIGHT)
+        simplest, fit = fit, _search(fit, band, _CENTRE_WEIGHT)
+        if _misfit(fit) > 1 and target.imag.any():
+            fit = _search_where_the_light_is([simplest, fit], band)
     return replace(fit, within_tolerance=_misfit(fit) <= 1)
 
 
 def _search(simplest: MaterialFit, band: Band, centre_weight: float) -> MaterialFit:
-    wavelengths, eps = simplest.wavelengths_nm, simplest.target**2
-    allowed = 2 * INDEX_TOLERANCE * abs(eps)
-    weights = 1 / allowed + 1j / np.minimum(allowed, _allowed_loss_error(simplest.target))
-    weights[wavelengths == band.centre_nm] *= centre_weight
-    search = PoleSearch(band.centre_nm / wavelengths, eps, weights, lossless=not eps.imag.any())
+    weights = _weights(simplest.target, _allowed_loss_error(simplest.target))
+    weights[simplest.wavelengths_nm == band.centre_nm] *= centre_weight
     fits = [simplest]
+    for fit in _fits(simplest, band, weights):
+        fits.append(fit)
+        if _misfit(fit) <= 1:
+            return fit
+    return _simplest_good(fits, _misfit)
+
+
+def _search_where_the_light_is(fits: list[MaterialFit], band: Band) -> MaterialFit:
+    """At a band edge the loss falls faster than any few poles can follow.
+
+    The clear side's tolerance would then cost the loss everywhere. So errors count as a spectrum would weigh
+    them, and those of the loss against its mean.
+    """
+    wavelengths, target = fits[0].wavelengths_nm, fits[0].target
+    reach = max(band.high_nm - band.centre_nm, band.centre_nm - band.low_nm)
+    emphasis = np.maximum(np.exp(-3 * ((wavelengths - band.centre_nm) / reach) ** 2), _FAINTEST)
+    allowed = _allowed_loss_error(target)
+    centre = wavelengths == band.centre_nm
+    weights = _weights(target, np.maximum(allowed, allowed[centre])) * emphasis
+    weights[centre] *= _CENTRE_WEIGHT
+
+    def mean_misfit(fit: MaterialFit) -> float:
+        errors = fit.fitted**2 - target**2
+        return float(np.linalg.norm(np.hypot(errors.real * weights.real, errors.imag * weights.imag)))
+
+    fits = sorted([*fits, *_fits(fits[0], band, weights)], key=lambda fit: len(fit.material.poles))
+    return _simplest_good(fits, mean_misfit)
+
+
+def _weights(target: Complexes, allowed_loss_error: Floats) -> Complexes:
+    allowed = 2 * INDEX_TOLERANCE * abs(target) ** 2
+    return np.asarray(1 / allowed + 1j / np.minimum(allowed, allowed_loss_error))
+
+
+def _fits(simplest: MaterialFit, band: Band, weights: Complexes) -> Iterator[MaterialFit]:
+    eps = simplest.target**2
+    search = PoleSearch(band.centre_nm / simplest.wavelengths_nm, eps, weights, lossless=not eps.imag.any())
     for material in search.fits(_MOST_POLES):
-        fits.append(replace(simplest, material=_scaled(material, 2 * np.pi / band.centre_nm)))
-        if _misfit(fits[-1]) <= 1:
-            return fits[-1]
-    least = min(map(_misfit, fits))
-    return next(fit for fit in fits if _misfit(fit) <= _WORTH_A_POLE * least)
+        yield replace(simplest, material=_scaled(material, 2 * np.pi / band.centre_nm))
+
+
+def _simplest_good(fits: list[MaterialFit], misfit: Callable[[MaterialFit], float]) -> MaterialFit:
+    least = min(map(misfit, fits))
+    return next(fit for fit in fits if misfit(fit) <= _WORTH_A_POLE * least)
 
 
 def _allowed_loss_error(index: Complexes) -> Floats:

@@ -14,6 +14,8 @@ from outcouple.workflow.engines.planar.engine import HOST_NOTE
 from outcouple.workflow.led.well import Well
 from outcouple.workflow.study import Spec, resolve_materials
 
+_HARMLESS_K = 1e-3  # takes 3% in a µm. A structure sends out light that has gone ten times as far
+
 
 def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec) -> Iterable[str]:
     least = np.array([min(place_in_cell(domain, site)[0]) for site in well.sites.tolist()])
@@ -24,6 +26,14 @@ def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec
         scene = scene.model_copy(update={"layers": Layers()})
     if well.weights[clearance(scene, well.sites, least.max()) < 0.49 * least].sum() > 0.5:
         yield "the dipoles are within half a cell of an interface: use smaller cells"
+    for name, fit in resolve_materials(spec).items():
+        weights = spec.emitter.emission.weights(fit.wavelengths_nm)
+        if fit.loss_error(weights) > _HARMLESS_K / (10 if device.scene.solids else 1):
+            ours, given = (weights @ own.imag for own in (fit.fitted, fit.target))
+            yield (
+                f"the fit of {name} misses its loss, with a mean k of {ours:.2g} for {given:.2g}: "
+                "narrow the spectrum, or give that material a constant n and k"
+            )
 
 
 def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:
