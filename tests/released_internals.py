@@ -69,7 +69,7 @@ def _added_runs(recipe):
         return set()
     main = recipe.main
     released = {
-        key for own in (main.flat, main.crystal) for term in own.terms for key in (term.run, term.bulk)
+        key for own in (main.flat, main.crystal) for term in own.terms for key in (term.run, *term.bulk)
     }
     for level in filter(None, (main, recipe.second)):
         released.update(level.flat_waves, level.crystal_waves)

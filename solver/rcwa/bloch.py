@@ -59,7 +59,7 @@ class BlochSolver:
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        return cut(self.crystal, self.wells.depths, self.reach, sum(self.band) / 2)
+        return cut(self.crystal, self.wells, self.reach, sum(self.band) / 2)
 
     @property
     def slices(self) -> int:
@@ -158,8 +158,13 @@ class BlochSolver:
     @cached_property
     def weights(self) -> dict[Sheet, Floats]:
         """Each group's share of all the dipoles that the etch has left."""
-        sheets = (sheet for block in self.blocks for sheet in block.sheets)
-        weights = {sheet: host_shares(self.crystal, self.wells, sheet.within) for sheet in sheets}
+        sheets = [sheet for block in self.blocks for sheet in block.sheets]
+        widest = max(sheet.emitting.radius if sheet.emitting else 0.0 for sheet in sheets)
+        if self.wells.positions is None and widest > self.crystal.lattice.period / 2 + 1e-6:
+            raise SetupError(
+                "The dead zones of neighbouring holes overlap: list the positions that are left."
+            )
+        weights = {sheet: host_shares(self.crystal, self.wells, sheet.emitting) for sheet in sheets}
         total = sum(own.sum() for own in weights.values())
         if not total:
             raise SetupError("The etch has left none of the wells.")

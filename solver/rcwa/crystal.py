@@ -43,13 +43,17 @@ class Wells:
     """Sheets of incoherent dipoles in what the etch has left, at depths below the top interface.
 
     With `positions`, the dipoles are at those points (x, y) of each sheet alone. A hole is at (0, 0).
+    There are none within `dead_zone` of a wall, along the sheet.
     """
 
     depths: Sequence[float]
     orientation: Orientation = "in-plane"
     positions: Sequence[tuple[float, float]] | None = None
+    dead_zone: float = 0.0
 
     def __post_init__(self) -> None:
+        if not 0 <= self.dead_zone < math.inf:
+            raise SetupError("The dead zone is a length of zero or more.")
         if np.ndim(self.depths) != 1 or not len(self.depths):
             raise SetupError("The depths of the wells are a list of one or more.")
         if self.positions is not None:

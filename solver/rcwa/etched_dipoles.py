@@ -22,8 +22,8 @@ def etched_drive(
 ) -> list[DeviceArray]:
     """The jumps of v and of i [sample, wave, group × column], and what the field i does work against."""
     xp, within, count = basis.xp, sheet.within, len(basis.vectors)
-    assert within
-    shares, vectors = basis.host(within)
+    assert within and sheet.emitting
+    shares, vectors = basis.host(sheet.emitting)
     density = math.sqrt(weights[0] / shares.mean())
     if wells.positions is None:
         spread = vectors * xp.asarray(density * np.sqrt(shares), basis.real)
@@ -44,7 +44,7 @@ def etched_drive(
             )
             own = jump, nothing, met
         else:
-            if wells.is_symmetric:
+            if wells.is_symmetric and not sheet.dead_zone:
                 currents = density * _sheet_currents(basis, within)[None, :, :, axis]
             else:
                 currents = _point_currents(basis, waves, within, spread, axis)

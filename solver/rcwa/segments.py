@@ -4,7 +4,7 @@ Loss is booked to accounts: each layer's own material, and then each layer's fil
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeAlias
@@ -46,6 +46,15 @@ class Sheet:
     material: Optical
     well: int
     within: Slice | None = None
+    dead_zone: float = 0.0
+
+    @property
+    def emitting(self) -> Slice | None:
+        """That slice, with its wall moved to the end of the dead zone."""
+        if not (self.within and self.within.radius):
+            return self.within
+        radius = self.within.radius + (-self.dead_zone if self.within.pillars else self.dead_zone)
+        return replace(self.within, radius=max(radius, 0.0))
 
 
 @dataclass(frozen=True)
@@ -95,7 +104,7 @@ class Block:
         return own | {part.fill for part in self.core if isinstance(part, Slice)}
 
 
-def cut(crystal: Crystal, depths: Sequence[float], reach: float, wavelength: float) -> tuple[Block, ...]:
+def cut(crystal: Crystal, wells: Wells, reach: float, wavelength: float) -> tuple[Block, ...]:
     """From bottom to top. `reach` is the largest wave number of the orders: sloped walls are cut to match."""
     layers = crystal.layers
     gaps = [place for place, layer in enumerate(layers) if layer.thickness == math.inf or not layer.coherent]
@@ -106,7 +115,7 @@ def cut(crystal: Crystal, depths: Sequence[float], reach: float, wavelength: flo
         upper: list[Segment] = []
         for place in range(low + 1, high):
             part = core if layers[place].etch else upper if core else lower
-            part += _layer_segments(crystal, place, depths, reach, wavelength)
+            part += _layer_segments(crystal, place, wells, reach, wavelength)
         below, above = (Film(end, layers[end].material, layers[end].thickness) for end in (low, high))
         blocks.append(Block(below, tuple(lower), tuple(core), tuple(upper), above))  # type: ignore[arg-type]
     return tuple(blocks)
@@ -129,14 +138,14 @@ def host_shares(crystal: Crystal, wells: Wells, within: Slice | None) -> Floats:
 
 
 def _layer_segments(
-    crystal: Crystal, place: int, depths: Sequence[float], reach: float, wavelength: float
+    crystal: Crystal, place: int, given: Wells, reach: float, wavelength: float
 ) -> Iterator[Segment]:
     layer, bottom = crystal.layers[place], crystal.heights[place - 1]
     # Each is kept just inside, so that a slice or a film lies on both sides of it.
     inset = min(1e-4 / layer.thickness, 0.25)
     wells = [
         (float(np.clip((-depth - bottom) / layer.thickness, inset, 1 - inset)), well)
-        for well, depth in enumerate(depths)
+        for well, depth in enumerate(given.depths)
         if crystal.host_of(depth) == place
     ]
     etch = layer.etch
@@ -159,7 +168,7 @@ def _layer_segments(
         for height, well in wells:
             if round(height, 12) == high:
                 within = replace(own, radius=round(float(etch.radius_at(height)), 6)) if etch else None
-                yield Sheet(place, layer.material, well, within)
+                yield Sheet(place, layer.material, well, within, given.dead_zone)
 
 
 def _edges(etch: Etch, reach: float) -> list[float]:

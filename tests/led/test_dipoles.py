@@ -20,7 +20,7 @@ NAMES = ("purcell", "top", "cone", "bottom", "guided")
 
 
 def solve_without_symmetry(solve, design, monkeypatch):
-    monkeypatch.setattr(dipole_plan.DipolePlanner, "_symmetries", lambda *_: set())
+    monkeypatch.setattr(dipole_plan, "symmetries", lambda *_: set())
     assert not any(run.mirrors for job in plan_design(design).groups[1:] for run in job.runs)
     return solve(design)
 

@@ -8,7 +8,8 @@ from outcouple.solver import Checkpoint
 from outcouple.solver.planar import FlatStack, dipole_powers, radiant_intensity
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
-from outcouple.workflow.engines.fdtd.unit_cell.sum import ring_scatter, sum_waves
+from outcouple.workflow.engines.fdtd.unit_cell import sum as wave_sum
+from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.pipeline.in_process import solve_in
@@ -25,7 +26,7 @@ def waves_of(design, structure, folder, side=""):
     files = solve_in(folder, [plan.runs[key] for key in keys], CPU)
     return sum_waves(
         [(plan.runs[key], Record.read(files(key))) for key in keys], np.array(plan.wavelengths), 30.0
-    )
+    )[0]
 
 
 def exact_pattern(design, pattern):
@@ -59,14 +60,9 @@ def test_the_flat_pattern_is_the_exact_one(orientation, fwhm, runs_folder):
     assert solid_angles @ pattern.intensity == pytest.approx(solid_angles @ exact, rel=0.03)
 
 
-ALIKE = pytest.mark.xfail(
-    strict=True, reason="by a mirror line all rings err alike, and the bar is too small"
-)
-
-
-@pytest.mark.parametrize("ridges", [range(5, 41), pytest.param(range(46), marks=ALIKE)])
-def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths(ridges):
+def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths(monkeypatch):
     """A ridge along one azimuth is smooth from ring to ring."""
+    monkeypatch.setattr(wave_sum, "_missed_of_mean_stack", lambda run, *_: np.zeros(len(run.weights)))
     plan = plan_design(thin(INFINITE, emitter=SPECTRUM))
     (run,) = (plan.runs[key] for key in plan.main.crystal_waves)
     sines = np.outer([wave.wave_number for wave in run.waves], run.problem.wavelengths) / (2 * np.pi)
@@ -76,15 +72,17 @@ def test_the_sampling_error_shows_a_line_that_falls_between_the_azimuths(ridges)
         intensity = np.repeat((by_wave[:, None] * cosine**2 / (cosine + 0.4))[:, None], 8, axis=1)
         arrays = {"intensity": intensity, "cosine": cosine, "sites": cosine[:, :1], "drift": 0 * azimuths}
         batches = [(run, Record(None, arrays))]
-        return sum_waves(batches, np.array(plan.wavelengths), 30.0).means["top"], ring_scatter(batches, 90.0)
+        emission, errors = sum_waves(batches, np.array(plan.wavelengths), 30.0)
+        return emission.means["top"], errors["top"]
 
     even, bar = top_and_bar(np.ones(azimuths.size))
     assert bar < 1e-3 * even
-    images = [np.array([-own, own, 90 - own]) for own in ridges]
+    images = [np.array([-own, own, 90 - own]) for own in range(46)]
     lines = [np.exp(-(((azimuths[:, None] - own) / 2) ** 2)).sum(axis=1) for own in images]
     tops, bars = np.array([top_and_bar(1 + line) for line in lines]).T
     errors = tops - even * (1 + 2 * np.sqrt(np.pi) / 45)
-    assert 1.5 < np.linalg.norm(bars) / np.linalg.norm(errors) < 3
+    assert np.mean(abs(errors) <= bars) >= 0.95
+    assert np.linalg.norm(bars) < 4 * np.linalg.norm(errors)
 
 
 def test_plane_waves_from_below_give_the_exact_bottom(runs_folder):

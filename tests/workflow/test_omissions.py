@@ -1,6 +1,7 @@
 """A corner that cannot be built is skipped and named, and so is a key that the engine does not use."""
 
 import pytest
+from led_designs import film
 from pipeline import run, write_flat_study, write_study
 from study_files import STUDY, changed, load, refusal
 
@@ -113,5 +114,5 @@ def test_check_names_the_keys_that_are_set_and_unused(tmp_path):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_unused_keys_are_keys(engine):
-    for section, key in (dotted.split(".") for dotted in ENGINES[engine].unused_keys):
+    for section, key in (dotted.split(".") for dotted in ENGINES[engine].unused_keys(film().spec)):
         assert key in Spec.model_fields[section].annotation.model_fields

@@ -200,9 +200,11 @@ Own = TypeVar("Own", bound=Recipe)
 
 class Engine(Protocol[Own]):
     name: str
-    remedies: Remedies
-    unused_keys: tuple[str, ...]
-    """The study keys that it accepts and ignores, such as `simulation.cell`. The user is told of them."""
+
+    def unused_keys(self, spec: Spec) -> tuple[str, ...]:
+        """The study keys that it accepts and ignores, such as `simulation.cell`. The user is told of them."""
+
+    def remedies(self, spec: Spec) -> Remedies: ...
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
         """Why no setting would let it solve this design, for the user."""

@@ -33,7 +33,7 @@ def compare(design: Design, recipe: Recipe, files: Files) -> DesignResult:
         "flat_error": solution.flat_error,
         "balance_error": balance_error(solution),
     }
-    failed = failed_checks(spec, solution, found, records, engine.remedies)
+    failed = failed_checks(spec, solution, found, records, engine.remedies(spec))
     warnings = (*recipe.warnings, *failed, *solution.warnings)
     notes = (*design_notes(spec, recipe.lost_area), *recipe.notes, *solution.notes)
     notes += (*_side_notes(spec, crystal or flat), *recycling_notes(spec, solution))

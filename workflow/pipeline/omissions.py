@@ -21,8 +21,8 @@ def unused_keys_note(graph: Graph) -> list[str]:
         designs[graph.recipes[design.name].engine].append(design)
     total, parts = len(graph.study.designs), []
     for name, own in designs.items():
-        unused = engine_of(graph.recipes[own[0].name]).unused_keys
-        if keys := [key for key in unused if any(_sets(design, key) for design in own)]:
+        engine = engine_of(graph.recipes[own[0].name])
+        if keys := dict.fromkeys(key for d in own for key in engine.unused_keys(d.spec) if _sets(d, key)):
             share = f" ({len(own):,} of {total:,} designs)" * (len(own) < total)
             parts.append(f"unused by the {name} engine{share}: {', '.join(keys)}")
     return [f"Note: {'; '.join(parts)}."] * bool(parts)

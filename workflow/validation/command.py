@@ -55,18 +55,23 @@ def validate(names: Sequence[str], out: Path, cores: int | None = None, quick: b
             _run_jobs(pending, cache, cores or usable_threads(), quick, backend)
         rows = {case.name: _rows(plans[case], cache) for case in cases}
         records = [
-            {"case": name, **row.model_dump(), "passed": row.passed} for name in rows for row in rows[name]
+            {"case": name, **row.model_dump(), "passed": row.passed if row.is_check else None}
+            for name in rows
+            for row in rows[name]
         ]
         write_csv(pd.DataFrame(records), out / "validation.csv")
     for name, own in rows.items():
-        failed = [row for row in own if not row.passed]
-        print(f"{name:24}{'FAILED' if failed else 'passed'}  {len(own) - len(failed)} of {len(own)} rows")
+        checks = [row for row in own if row.is_check]
+        failed = [row for row in checks if not row.passed]
+        print(
+            f"{name:24}{'FAILED' if failed else 'passed'}  {len(checks) - len(failed)} of {len(checks)} rows"
+        )
         for row in failed:
             numbers = f" is {row.value:.5g}, not {row.reference:.5g} ± {row.tolerance:.3g}"
             print(f"  {row.quantity}{'' if math.isnan(row.reference) else numbers}")
     print(f"\n{'Quick' if quick else 'Full'} resolution, on {backend}.")
     print(f"Table:   {out / 'validation.csv'}\nFigures: {out / FOLDER}")
-    return all(record["passed"] for record in records)
+    return all(row.passed for own in rows.values() for row in own if row.is_check)
 
 
 def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool, backend: str) -> None:

@@ -34,6 +34,10 @@ class Row(_Record):
     tolerance: float
 
     @property
+    def is_check(self) -> bool:
+        return self.tolerance != np.inf
+
+    @property
     def passed(self) -> bool:
         return abs(self.value - self.reference) <= self.tolerance
 

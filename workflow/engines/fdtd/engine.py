@@ -7,6 +7,7 @@ from itertools import pairwise
 from outcouple.solver.materials import Optical
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
+from outcouple.workflow.engines.fdtd.grids import widest_setting
 from outcouple.workflow.engines.fdtd.plan import plan_runs
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.solution import sum_runs
@@ -15,26 +16,40 @@ from outcouple.workflow.engines.interface import Files, Remedies, Run, Solution
 from outcouple.workflow.led.device import Device
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.well import is_whole
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.materials import is_transparent
 
 
 class Fdtd:
     name = "fdtd"
-    unused_keys: tuple[str, ...] = ("simulation.accuracy",)
-    remedies = Remedies(
-        flat="use a smaller cell",
-        balance="refine, or with a strongly absorbing layer trust only the sum of guided and absorbed, as "
-        "what is left of purcell",
-        extraction="use a smaller cell, or more angles for an infinite crystal",
-        unsettled="had not settled at the step cap: raise simulation.max_time",
-        error_parts={
-            "grid": "use a smaller cell",
-            "positions": "raise emitter.samples",
-            "sampling": "raise simulation.angles",
-            "stop": "raise simulation.max_time",
-        },
-    )
+
+    def unused_keys(self, spec: Spec) -> tuple[str, ...]:
+        return () if is_whole(spec) else ("simulation.accuracy",)
+
+    def remedies(self, spec: Spec) -> Remedies:
+        infinite = spec.crystal and spec.crystal.count == "infinite"
+        # A run that is cut short fails the other checks too.
+        longer = "raise simulation.max_time, or " * bool(spec.simulation.max_time)
+        cell = "cell_z" if (spec.simulation.cell_z or 0) > spec.simulation.cell else "cell"
+        return Remedies(
+            flat=f"{longer}use a smaller {cell}",
+            balance=f"{longer}use a smaller simulation.tolerance",
+            extraction="raise simulation.angles"
+            if infinite
+            else f"{longer}use a smaller simulation.tolerance",
+            unsettled="had not settled at the step cap: raise simulation.max_time",
+            error_parts={
+                "grid": f"use a smaller {cell}",
+                "positions": "use a finer simulation.accuracy"
+                if is_whole(spec)
+                else "its purcell is that of a few periods, so try 'engine: rcwa'"
+                if infinite
+                else "raise emitter.samples",
+                "sampling": "raise simulation.angles" if infinite else "narrow the emitter's spectrum",
+                "stop": "raise simulation.max_time, or use a smaller simulation.tolerance",
+            },
+        )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
         crystal = spec.crystal
@@ -64,6 +79,10 @@ class Fdtd:
         return cross_sections(recipe, files, Block.of(spec).depth)
 
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
+        if widest := widest_setting(spec):
+            return SpecError(
+                widest, None, f"a grid of {run.cost.cells:,} cells {shortage}. Use a smaller one"
+            )
         cell = spec.simulation.cell
         larger = math.ceil(cell * (run.cost.memory_bytes / (0.8 * available_bytes)) ** (1 / 3))
         remedy = f"Use a smaller device, cells of about {larger} nm, or a larger machine"

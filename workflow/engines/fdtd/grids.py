@@ -15,6 +15,7 @@ from outcouple.geometry import unit_cell
 from outcouple.solver.materials import Material, Optical
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
+from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
 
@@ -32,6 +33,7 @@ _SIDE_MARGIN = 0.25
 _RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
 _LEAST_HALF_WIDTH = 1.25
+_ORDINARY_WAVELENGTHS = 5
 
 
 def open_domain(
@@ -130,9 +132,30 @@ def lateral_steps(spec: Spec, device: FittedDevice, coarsening: float) -> tuple[
     return dx, dy
 
 
+def widest_setting(spec: Spec) -> str | None:
+    """The key of a length that is no part of the device, if it is what makes the grid large."""
+    crystal, window = spec.crystal, spec.outputs.window
+    device = max(
+        _ORDINARY_WAVELENGTHS * spec.emitter.wavelength,
+        sum(own for own in spec.thicknesses if own < COHERENT_WAVELENGTHS * spec.emitter.wavelength),
+        spec.mesa.width if spec.mesa else 0.0,
+        crystal.period * crystal.count if crystal and crystal.count != "infinite" else 0.0,
+    )
+    lengths = {
+        "simulation.margin": 2 * (spec.simulation.margin or 0.0),
+        "outputs.window.width": window.width if window else 0.0,
+        "outputs.window.height": window.height if window else 0.0,
+        "emitter.positions": 2 * float(np.abs(spec.emitter.positions or 0.0).max()),
+    }
+    key = max(lengths, key=lambda key: lengths[key])
+    return key if lengths[key] > 2 * device else None
+
+
 def _cell_count(spec: Spec, length: float, step: float) -> int:
     count = math.ceil(length / step - 1e-6)
     if count > _MAX_CELLS_A_SIDE:
+        if widest := widest_setting(spec):
+            raise SpecError(widest, None, f"the grid would be {count:,} cells long. Use a smaller one")
         remedy = f"{length:g} nm of the device would take {count} cells. Use larger cells or a smaller device"
         raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
     return max(count, 1)

@@ -103,6 +103,8 @@ def plan_runs(block: Block) -> FdtdRecipe:
         notes=tuple(fdtd_notes(block, device, well)),
     )
     if (cells := max(run.cells for run in recipe.runs.values())) > _MAX_CELLS:
+        if widest := grids.widest_setting(spec):
+            raise SpecError(widest, None, f"one run would have {cells:.2g} cells. Use a smaller one")
         remedy = f"one run would have {cells:.2g} cells. Use larger cells or a smaller device"
         raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
     return recipe

@@ -43,20 +43,23 @@ class PlanarRecipe(Frozen):
 
 class Planar:
     name = "planar"
-    unused_keys: tuple[str, ...] = (
-        *(f"simulation.{key}" for key in ("cell", "cell_z", "error_estimate", "tolerance")),
-        *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
-        *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
-        "emitter.positions",
-        "emitter.samples",
-    )
-    remedies = Remedies(
-        flat="compare with 'engine: fdtd'",
-        balance="compare with 'engine: fdtd'",
-        extraction="move the well away from the interfaces of its absorbing layer",
-        unsettled=f"had not settled at {MOST_WAVELENGTHS:,} wavelengths: narrow the emitter's spectrum",
-        error_parts={"sampling": "narrow the emitter's spectrum"},
-    )
+
+    def unused_keys(self, spec: Spec) -> tuple[str, ...]:
+        return (
+            *(f"simulation.{key}" for key in ("cell", "cell_z", "error_estimate", "tolerance")),
+            *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
+            *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
+            *(f"emitter.{key}" for key in ("positions", "area", "samples", "dead_zone")),
+        )
+
+    def remedies(self, spec: Spec) -> Remedies:
+        return Remedies(
+            flat="compare with 'engine: fdtd'",
+            balance="compare with 'engine: fdtd'",
+            extraction="move the well away from the interfaces of its absorbing layer",
+            unsettled=f"had not settled at {MOST_WAVELENGTHS:,} wavelengths: narrow the emitter's spectrum",
+            error_parts={"sampling": "narrow the emitter's spectrum"},
+        )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
         if device.scene.solids:

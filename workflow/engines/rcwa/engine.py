@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from outcouple.geometry import Frustum, Sphere
 from outcouple.solver.materials import Optical
 from outcouple.solver.rcwa.lattice import MOST_ORDERS
 from outcouple.solver.rcwa.segments import host_share
@@ -64,23 +65,27 @@ class RcwaRecipe(Frozen):
 
 class Rcwa:
     name = "rcwa"
-    unused_keys: tuple[str, ...] = (
-        *(
-            f"simulation.{key}"
-            for key in ("cell", "cell_z", "error_estimate", "tolerance", "max_time", "margin")
-        ),
-        *(
-            f"simulation.{key}"
-            for key in ("angles", "absorber", "precision", "devices", "ranks", "halo", "scheme")
-        ),
-    )
-    remedies = Remedies(
-        flat="compare with 'engine: fdtd'",
-        balance="compare with 'engine: fdtd'",
-        extraction="move the well away from the interfaces of its absorbing layer",
-        unsettled="did not reach simulation.accuracy",
-        error_parts={"sampling": "use a finer simulation.accuracy", "orders": "try 'engine: fdtd'"},
-    )
+
+    def unused_keys(self, spec: Spec) -> tuple[str, ...]:
+        return (
+            *(
+                f"simulation.{key}"
+                for key in ("cell", "cell_z", "error_estimate", "tolerance", "max_time", "margin")
+            ),
+            *(
+                f"simulation.{key}"
+                for key in ("angles", "absorber", "precision", "devices", "ranks", "halo", "scheme")
+            ),
+        )
+
+    def remedies(self, spec: Spec) -> Remedies:
+        return Remedies(
+            flat="compare with 'engine: fdtd'",
+            balance="compare with 'engine: fdtd'",
+            extraction="move the well away from the interfaces of its absorbing layer",
+            unsettled="did not reach simulation.accuracy",
+            error_parts={"sampling": "use a finer simulation.accuracy", "orders": "try 'engine: fdtd'"},
+        )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
         if not (spec.crystal and spec.crystal.count == "infinite"):
@@ -91,6 +96,8 @@ class Rcwa:
             return f"it needs round {spec.crystal.shape}"
         if any(own.perfect_conductor for own in _etched(spec, device)):
             return "a perfect conductor in the etch has no Fourier series"
+        if _dead_zones_overlap(spec, device):
+            return "the dead zones of neighbouring holes overlap"
         return None
 
     def doubt(self, spec: Spec, device: Device[Optical]) -> str | None:
@@ -104,7 +111,9 @@ class Rcwa:
         accuracy, positions = spec.simulation.accuracy, spec.emitter.positions
         bare = RcwaRun(
             cell=named.cell,
-            emitter=flat.emitter.model_copy(update={"positions": positions}),
+            emitter=flat.emitter.model_copy(
+                update={"positions": positions, "dead_zone": spec.emitter.dead_zone}
+            ),
             accuracy=accuracy,
         )
         listed = [line for line in spec.simulation.wavelengths or () if bare.band != (line, line)]
@@ -119,7 +128,7 @@ class Rcwa:
             remedy = f"so long a period needs over {MOST_ORDERS:,} orders. Use a shorter one"
             raise SpecError("crystal.period", None, remedy)
         sheets = [sheet for block in run.solvers[0].blocks for sheet in block.sheets]
-        left = float(np.mean([host_share(run.solvers[0].crystal, sheet.within) for sheet in sheets]))
+        left = float(np.mean([host_share(run.solvers[0].crystal, sheet.emitting) for sheet in sheets]))
         lossy = [sheet for sheet in sheets if sheet.material.is_lossy]
         notes = [HOST_NOTE] * bool(lossy)
         if any(sheet in lossy for sheet in run.solvers[0].sheets_at_etch):
@@ -174,6 +183,17 @@ class Rcwa:
 def _etched(spec: Spec, device: Device[Optical]) -> Iterator[Optical]:
     for layer in cell_of(spec, device).cell.layers:
         yield from (layer.material, layer.fill) if layer.fill else ()
+
+
+def _dead_zones_overlap(spec: Spec, device: Device[Optical]) -> bool:
+    assert spec.crystal
+    if not spec.emitter.dead_zone or spec.emitter.positions or spec.crystal.shape == "pillars":
+        return False
+    lift, half = device.scene.solids[-1].offsets[0][2], spec.crystal.period / 2
+    low, high = device.site.bounds()[:, 2] + lift
+    heights = np.array([-depth - lift for depth in spec.emitter.depth if low < -depth < high])
+    assert isinstance(device.site, Frustum | Sphere)
+    return bool(np.any(device.site.radius_at(heights) + spec.emitter.dead_zone > half + 1e-6))
 
 
 def _warnings(records: list[Record]) -> Iterator[str]:

@@ -54,7 +54,10 @@ class RcwaRun(Frozen):
     def wells(self) -> rcwa.Wells:
         emitter = self.emitter
         return rcwa.Wells(
-            tuple(d + self.cell.height for d in emitter.depth), emitter.shares, emitter.positions
+            tuple(d + self.cell.height for d in emitter.depth),
+            emitter.shares,
+            emitter.positions,
+            emitter.dead_zone,
         )
 
     @property

@@ -84,7 +84,9 @@ def site_powers(budget: rcwa.CrystalBudget, spectrum: Spectrum, sites: Floats, a
     count = 2 ** round(math.log2(max(32, _MAP_SAMPLES * min(effort(accuracy), 4) / math.sqrt(len(depths)))))
     for depth in depths:
         own = -sites[:, 2] == depth
-        wells = replace(base.wells, depths=(depth,), positions=tuple(map(tuple, sites[own, :2].tolist())))
+        wells = replace(
+            base.wells, depths=(depth,), positions=tuple(map(tuple, sites[own, :2].tolist())), dead_zone=0.0
+        )
         solver = rcwa.BlochSolver(base.crystal, wells, base.orders, base.band, base.hardware)
         points = Points.of(sobol([0]).random(count), solver, drawn)
         leaving = solver.solve(points.wavelengths, points.bloch).leaving.sum(axis=(3, 4))

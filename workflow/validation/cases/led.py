@@ -14,6 +14,8 @@ CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-incoherent": led_studies.incoherent_layers,
     "led-flat": led_studies.flat_stacks,
     "led-limits": led_studies.flat_limits,
+    "led-absorbing": led_studies.absorbing_layers,
+    "led-mesa": led_studies.whole_mesa,
     "led-finite-crystal": led_studies.finite_crystal,
     "led-sphere": led_studies.sphere_dipole,
     "led-infinite-crystal": led_studies.infinite_crystal,

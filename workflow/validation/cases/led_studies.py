@@ -3,8 +3,10 @@
 A quick case uses coarser cells, and its tolerances grow with the step, at most as its square.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -144,12 +146,69 @@ def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
         yield relative(f"bulk, {share:g} cell off: purcell", bulk["purcell"], 1.0, 0.005)
         yield relative(f"bulk, {share:g} cell off: top", bulk["top"], 0.5, 0.005)
     stack, depth = known.FLAT_STACKS["film"]
-    coarse, fine = (
-        solve(reference_study(stack, depth, step, materials=known.LOSSY_GAN)).summary
-        for step in ((25, 20) if quick else (20, 10))
+    study = reference_study(
+        stack, depth, cell, materials=known.DISPERSIVE_GAN, simulation=_listed(known.WAVELENGTHS)
     )
-    yield relative("absorbing host: purcell on two grids", coarse["purcell"], fine["purcell"], 0.03)
-    yield Row("absorbing host: energy balance", fine["balance_error"], 0.0, 0.02)
+    unbounded = solve(study | {"stack": [layer | {"material": "GaN"} for layer in study["stack"]]})
+    for name, share in (("purcell", 1.0), ("top", 0.5)):
+        yield from _spectrum(
+            "dispersive bulk: ",
+            unbounded,
+            unbounded.flat,
+            name,
+            dict.fromkeys(known.WAVELENGTHS, share),
+            0.005,
+        )
+    yield from _against_exact("dispersive host", solve, study, 0.03 * loose)
+
+
+def absorbing_layers(solve: Solve, quick: bool) -> Iterator[Row]:
+    """Hosts that absorb, at several cells, and a gold mirror in the blue."""
+    film = [("epoxy", None), ("host", 208.33), ("air", None)]
+    for k, cell in ((0.05, 40), (0.005, 40)) if quick else product((0.05, 0.005), (20, 10, 5)):
+        sections = {"materials": {"host": {"n": 2.4, "k": k}}, "emitter": {"wavelength": "1 um"}}
+        study = reference_study(film, 104.17, cell, **sections)
+        yield from _against_exact(f"k = {k}, cells of {cell}", solve, study, 0.03)
+    layers = [("glass", None), ("absorber", 20), ("host", 100), ("air", None)]
+    indices = {"host": {"n": 1.75, "k": 1e-4}, "absorber": {"n": 1.8, "k": 0.1}, "glass": {"n": 1.8}}
+    study = reference_study(layers, 85, 10, materials=indices, emitter={"wavelength": "520 nm"})
+    yield from _against_exact("an absorber beside the well", solve, study, 0.01)
+    gold = reference_study([("Au", None), ("GaN", 200), ("air", None)], 100, 15 if quick else 10)
+    yield from _against_exact("on gold", solve, gold, 0.03)
+
+
+def _against_exact(label: str, solve: Solve, study: Mapping[str, Any], share: float) -> Iterator[Row]:
+    ours = solve(study).summary
+    exact = solve({**study, "simulation": {"engine": "planar"}}).summary
+    for column in ("purcell", "extraction"):
+        yield relative(f"{label}: {column}", ours[column], exact[column], share)
+    yield Row(f"{label}: energy balance", ours["balance_error"], 0.0, 0.02)
+
+
+def whole_mesa(solve: Solve, quick: bool) -> Iterator[Row]:
+    """All of a mesa's well: against many separate dipoles, and against a long run of random signs."""
+    stack = [("sapphire", None), ("ITO", 160), ("air", None)]
+    side, count = 480, 8
+    mesa = {"shape": "square", "width": f"{side} nm", "depth": "160 nm"}
+    study = partial(
+        reference_study, stack, 110, 40 if quick else 20, mesa=mesa, simulation={"error_estimate": False}
+    )
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    half = list(zip(nodes[count // 2 :] * side / 2, weights[count // 2 :], strict=True))
+    sums = dict.fromkeys(("purcell", "top", "cone", "bottom"), 0.0)
+    for (x, along_x), (y, along_y) in product(half, half):
+        site = solve(study(emitter={"fwhm": "25 nm", "positions": [[f"{x:.3f} nm", f"{y:.3f} nm"]]})).summary
+        sums = {name: total + along_x * along_y * site[name] for name, total in sums.items()}
+    whole = solve(study(emitter={"fwhm": "25 nm", "samples": 1})).summary
+    for name, total in sums.items():
+        yield relative(f"small mesa, against Gauss's rule: {name}", whole[name], total, 0.02)
+    if quick:
+        return
+    summary = solve(reference_study(*known.MESA_STACK, 10, **known.MESA)).summary
+    for column, (value, uncertainty, share) in known.MESA_ANSWERS.items():
+        yield relative(f"4 µm mesa: {column}", summary[column], value, share)
+        bars = math.hypot(summary[f"{column}_error"], uncertainty)
+        yield Row(f"4 µm mesa: {column}, within its error bar", summary[column], value, bars)
 
 
 def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -163,15 +222,10 @@ def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
         emitter={"fwhm": "25 nm", "orientation": "x", "positions": [["0 nm", "0 nm"]]},
         outputs={"window": {"width": "2400 nm", "height": "200 nm"}},
     )
-    listed = _listed(known.CRYSTAL_WAVELENGTHS)
-    result = solve(study(simulation=listed))
-    # The window's reference is uncertain by 1.8%. With 10 nm steps along z, 480 nm is 3.7% from it.
-    finer = {"cell_z": "5 nm", "error_estimate": False}
-    window = ("", result) if quick else ("5 nm along z: ", solve(study(simulation=listed | finer)))
+    result = solve(study(simulation=_listed(known.CRYSTAL_WAVELENGTHS)))
     for name, share in (("purcell", 0.015), ("top", 0.03), ("window", 0.03), ("cone", 0.05)):
-        label, own = window if name == "window" else ("", result)
         values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_POWERS[name], strict=True))
-        yield from _spectrum(label, own, own.crystal, name, values, share * loose)
+        yield from _spectrum("", result, result.crystal, name, values, share * loose)
     yield Row("energy balance", result.summary["balance_error"], 0.0, 0.02)
     # The reference has five wavelengths, so the error bar is tried on the ratio that those five give.
     assert result.crystal

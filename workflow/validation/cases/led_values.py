@@ -1,4 +1,4 @@
-"""The devices of the reference cases, and their answers. None of these numbers comes from this package."""
+"""The devices of the reference cases, and their answers. docs/validation.md says how to make each again."""
 
 from typing import Any
 
@@ -13,6 +13,9 @@ MATERIALS = {
     "wall": {"perfect_conductor": True},
 }
 LOSSY_GAN = {"GaN": {"n": 2.45, "k": 0.005}}
+DISPERSIVE_GAN = {
+    "GaN": {"eps_inf": 3.6, "lorentz": {"strength": 1.0, "resonance": "3.7 eV", "damping": "0 eV"}}
+}
 HOLES: dict[str, Any] = {"period": "400 nm", "radius": "120 nm", "depth": "200 nm"}
 
 # Bottom to top, with the depth of the dipole.
@@ -79,3 +82,13 @@ CRYSTAL_POWERS = {
     "cone": (0.0185, 0.0145, 0.0145, 0.0140, 0.0110),
     "window": (0.0498, 0.0373, 0.0342, 0.0330, 0.0301),
 }
+
+# By random signs on 10,000 sites with this package's solver, extrapolated from 20 and 10 nm cells: the value,
+# its uncertainty, and the share by which it may be missed.
+MESA_STACK = [("sapphire", None), ("GaN", 1000.0), ("air", None)], 200.0
+MESA: dict[str, Any] = {
+    "mesa": {"shape": "square", "width": "4 um", "depth": "600 nm"},
+    "emitter": {"fwhm": "25 nm"},
+    "outputs": {"cone": "20 deg"},
+}
+MESA_ANSWERS = {"extraction": (0.1255, 0.002, 0.03), "cone_extraction": (0.0079, 0.0003, 0.06)}

@@ -43,7 +43,7 @@ def solve(setting: Setting) -> Findings:
     # Both published curves are under -20 dB from 6.40 to 8.50 GHz, each end read from a plot to 0.1.
     stop_band = (FREQUENCIES_GHZ >= 6.5) & (FREQUENCIES_GHZ <= 8.4)
     rows = [
-        within("S21 at -3 dB (GHz)", falls_to(-3), 5.5, 0.2),
+        within("S21 at -3 dB (GHz)", falls_to(-3), 5.54, 0.15),
         under_db("largest S21 from 6.5 to 8.4 GHz", np.abs(s21[stop_band]).max(), -20),
         within("gain: most power out over power in, above 1", max(most.max() - 1, 0), 0, settling(setting)),
     ]

@@ -14,7 +14,8 @@ from outcouple.workflow.validation.cases.board import (
 from outcouple.workflow.validation.findings import Curve, Findings, Plot, Setting, decibels, within
 
 WIDTH, LENGTH, FEED = 12.45, 16.0, (2.09, 4.55)
-MEASURED_GHZ = (7.45, 18.38)
+# Read from the plots of Sheen et al. to 0.1 GHz. Their FDTD has this grid, and misses the upper dip too.
+MEASURED_GHZ, COMPUTED_UPPER_GHZ = (7.45, 18.38), 18.02
 
 
 def solve(setting: Setting) -> Findings:
@@ -28,8 +29,8 @@ def solve(setting: Setting) -> Findings:
     )
     rows = [
         within("S11 resonance (GHz)", first, MEASURED_GHZ[0], 0.15),
-        # Published: 18.02 computed and 18.38 measured, each read from a plot to 0.1.
-        within("upper S11 resonance (GHz)", second, 18.2, 0.28),
+        within("upper S11 resonance, against the paper's FDTD (GHz)", second, COMPUTED_UPPER_GHZ, 0.1),
+        within("upper S11 resonance, beside the measured one (GHz)", second, MEASURED_GHZ[1], np.inf),
         within("gain: most reflected power above 1", max(s11.max() ** 2 - 1, 0), 0, settling(setting)),
     ]
     curves = [Curve(label="FDTD", x=FREQUENCIES_GHZ, y=decibels(s11))]

@@ -146,7 +146,12 @@ def _solve_part(
             pool.map(partial(row, result["probes"]), range(len(waves)), _sample_counts(result["probes"]))
         )
     arrays = {name: np.array([own[name] for own in rows]) for name in rows[0]}
-    return Record(effort_of(result), arrays | {"steps": result.member_steps})
+    effort = effort_of(result)
+    # The watched fits of a very sharp line can waver for ever. Its last three say if it is known well enough.
+    sizes = arrays["intensity"].mean(axis=1) @ cell.run.blurred_weights + _FLOOR * cell.typical_intensity
+    if not problem.max_time and np.all(result.settled | (abs(arrays["drift"]) <= rule.tolerance * sizes)):
+        effort = replace(effort, stop_reason="settled")
+    return Record(effort, arrays | {"steps": result.member_steps})
 
 
 def _sample_counts(series: solver.TimeSeries) -> list[int]:
