@@ -107,9 +107,10 @@ class Projection:
         A broad mode near its cutoff cannot be told from radiation, and this needs no mode.
         """
         bound = bound_directions(self.stack, f, found.modes, math.hypot(*self.half_widths), largest)
-        leaving, _, width = self.radiated(f, moments, bound)
         taken = self.absorbed(f, moments, bound, 2 * ABSORPTION_AZIMUTHS).sum(axis=1)
-        taken += leaving.sum(axis=(0, 1, 3)) * bound.weight * width
+        if any(self.stack.node_eps[f, -end].imag and not self.stack.shorted[end] for end in (0, 1)):
+            leaving, _, width = self.radiated(f, moments, bound)
+            taken += leaving.sum(axis=(0, 1, 3)) * bound.weight * width
         # The field ends at the box, so its spectrum falls as 1 / K² from the bulk of its power.
         offsets = bound.wave_number - taken @ bound.wave_number / taken.sum()
         last = offsets > 0.7 * offsets[-1]

@@ -22,7 +22,7 @@ import numpy as np
 
 from outcouple.solver.atomic_write import replacing
 from outcouple.solver.stepping.state import Solve
-from outcouple.solver.version import SOLVER_VERSION
+from outcouple.solver.version import STEPPING_VERSION
 
 FORMAT_VERSION = 1
 PREFIX, MANIFEST = "checkpoint-", "manifest.json"
@@ -50,7 +50,7 @@ class Checkpointer:
         watch = getattr(getattr(solve.until, "watch", None), "__qualname__", None)
         faces = [axis.faces for axis in domain.axes]
         described = (
-            SOLVER_VERSION,
+            STEPPING_VERSION,
             domain.medium.materials,
             domain.waveform,
             faces,

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from led_designs import CPU, at, film, thin
+from led_designs import CLEAR, CPU, SMALL_HOLES, THIN, at, film, thin
 
 from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
 from outcouple.workflow.engines.fdtd.dipoles import plan as dipole_plan
-from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
-from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation
 from outcouple.workflow.pipeline.in_process import solve_design, solve_in
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
@@ -103,27 +101,56 @@ BURIED = {"shape": "pillars", "top": "20 nm", "fill": "epoxy", "lattice": "hexag
     ids=["mesa", "particles", "buried"],
 )
 def test_every_device_keeps_its_energy_balance(sections, absorbing, solve):
-    result = solve(thin(emitter={"samples": 1}, **sections))
+    result = solve(thin(emitter={"positions": at((0, 0))}, **sections))
     assert result.summary["balance_error"] < 0.02
     assert list(result.crystal.absorbed) == absorbing
     assert abs(result.summary["enhancement"] - 1) > 0.02
 
 
-def test_a_dispersive_host_acts_like_its_index_at_that_wavelength(solve):
-    dispersive = thin(cell=20, materials={"ITO": "GaN"})
-    index = refractive_index(fitted_device(dispersive.spec).materials[1], 460).real
-    ours, theirs = (
-        solve(dispersive).flat.means,
-        solve(thin(cell=20, materials={"ITO": {"n": index}})).flat.means,
+@pytest.mark.parametrize("orientation", ["in-plane", "z"])
+def test_a_strongly_absorbing_host_has_the_exact_powers(orientation, solve):
+    result = solve(
+        thin(cell=20, materials={"ITO": {"n": 2.0, "k": 0.2}}, emitter={"orientation": orientation})
     )
-    assert [ours["purcell"], ours["top"]] == pytest.approx([theirs["purcell"], theirs["top"]], rel=0.01)
+    for name in ("purcell", "top", "bottom"):
+        assert result.flat.means[name] == pytest.approx(result.exact[name][0], rel=0.03)
+    assert result.summary["converged"] and result.summary["balance_error"] < 0.02
 
 
-def test_a_strongly_absorbing_host_is_marked(solve):
-    result = solve(thin(cell=20, materials={"ITO": {"n": 2.0, "k": 0.2}}))
-    # The pocket can spare the light at most its own radius of absorption.
-    assert 1 < result.flat.means["top"] / result.exact["top"][0] < np.exp(2 * 0.2 * 2 * np.pi / 460 * 30)
-    assert "near field" in result.summary["warnings"]
+def test_a_weak_loss_beside_a_wall_leaves_purcell_as_it_is(solve):
+    """There the near field in the host is far from that in the bulk, and it takes a third of the work."""
+    sections = {"crystal": {"depth": "160 nm"}, "cell": 20, "emitter": {"positions": at((104, 0))}}
+    clear, lossy = (solve(thin(materials={"ITO": {"n": 2.0, "k": k}}, **sections)) for k in (0, 0.01))
+    assert lossy.summary["purcell"] == pytest.approx(clear.summary["purcell"], rel=0.02)
+
+
+def test_a_vertical_dipole_under_holes_of_the_films_own_index_is_the_flat_led(solve):
+    emitter = {"orientation": "z", "positions": at((0, 0))}
+    assert solve(thin({"fill": "ITO", "depth": "80 nm"}, emitter=emitter)).summary[
+        "enhancement"
+    ] == pytest.approx(1, abs=1e-3)
+
+
+FOIL = {"count": 1, "top": "20 nm", "depth": "10 nm", "fill": "wall"}
+SLIT = {"count": 1, "radius": "12 nm", "depth": "80 nm"}
+UNDER_SILVER = [("sapphire", None), ("epoxy", 160), ("silver", 80), ("air", None)]
+
+
+@pytest.mark.parametrize(
+    ("crystal", "stack", "cell_z", "missed"),
+    [
+        (FOIL, THIN, 40, "fill"),
+        (FOIL, THIN, 10, None),
+        (SLIT, UNDER_SILVER, 20, "air"),
+        (SLIT | {"radius": "100 nm"}, UNDER_SILVER, 20, None),
+    ],
+)
+def test_a_feature_that_the_grid_loses_is_named(crystal, stack, cell_z, missed, solve):
+    simulation = {"cell_z": f"{cell_z} nm", "error_estimate": False}
+    sections = {"materials": CLEAR, "emitter": {"orientation": "x", "positions": at((0, 0))}}
+    summary = solve(film(40, SMALL_HOLES | crystal, stack, 130, simulation=simulation, **sections)).summary
+    assert ("misses a part of" in summary["warnings"]) == bool(missed)
+    assert not missed or f"a part of {missed} " in summary["warnings"]
 
 
 @pytest.mark.parametrize("crystal", [None, {"count": "infinite"}])

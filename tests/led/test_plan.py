@@ -141,6 +141,8 @@ def test_the_second_grid_is_finer_when_a_coarser_one_would_be_noise(cell, ratio)
     ("sections", "key"),
     [
         ({"cell": 50}, "simulation.cell"),
+        ({"crystal": {}, "simulation": {"margin": "5 mm"}}, "simulation.margin"),
+        ({"crystal": {}, "emitter": {"positions": at((5e6, 0))}}, "emitter.positions"),
         (
             {
                 "stack": [("air", None), ("sapphire", 1e5), ("GaN", 500), ("air", None)],

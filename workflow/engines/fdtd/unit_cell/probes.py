@@ -79,6 +79,7 @@ class UnitCell:
         domain = self.run.problem.domain
         unit = spread_points(_SPREAD_PROBES)
         sides = domain.nx * domain.dx, domain.ny * domain.dy, domain.core[1] - domain.core[0]
+        unit[:, 2] = unit[:, 2] if self._end else 1 - unit[:, 2]  # as the waves see them
         unit[:, :2] = unit[:, :2] if self.run.problem.mesh else 0.5
         return np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 LEAST_FREEDOM = 8  # of the scatter from which the bar is taken
 MOST_SOLVES = 2000
+_SAVES_A_CHECKPOINT = 10  # of the tally, which is small
 _FAINT_SIDE = 0.02  # of the other side's light. A fainter one is held to the accuracy of that much
 _WALL_CELLS = 3  # further from a wall, the near field is that of the flat stack
 _NEAR_FIELD_POINTS = 16, 600  # beside the walls: the fewest and the most
@@ -88,7 +89,11 @@ class Average:
             if record := self._solved(solver, step):
                 (tally.add_pattern if step.is_pattern else tally.add_draw)(record)
                 # A solve's own checkpoint is of use only with all the solves before it.
-                if kept and checkpoint and time.monotonic() - saved_at > checkpoint.every_s / 10:
+                if (
+                    kept
+                    and checkpoint
+                    and time.monotonic() - saved_at > checkpoint.every_s / _SAVES_A_CHECKPOINT
+                ):
                     with suppress(OSError), writing(kept) as draft:
                         tally.as_record().write(draft)
                     saved_at = time.monotonic()

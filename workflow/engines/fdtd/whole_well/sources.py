@@ -29,6 +29,7 @@ _GAP = 1.77  # between two lattices in time, in units of 1 / (2π × the spectru
 _MOST_SLOTS = 16
 _FEWEST_DIPOLES = 16  # of a sheet, in a run
 _SUBCELLS = 4  # a side, to measure the area that a node stands for
+_PAST_THE_LIGHT_LINE = 1.25  # walls scatter waves that cannot travel. So far out, 0.2% of the power is left
 _OVERSAMPLING = 1.5  # of the waves from which the patterns are made
 _CONCENTRATION = 0.05  # a wave pattern with less of its square on the well is left to the random remainder
 
@@ -121,7 +122,7 @@ class Sources:
 
     @property
     def _band_limit(self) -> float:
-        return 2 * math.pi * self.run.problem.highest_index / self.run.problem.centre
+        return _PAST_THE_LIGHT_LINE * 2 * math.pi * self.run.problem.highest_index / self.run.problem.centre
 
     def _solved_bounds(self, sheet: Sheet) -> Floats:
         bounds = sheet.area.bounds
