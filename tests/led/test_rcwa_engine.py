@@ -7,7 +7,7 @@ import pytest
 from led_designs import CPU, at, film
 
 from outcouple.geometry.scene.probing import region_at
-from outcouple.solver.rcwa import convergence, radiant_intensity
+from outcouple.solver.rcwa import BlochSolver, convergence, radiant_intensity
 from outcouple.workflow.engines import change_of_engine, engine_of
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.checks import OFF_BALANCE
@@ -223,3 +223,25 @@ def test_the_cross_sections_show_the_holes():
     assert np.unique(sections["xz"].index) == pytest.approx([1, 1.78, 2.45])
     above = sections["xy"]
     assert np.mean(above.index < 1.5) == pytest.approx(9 * np.pi * 70**2 / (2.8 * 220) ** 2, rel=0.02)
+
+
+@pytest.mark.parametrize(("shape", "dead_nm"), [("holes", 25), ("pillars", 30)])
+def test_a_dead_zone_leaves_the_mean_of_the_positions_outside_it(shape, dead_nm):
+    crystal, line = {"shape": shape, "depth": "240 nm"}, (np.arange(30) - 14.5) * 220 / 30
+    recipe = plan_design(led(crystal, emitter={"dead_zone": f"{dead_nm} nm", "orientation": "isotropic"}))
+    disc = np.pi * (70 + dead_nm * (1 if shape == "holes" else -1)) ** 2 / 220**2
+    assert recipe.lost_area == pytest.approx(disc if shape == "holes" else 1 - disc)
+
+    base = recipe.crystal.solvers[1]
+    sheet, listed, whole = (
+        BlochSolver(base.crystal, replace(base.wells, **own), base.orders, base.band)
+        .solve(np.array([455.0, 465.0]), np.array([(0.002, 0.001), (0.007, 0.004)]))
+        .leaving.sum(axis=(1, 3, 4))
+        for own in ({}, {"positions": [(x, y) for x in line for y in line]}, {"dead_zone": 0})
+    )
+    assert sheet == pytest.approx(listed, rel=0.02)
+    assert sheet != pytest.approx(whole, rel=0.05)
+
+
+def test_dead_zones_that_overlap_go_to_fdtd():
+    assert plan_design(led({"depth": "240 nm"}, emitter={"dead_zone": "50 nm"})).engine == "fdtd"

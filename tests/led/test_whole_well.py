@@ -74,6 +74,8 @@ def test_several_wells_count_by_their_areas():
     ("sections", "is_whole"),
     [
         ({"crystal": {}}, False),
+        ({"solids": [ball("sapphire", -200)]}, True),
+        ({"solids": [ball("sapphire", 290)]}, False),
         ({"crystal": {"count": 3}, "mesa": WIDE}, True),
         ({"crystal": {"count": 3}, "mesa": WIDE, "emitter": {"area": "cell"}}, False),
         ({"mesa": WIDE, "emitter": {"positions": at((0, 0))}}, False),
@@ -122,13 +124,39 @@ def test_a_tallys_bar_holds_the_mean_19_times_in_20():
     assert np.mean(held) == pytest.approx(0.95, abs=0.025)
 
 
-def test_random_signs_agree_with_the_complete_patterns(solve, monkeypatch):
-    complete = solve(small(fwhm="25 nm"))
+def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path, monkeypatch):
+    def record_of(run):
+        return Record.read(solve_in(tmp_path, [run], CPU)(run.key))
+
+    run = well_run(small(fwhm="25 nm"))
+    complete = record_of(run)
     monkeypatch.setattr(Sources, "expected_patterns", 1e9)
-    scattered = solve(small(0.04, fwhm="25 nm"))
+    monkeypatch.setattr(average, "MOST_SOLVES", 32)
+    scattered = record_of(well_run(small(0.011, fwhm="25 nm")))
     for name in NAMES:
-        assert scattered.crystal.means[name] == pytest.approx(complete.crystal.means[name], rel=0.04)
-    assert "in the extraction" in scattered.summary["notes"]
+        exact, bar = complete[name] @ run.weights, np.linalg.norm(scattered[f"shift_{name}"] @ run.weights)
+        assert abs(scattered[name] @ run.weights - exact) < bar < 0.15 * exact
+
+
+@pytest.mark.parametrize("fwhm", [None, "20 nm"])
+def test_both_grids_agree_on_a_whole_well_within_the_bars(fwhm, solve):
+    mesa = MESA | {"width": "240 nm"}
+    coarse = solve(
+        thin(cell=32, mesa=mesa, emitter={"samples": 2, "fwhm": fwhm}, simulation={"accuracy": "3%"})
+    )
+    summary, well = coarse.summary, coarse.well
+    assert summary["converged"] and 0 < summary["positions_error"] < 0.03 * summary["enhancement"]
+    assert summary["enhancement_extrapolated"] == pytest.approx(summary["enhancement"], rel=0.1)
+    assert well.weight @ well.enhancement == pytest.approx(summary["enhancement"], rel=0.3)
+
+
+def test_a_well_that_reaches_a_mirror_is_marked_and_has_no_dipole_in_it():
+    mirrored = WIDE | {"mirror": {"material": "silver", "thickness": "60 nm"}}
+    assert "quenches" in plan_design(film(mesa=mirrored)).warnings[0]
+    assert not plan_design(film(mesa=mirrored, emitter={"dead_zone": "20 nm"})).warnings
+    sources, random = Sources(well_run(film(mesa=mirrored))), np.random.default_rng(0)
+    assert max(np.hypot(*sources.scattered(random).positions.T[:2]).max() for _ in range(100)) <= 1000
+    assert sources.run.order == 2
 
 
 def test_an_invisible_crystal_leaves_a_mesa_as_it_is(solve):
@@ -150,11 +178,12 @@ def test_the_near_field_of_an_absorbing_well_is_left_out_up_to_the_walls(solve):
 def test_an_average_that_is_cut_off_is_marked(solve, monkeypatch):
     monkeypatch.setattr(average, "MOST_SOLVES", 12)
     summary = solve(small(0.011)).summary
+    assert "12 solves leave" in summary["notes"]
     assert "has not reached simulation.accuracy" in summary["warnings"]
 
 
 def test_a_killed_average_goes_on_where_it_was(tmp_path, monkeypatch):
-    design = small(0.2)
+    design = small(0.05)
     plan, run = plan_design(design), well_run(design)
     files = solve_in(tmp_path, [run, plan.runs[plan.main.mapped.terms[0].run]], CPU)
     whole, solved, calls = Record.read(files(run.key)), average.Average._solved, []

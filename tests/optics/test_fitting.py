@@ -112,3 +112,12 @@ def test_any_constant_is_passive_and_right_at_the_centre(n, k):
 @given(st.lists(st.builds(complex, st.floats(0.05, 4), st.floats(0, 4)), min_size=4, max_size=4))
 def test_any_table_is_fitted_without_gain(indices):
     assert_passive(fit_dispersion(table(np.linspace(420, 500, 4), indices), BLUE).material)
+
+
+def test_the_loss_at_a_band_edge_is_kept_where_the_light_is():
+    edge = table(
+        [410, 430, 460, 475, 500], [4.085 + 0.213j, 3.985 + 0.129j, 3.788 + 0.0108j, 3.71 + 0.001j, 3.62]
+    )
+    fit = fit_dispersion(edge, Band(422.5, 460, 497.5))
+    assert_passive(fit.material)
+    assert np.sqrt(fit.material.permittivity(460)).imag == pytest.approx(0.0108, rel=0.15)

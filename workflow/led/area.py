@@ -9,13 +9,15 @@ from pydantic import BaseModel, ConfigDict
 from outcouple.geometry import Scene, SolidFile, region_at, unit_cell
 from outcouple.solver.arrays import Bools, Floats
 from outcouple.solver.materials import Optical
-from outcouple.workflow.led.device import Device
+from outcouple.workflow.led.device import Device, build_device
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.materials import given_materials
 
 Outline = tuple[tuple[float, float], ...]
 
 _ROUND_CORNERS = 96
 _RASTER, _FINEST_RASTER_NM = 1000, 2.0  # points a side, on which walls are found
+_LEAST_SHARE = 0.002  # of its outline. Less of a well counts as none
 _BISECTIONS = 8
 _PLASTIC = 1.324717957  # x³ = x + 1: its inverse powers spread points evenly in a plane
 
@@ -59,7 +61,14 @@ class Area(BaseModel):
         low, high = self.bounds
         points = low + even_points(count) * (high - low)
         alive, each = self.emits(scene, points), float(np.prod(high - low)) / count
-        return points[alive], each * int(alive.sum()), each * int(self.encloses(points).sum())
+        enclosed = int(self.encloses(points).sum())
+        alive &= alive.sum() > _LEAST_SHARE * enclosed
+        return points[alive], each * int(alive.sum()), each * enclosed
+
+    def sites(self, scene: Scene, count: int) -> Floats:
+        """The points of `spread`, with their height."""
+        points = self.spread(scene, count)[0]
+        return np.column_stack([points, np.full(len(points), self.z)])
 
 
 def even_points(count: int) -> Floats:
@@ -81,6 +90,18 @@ def whole_area(spec: Spec, device: Device[Optical], depth: float) -> Area:
         drawn = area.model_copy(update={"hosts": tuple(clear)})
         area = drawn if drawn.spread(device.scene, 4096)[1] else area
     return area.model_copy(update={"dead_zone": spec.emitter.dead_zone})
+
+
+@lru_cache(maxsize=1024)
+def solids_outline_a_well(spec: Spec) -> bool:
+    """For solids alone. One that takes the place of most of the well in its outline is an obstacle in it."""
+    device = build_device(spec, given_materials(spec))
+    for depth in spec.emitter.depth:
+        area = whole_area(spec, device, depth).model_copy(update={"dead_zone": 0.0})
+        _, left, outlined = area.spread(device.scene, 4096)
+        if spec.layer_at(depth) not in area.hosts or left > outlined / 2:
+            return True
+    return False
 
 
 def mesa_radius(spec: Spec, depth: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from outcouple.workflow.led.well import is_whole
 from outcouple.workflow.study import Spec
 
 
@@ -18,4 +19,7 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
         cause = "the etch and the dead zone remove" if spec.emitter.dead_zone else "the etch removes"
         yield f"{cause} {lost_area:.1%} of the well: powers are for each dipole that is left"
     if spec.solids and not (spec.mesa or spec.emitter.positions or spec.emitter.area):
-        yield "the well is averaged over the solids' outline from above: 'positions' lists single dipoles"
+        where = (
+            "averaged over the solids' outline from above" if is_whole(spec) else "one point, at x = y = 0"
+        )
+        yield f"the well is {where}: 'positions' lists other dipoles"

@@ -9,7 +9,15 @@ import numpy as np
 from outcouple.geometry import region_at, unit_cell
 from outcouple.solver.arrays import Bools, Floats, Ints
 from outcouple.solver.materials import Optical
-from outcouple.workflow.led.area import Area, Outline, cell_sides, mesa_radius, rectangle, whole_area
+from outcouple.workflow.led.area import (
+    Area,
+    Outline,
+    cell_sides,
+    mesa_radius,
+    rectangle,
+    solids_outline_a_well,
+    whole_area,
+)
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Crystal
@@ -36,7 +44,11 @@ class Well:
 
 
 def is_averaged(spec: Spec) -> bool:
-    return spec.emitter.positions is None and bool(spec.crystal or spec.mesa or spec.solids)
+    if spec.emitter.positions is not None:
+        return False
+    if spec.crystal or spec.mesa or not spec.solids:
+        return bool(spec.crystal or spec.mesa)
+    return spec.emitter.area == "whole" or solids_outline_a_well(spec)
 
 
 def is_whole(spec: Spec) -> bool:

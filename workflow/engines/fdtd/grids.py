@@ -21,7 +21,7 @@ from outcouple.workflow.study import Spec, SpecError
 
 ABSORBER_CELLS = 8
 # A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
-_GRAZING_ABSORBER_CELLS = (14, 20)
+_GRAZING_ABSORBER_CELLS = (14, 20)  # on the far side, and on its own
 _LOSSY_ABSORBER_CELLS = 40
 _GROWTH = 0.15  # of a step along z over the one before, in a half-space
 _LARGEST_STEP = 2.0  # in a half-space, over the step in the film
@@ -83,13 +83,15 @@ def open_domain(
     )
 
 
-def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float) -> GridSpec:
+def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_below: bool) -> GridSpec:
     """One unit cell. That of a flat stack is a single column."""
     dx, dy = lateral_steps(spec, device, coarsening)
     crystal = spec.crystal if device.scene.solids else None
     width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (dx, dy)
     lossy = spec.simulation.absorber == "lossy"
-    bottom, top = (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS
+    bottom, top = (
+        (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS[:: -1 if from_below else 1]
+    )
     z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)
     return GridSpec(
         dx=dx,

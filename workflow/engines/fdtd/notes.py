@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from outcouple.geometry import Layers, clearance
+from outcouple.geometry import Layers, clearance, region_at
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.dipoles.plan import place_in_cell
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
 from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT
 from outcouple.workflow.engines.planar.engine import HOST_NOTE
-from outcouple.workflow.led.well import Well
+from outcouple.workflow.led.area import whole_area
+from outcouple.workflow.led.well import Well, is_whole
 from outcouple.workflow.study import Spec, resolve_materials
 
 _HARMLESS_K = 1e-3  # takes 3% in a µm. A structure sends out light that has gone ten times as far
@@ -26,6 +27,11 @@ def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec
         scene = scene.model_copy(update={"layers": Layers()})
     if well.weights[clearance(scene, well.sites, least.max()) < 0.49 * least].sum() > 0.5:
         yield "the dipoles are within half a cell of an interface: use smaller cells"
+    if _reaches_a_metal(spec, device, well, max(domain.dx, domain.dy)):
+        yield (
+            "the well comes within a cell of a metal, which quenches it the more the finer the grid is: "
+            "add a passivation or an emitter.dead_zone, of a cell or more"
+        )
     for name, fit in resolve_materials(spec).items():
         weights = spec.emitter.emission.weights(fit.wavelengths_nm)
         if fit.loss_error(weights) > _HARMLESS_K / (10 if device.scene.solids else 1):
@@ -34,6 +40,23 @@ def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec
                 f"the fit of {name} misses its loss, with a mean k of {ours:.2g} for {given:.2g}: "
                 "narrow the spectrum, or give that material a constant n and k"
             )
+
+
+def _reaches_a_metal(spec: Spec, device: FittedDevice, well: Well, step: float) -> bool:
+    """Along the plane of a well that is averaged over."""
+    quenches = np.array([own.is_lossy and own.is_metal(spec.emitter.wavelength) for own in device.materials])
+    if not (well.outline and quenches.any()):
+        return False
+    turns = np.arange(8) * np.pi / 4
+    around = 0.9 * step * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+    for depth in spec.emitter.depth:
+        area = whole_area(spec, device, depth)
+        sites = (area if is_whole(spec) else area.model_copy(update={"outline": well.outline})).sites(
+            device.scene, 4096
+        )
+        if quenches[region_at(device.scene, sites[:, None] + around)].any():
+            return True
+    return False
 
 
 def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:

@@ -138,7 +138,7 @@ class _GridPlanner:
 
     def whole_well(self, device: FittedDevice, measures: Measures, mapped: Well) -> Ensemble:
         problem = self._open_problem(device, [mapped])
-        run, ensemble = well_run(self.spec, device, problem, measures, self.weights, mapped)
+        run, ensemble = well_run(self.spec, device, problem, measures, self.weights)
         self._groups.append(_group("crystal", [run]))
         return ensemble
 
@@ -167,7 +167,7 @@ class _GridPlanner:
         spec, is_patterned = self.spec, bool(device.scene.solids)
         assert spec.crystal
         well = probe_well(spec, spec.crystal, device) if is_patterned else on_axis(spec)
-        domain = grids.periodic_domain(spec, device, self.coarsening)
+        domain = grids.periodic_domain(spec, device, self.coarsening, side == "bottom")
         problem = self._problem(device, domain, spectral_bins(spec, self.wavelengths))
         runs = wave_runs(
             spec, device, problem, well, side, sparse=side == "bottom" and not self.block.wants_bottom

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from outcouple.geometry import Layers, clearance, region_at
-from outcouple.solver.arrays import Ints
+from outcouple.solver.arrays import Floats, Ints
 from outcouple.solver.materials import Material
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
 from outcouple.workflow.engines.fdtd.grids import bulk_domain
@@ -45,7 +45,7 @@ class DipolePlanner:
         if well.is_round:
             # Round a ring an x dipole is radial as often as it is tangential.
             shares = ((shares[0] + shares[1]) / 2,) * 2 + (shares[2],)
-        orders = stencil_orders(self._device, self._problem, well).tolist()
+        orders = stencil_orders(self._device, self._problem, well.sites).tolist()
         hosts = well.hosts.tolist()
         terms = []
         for site, (x, y, z) in enumerate(well.sites.tolist()):
@@ -110,19 +110,19 @@ def place_in_cell(domain: GridSpec, position: Point) -> tuple[Point, Point]:
     return steps, (x, y, z)
 
 
-def stencil_orders(device: FittedDevice, problem: Problem, well: Well) -> Ints:
+def stencil_orders(device: FittedDevice, problem: Problem, sites: Floats) -> Ints:
     """Four points an axis for each site, or two where four would reach into a metal."""
-    orders = np.full(len(well.sites), 4)
+    orders = np.full(len(sites), 4)
     is_metal = np.array([material.is_metal(problem.centre) for material in device.materials])
     if not is_metal.any():
         return orders
     cube = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 3), axis=-1).reshape(-1, 3) * (1 - 1e-6)
-    for z in set(well.sites[:, 2].tolist()):
+    for z in set(sites[:, 2].tolist()):
         reach = _STENCIL_CELLS * np.array(place_in_cell(problem.domain, (0, 0, z))[0])
-        own = np.flatnonzero(well.sites[:, 2] == z)
+        own = np.flatnonzero(sites[:, 2] == z)
         limit = float(np.linalg.norm(reach))
-        own = own[clearance(device.scene, well.sites[own], limit) < limit]
-        orders[own[is_metal[region_at(device.scene, well.sites[own, None] + cube * reach)].any(axis=1)]] = 2
+        own = own[clearance(device.scene, sites[own], limit) < limit]
+        orders[own[is_metal[region_at(device.scene, sites[own, None] + cube * reach)].any(axis=1)]] = 2
     return orders
 
 

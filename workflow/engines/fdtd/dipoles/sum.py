@@ -83,7 +83,7 @@ def sum_dipoles(
 def spectral_error(power: Floats, weights: Floats) -> float:
     """A sum over even samples errs by the ripple whose period is their spacing, which they cannot show.
 
-    It is taken as the fastest ripples that they do show, falling on as they have from those of half the rate.
+    It is taken as the fastest ripples that they do show; and as less, if those are clearly under slower ones.
     """
     power, weights = power[weights > 0], weights[weights > 0]
     if weights.size < 3:
@@ -93,7 +93,7 @@ def spectral_error(power: Floats, weights: Floats) -> float:
         weights * (power - weights @ power)
     )
     slow, fast = np.sqrt(np.mean(abs(ripples) ** 2, axis=1))
-    return float(_STANDARD_ERRORS * fast * (fast / slow if fast < slow else 1))
+    return float(_STANDARD_ERRORS * fast * (2 * fast / slow if 2 * fast < slow else 1))
 
 
 def _directions(

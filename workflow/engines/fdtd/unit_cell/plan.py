@@ -65,7 +65,9 @@ def wave_runs(
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="s"))
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="p"))
     # Sites beside a metal are few, and what they read counts for little in an average.
-    order = np.quantile(stencil_orders(device, problem, well), 0.25 * bool(well.outline), method="lower")
+    order = np.quantile(
+        stencil_orders(device, problem, well.sites), 0.25 * bool(well.outline), method="lower"
+    )
     spectrum = spec.emitter.emission
     batches = min(math.ceil(len(waves) * math.prod(problem.domain.shape) / _BATCH_CELLS), len(waves))
     return tuple(

@@ -75,7 +75,9 @@ class Average:
         """The first MPI rank keeps the tally, and chooses each source for all."""
         ranks, kept = Ranks(self.execution.communicator), checkpoint and Path(checkpoint.folder) / "tally.h5"
         solver = SpectralSolver(self.setup, self.execution, None, checkpoint)
-        tally, saved_at = Tally(len(self._sources.classes)), time.monotonic()
+        sources, saved_at = self._sources, time.monotonic()
+        is_small = sources.expected_patterns < min(sources.expected_draws, MOST_SOLVES / 2)
+        tally = Tally(len(sources.classes), uses_patterns=is_small)
         with suppress(OSError, KeyError):
             tally = Tally.of(Record.read(kept, fields_too=True)) if kept else tally
         while True:
@@ -176,7 +178,8 @@ class Average:
     def _near_field(self, sheet: Sheet, excess: float) -> Floats:
         """[region]: its mean over the sheet, from enough points for about 0.2% of the bulk's power."""
         domain, scene = self.run.problem.domain, self.run.scene
-        points = self._sources.snapped(sheet, sheet.area.spread(scene, 20_000)[0])
+        points = sheet.area.spread(scene, 20_000)[0]
+        points = self._sources.snapped(sheet, points[self._sources.emits(sheet, points)])
         distances = sheet.area.wall_distance(scene, points)
         points, beside = (
             points[np.argsort(distances)],

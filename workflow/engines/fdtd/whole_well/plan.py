@@ -1,5 +1,7 @@
 """The run that averages over a whole well."""
 
+import numpy as np
+
 from outcouple.workflow.engines.fdtd.dipoles.plan import bulk_runs, stencil_orders, symmetries
 from outcouple.workflow.engines.fdtd.dipoles.run import Measures
 from outcouple.workflow.engines.fdtd.media import FittedDevice
@@ -8,8 +10,10 @@ from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
 from outcouple.workflow.engines.fdtd.whole_well.run import Sheet, WellRun
 from outcouple.workflow.led.area import whole_area
 from outcouple.workflow.led.symmetry import Operation
-from outcouple.workflow.led.well import AREA_SAMPLES, Well
+from outcouple.workflow.led.well import AREA_SAMPLES
 from outcouple.workflow.study import Spec
+
+_ORDER_POINTS = 2000
 
 
 def well_run(
@@ -18,9 +22,7 @@ def well_run(
     problem: Problem,
     measures: Measures,
     weights: tuple[float, ...],
-    mapped: Well,
 ) -> tuple[WellRun, Ensemble]:
-    """`mapped` are sites all over the well."""
     mirrors, (x, y, z) = symmetries(device, problem.domain), spec.emitter.shares
     # The y dipoles are then the images of the x dipoles.
     is_swapped = "xy" in mirrors and x == y
@@ -33,13 +35,16 @@ def well_run(
         for own in (area.model_copy(update={"hosts": hosts}) for hosts in _by_material(device, area.hosts))
         if (size := own.spread(device.scene, AREA_SAMPLES)[1])
     ]
-    order, total = int(stencil_orders(device, problem, mapped).min()), sum(size for _, size in areas)
+    sites = np.concatenate([area.sites(device.scene, _ORDER_POINTS) for area, _ in areas])
+    order, total = int(stencil_orders(device, problem, sites).min(initial=4)), sum(size for _, size in areas)
     steps = {"x": (problem.domain.dx / 2, 0.0), "y": (0.0, problem.domain.dy / 2), "z": (0.0, 0.0)}
     run = WellRun(
         problem=problem,
         position=(0.0, 0.0, areas[0][0].z),
         mirrors="".join(axis for axis in "xy" if axis in mirrors),
-        measures=measures,
+        measures=measures.model_copy(
+            update={"absorption": True}
+        ),  # so that all of its solves record the same
         weights=weights,
         scene=device.scene,
         sheets=tuple(

@@ -7,6 +7,7 @@ from typing import Literal
 
 from outcouple.geometry import Scene
 from outcouple.solver import Checkpoint, Execution, Progress
+from outcouple.solver.parallel.ranks import Ranks
 from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, OpenRun
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
@@ -15,8 +16,6 @@ from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
 from outcouple.workflow.engines.interface import Frozen
 from outcouple.workflow.led.area import Area
 from outcouple.workflow.led.record import Record
-
-_SCATTER = 0.15  # of one solve, times the side of the solved area in wavelengths
 
 
 class Sheet(Frozen):
@@ -58,9 +57,7 @@ class WellRun(OpenRun):
     @property
     def expected_solves(self) -> float:
         sources = Sources(self)
-        solved = self.sheets[0].size / len(sources.classes) / self.problem.centre**2
-        random = 2 * (2 * _SCATTER / self.accuracy) ** 2 / solved
-        return 2 * LEAST_FREEDOM + min(random, sources.expected_patterns)
+        return 2 * LEAST_FREEDOM + min(2 * sources.expected_draws, sources.expected_patterns)
 
     def _drive(
         self,
@@ -69,4 +66,5 @@ class WellRun(OpenRun):
         progress: Callable[[Progress], None] | None,
         checkpoint: Checkpoint | None,
     ) -> Record | None:
-        return Average(self, setup, execution).solve(progress, checkpoint)
+        with Ranks(execution.communicator).ending_together():
+            return Average(self, setup, execution).solve(progress, checkpoint)

@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from outcouple.geometry import region_at
 from outcouple.solver import Dipoles
-from outcouple.solver.arrays import Floats
+from outcouple.solver.arrays import Bools, Floats
 from outcouple.workflow.led.area import even_points
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _SPACING = 1.15  # of a lattice, in wavelengths of the top medium. The far field
 _GAP = 1.77  # between two lattices in time, in units of 1 / (2π × the spectrum's standard deviation)
 _MOST_SLOTS = 16
 _FEWEST_DIPOLES = 16  # of a sheet, in a run
+_SCATTER = 0.15  # of one solve with delays, times the side of the solved area in wavelengths
 _SUBCELLS = 4  # a side, to measure the area that a node stands for
 _PAST_THE_LIGHT_LINE = 1.25  # walls scatter waves that cannot travel. So far out, 0.2% of the power is left
 _OVERSAMPLING = 1.5  # of the waves from which the patterns are made
@@ -83,8 +85,14 @@ class Sources:
         )
         turned = (spacing * (i + j * np.exp(1j * np.pi / 3)) * np.exp(2j * np.pi * random.random())).ravel()
         points = np.column_stack([turned.real, turned.imag]) + (low + high) / 2
-        kept = np.all(points >= low, axis=1) & sheet.area.emits(self.run.scene, points)
+        kept = np.all(points >= low, axis=1) & self.emits(sheet, points)
         return points[kept], np.repeat(self.delays, i.shape[1])[kept]
+
+    @cached_property
+    def expected_draws(self) -> float:
+        """Of scattered dipoles, to reach the accuracy. It is a first guess, which their scatter replaces."""
+        solved = max(sheet.size for sheet in self.run.sheets) / len(self.classes) / self.run.problem.centre**2
+        return (2 * _SCATTER / self.run.accuracy) ** 2 / solved * (1 if self.delays.size > 1 else 4)
 
     @cached_property
     def expected_patterns(self) -> float:
@@ -110,6 +118,15 @@ class Sources:
             amplitudes = np.sqrt(shares) * (signs - basis @ (signs @ basis))
             parts.append((self.run.sheets[number], nodes, amplitudes, 0 * shares))
         return self._joined(parts)
+
+    def emits(self, sheet: Sheet, points: Floats) -> Bools:
+        """A point whose nearest node is in a metal is left out."""
+        problem, alive = self.run.problem, sheet.area.emits(self.run.scene, points)
+        is_metal = np.array([material.is_metal(problem.centre) for material in problem.materials])
+        if is_metal.any():
+            nodes = np.column_stack([self.snapped(sheet, points[alive]), np.full(alive.sum(), sheet.area.z)])
+            alive[alive] = ~is_metal[region_at(self.run.scene, nodes)]
+        return alive
 
     def snapped(self, sheet: Sheet, points: Floats) -> Floats:
         """To where the grid has the field along the dipoles, so that all have the same bulk power."""
@@ -138,7 +155,7 @@ class Sources:
             low, high = self._solved_bounds(sheet) / fine
             lines = (np.arange(math.floor(a), math.ceil(b)) + 0.5 for a, b in zip(low, high, strict=True))
             points = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 2) * fine
-            nearest = self.snapped(sheet, points[sheet.area.emits(self.run.scene, points)])
+            nearest = self.snapped(sheet, points[self.emits(sheet, points)])
             nodes, counts = np.unique(nearest, axis=0, return_counts=True)
             found.append((nodes, counts / counts.sum()))
         return found
