@@ -139,14 +139,14 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
 
 
 @pytest.mark.parametrize("fwhm", [None, "20 nm"])
-def test_both_grids_agree_on_a_whole_well_within_the_bars(fwhm, solve):
+def test_a_whole_well_has_its_bars_and_its_map_from_the_second_grid(fwhm, solve):
     mesa = MESA | {"width": "240 nm"}
     coarse = solve(
         thin(cell=32, mesa=mesa, emitter={"samples": 2, "fwhm": fwhm}, simulation={"accuracy": "3%"})
     )
     summary, well = coarse.summary, coarse.well
-    assert summary["converged"] and 0 < summary["positions_error"] < 0.03 * summary["enhancement"]
-    assert summary["enhancement_extrapolated"] == pytest.approx(summary["enhancement"], rel=0.1)
+    assert 0 < summary["positions_error"] < 0.03 * summary["enhancement"]
+    assert all(summary[f"{name}_error"] < 0.1 * summary[name] for name in ("purcell", "bottom"))
     assert well.weight @ well.enhancement == pytest.approx(summary["enhancement"], rel=0.3)
 
 

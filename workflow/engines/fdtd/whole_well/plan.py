@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from outcouple.geometry import clearance
 from outcouple.workflow.engines.fdtd.dipoles.plan import bulk_runs, stencil_orders, symmetries
 from outcouple.workflow.engines.fdtd.dipoles.run import Measures
 from outcouple.workflow.engines.fdtd.media import FittedDevice
@@ -13,7 +14,7 @@ from outcouple.workflow.led.symmetry import Operation
 from outcouple.workflow.led.well import AREA_SAMPLES
 from outcouple.workflow.study import Spec
 
-_ORDER_POINTS = 2000
+_ORDER_POINTS, _NEAREST_POINTS = 2000, 50  # of a well; and of those, the ones that decide the stencil
 
 
 def well_run(
@@ -36,6 +37,7 @@ def well_run(
         if (size := own.spread(device.scene, AREA_SAMPLES)[1])
     ]
     sites = np.concatenate([area.sites(device.scene, _ORDER_POINTS) for area, _ in areas])
+    sites = sites[np.argsort(clearance(device.scene, sites), kind="stable")[:_NEAREST_POINTS]]
     order, total = int(stencil_orders(device, problem, sites).min(initial=4)), sum(size for _, size in areas)
     steps = {"x": (problem.domain.dx / 2, 0.0), "y": (0.0, problem.domain.dy / 2), "z": (0.0, 0.0)}
     run = WellRun(
