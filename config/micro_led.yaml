@@ -23,11 +23,12 @@ mesa:
   passivation: {material: SiO2, thickness: 50 nm}
   mirror: {material: Al, thickness: 60 nm}
 
-emitter:                         # averaged over the mesa, in rings of equal area
+emitter:                         # averaged over the whole mesa
   depth: 220 nm
   wavelength: 460 nm
   fwhm: 25 nm
-  samples: 4
+  samples: 4                     # rings in the map over the well
+  # dead_zone: 50 nm             # no light from this near the sidewall
   iqe: 0.5
 
 simulation:

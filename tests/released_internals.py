@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from outcouple.geometry import GEOMETRY_VERSION
 from outcouple.solver import SOLVER_VERSION, Execution, resolve_backend
+from outcouple.solver.version import STEPPING_VERSION
 from outcouple.workflow import cli
 from outcouple.workflow.cache.store import Cache, write_text
 from outcouple.workflow.engines.fdtd.problem import RUN_VERSION
@@ -25,6 +26,10 @@ from outcouple.workflow.study import materials
 from outcouple.workflow.validation import command as validation
 from outcouple.workflow.validation.findings import Findings
 from outcouple.workflow.validation.registry import CASES
+
+
+def stepping_version():
+    return STEPPING_VERSION
 
 
 def versions():

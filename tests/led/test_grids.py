@@ -17,7 +17,7 @@ def domain_of(design, coarsening=1.0):
 @pytest.mark.parametrize(("lattice", "length"), [("square", 455), ("hexagonal", 455 * math.sqrt(3))])
 def test_the_period_is_exact_at_any_cell(lattice, length, coarsening):
     spec = film(crystal={"period": "455 nm", "lattice": lattice, "count": "infinite"}).spec
-    domain = periodic_domain(spec, fitted_device(spec), coarsening)
+    domain = periodic_domain(spec, fitted_device(spec), coarsening, from_below=False)
     assert (domain.nx * domain.dx, domain.ny * domain.dy) == pytest.approx((455, length))
     assert 0.9 < max(domain.dx, domain.dy) / (20 * coarsening) <= (1 if coarsening == 1 else 1.1)
 

@@ -14,7 +14,7 @@ from released.summaries import PINNED, distance, read_json
 from typer.testing import CliRunner
 
 from outcouple.geometry import GeometryError
-from outcouple.solver import SOLVER_VERSION, Checkpoint
+from outcouple.solver import Checkpoint
 from outcouple.workflow import load_results
 from outcouple.workflow.study import load_study
 
@@ -136,7 +136,7 @@ def test_the_checkpoint_resumes_unless_it_is_of_another_format(another_format, f
     if another_format:
         give_another_format(manifest, "format_version")
     result = checkpointed_solve(Checkpoint(folder / "checkpoint"), reports.append)
-    usable = not another_format and VERSIONS["SOLVER_VERSION"] == SOLVER_VERSION
+    usable = not another_format and VERSIONS["SOLVER_VERSION"] == internals.stepping_version()
     assert (reports[0].steps > saved_at) == usable
     whole = checkpointed_solve()["probe"]
     np.testing.assert_allclose(result["probe"], whole, rtol=0, atol=1e-5 * abs(whole).max())

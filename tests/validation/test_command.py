@@ -44,7 +44,7 @@ def first_run(tmp_path_factory):
 
 def test_it_writes_the_table_and_the_figures(first_run):
     table = pd.read_csv(first_run / "validation.csv")
-    assert list(table) == ["case", "quantity", "value", "reference", "tolerance", "passed"]
+    assert list(table) == ["case", "quantity", "value", "reference", "tolerance", "passed", "is_check"]
     assert set(table.case) == {"line-source"} and table.passed.all()
     assert ((table.value - table.reference).abs() <= table.tolerance).all()
     assert (first_run / "validation/line-source.pdf").read_bytes().startswith(b"%PDF")

@@ -36,6 +36,8 @@ emitter:
   fwhm: 25 nm                    # or, instead of these two, a measured one: `spectrum: led.csv`
   orientation: in-plane          # x, y, z, in-plane, isotropic, or a mix: {vertical: 0.24}
   positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
+  # area: whole                  # instead of positions: all of a finite crystal, not only its central cell
+  # dead_zone: 30 nm             # no light from this near an etched wall
   # iqe: 0.8                     # gives the external quantum efficiency too
   # recycling: true              # with iqe: what the well's layer absorbs is emitted again
 

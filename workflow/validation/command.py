@@ -55,7 +55,7 @@ def validate(names: Sequence[str], out: Path, cores: int | None = None, quick: b
             _run_jobs(pending, cache, cores or usable_threads(), quick, backend)
         rows = {case.name: _rows(plans[case], cache) for case in cases}
         records = [
-            {"case": name, **row.model_dump(), "passed": row.passed if row.is_check else None}
+            {"case": name, **row.model_dump(), "passed": row.passed, "is_check": row.is_check}
             for name in rows
             for row in rows[name]
         ]

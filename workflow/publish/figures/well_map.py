@@ -39,9 +39,9 @@ def well_plot(result: DesignResult) -> Plot | None:
         picture = _nearest(sites, values, x, y)
         if lost := result.summary.get("lost_area"):
             picture[_etched(spec, _centres(spec, low, high), x, y)] = np.nan
-            remarks.append(
-                f"{lost:.0%} of the well is etched away{' (grey)' * np.isnan(picture).any().item()}."
-            )
+            grey = " (grey)" * np.isnan(picture).any().item()
+            dead = " or in the dead zone" * bool(spec.emitter.dead_zone)
+            remarks.append(f"{lost:.0%} of the well is etched away{grey}{dead}.")
         axes.add_patch(cell := Polygon(well.outline, fc=PALE, ec="black", zorder=-1))
         extent = low[0], high[0], low[1], high[1]
         axes.imshow(picture, extent=extent, norm=norm, interpolation="none").set_clip_path(cell)
