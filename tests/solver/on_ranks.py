@@ -37,6 +37,25 @@ if task in ("compare", "resume"):
         assert (seen[0].steps > 250) == (task == "resume")
         assert_same_results(result, run(monitored_led(), until, Execution(backend)))
 
+if task == "well":
+    from pathlib import Path
+
+    import numpy as np
+    from led_designs import thin
+
+    from outcouple.workflow.enhancement.plan import plan_design
+    from outcouple.workflow.led.record import Record
+    from outcouple.workflow.pipeline.in_process import solve_in
+
+    mesa = {"shape": "square", "width": "240 nm", "depth": "160 nm"}
+    plan = plan_design(thin(mesa=mesa, emitter={"fwhm": "25 nm"}, simulation={"accuracy": 0.2}))
+    well = plan.runs[plan.main.crystal.terms[0].run]
+    files = solve_in(Path(folder, str(world.rank)), [well], Execution(backend))
+    shared, alone = well.solve(files, together), Record.read(files(well.key))
+    if world.rank == 0:
+        assert shared.effort.devices == world.size and shared["solves"] == alone["solves"]
+        np.testing.assert_allclose(shared["top"], alone["top"], 1e-5)
+
 if task in ("killed", "failing"):
     from outcouple.solver.stepping.state import Solve
 

@@ -48,3 +48,8 @@ def test_a_dead_rank_ends_the_job_and_other_ranks_resume_it(fate, backend, tmp_p
     assert dead.returncode != 0 and "done" not in dead.stdout
     resumed = on_ranks(2, "resume", backend, tmp_path)
     assert "done" in resumed.stdout, resumed.stderr
+
+
+def test_ranks_take_the_same_sources_over_a_whole_well(tmp_path):
+    finished = on_ranks(2, "well", "cpu", tmp_path)
+    assert "done" in finished.stdout, finished.stderr
