@@ -123,6 +123,10 @@ _DIPOLES, _WAVES = ("lossy_guide", "sphere_on_metal"), ("hexagonal_cell", "squar
 _CANCELLING = {"normal": 1e-4}  # a z dipole sends next to nothing that way
 _NOISE = {"drift": 30.0}  # in a settled run it is rounding itself, so only its order of size is held
 _SMALL = {"top_error": 1e-2}  # a small difference of large numbers
+# RCWA lets rounding grow to 1e-6 of a power (`march.GROWTH`), and these are gaps of a thousandth of one.
+_GAPS = {"balance": 1e-2} | {
+    f"orders_{power}": 1e-2 for power in ("purcell", "top", "cone", "bottom", "absorbed", "guided")
+}
 # Flat and bulk runs have no mesh, so a new GEOMETRY_VERSION is no excuse for them.
 STAGES = {
     "mesh": Stage(_GEOMETRY, {name: partial(_mesh, scene) for name, scene in SCENES.items()}, 1e-6),
@@ -137,7 +141,7 @@ STAGES = {
     "planar": Stage(
         ("PLANAR_VERSION",), _run_cases("planar", ("flat",), "flat_on_metal", "flat_guide"), 1e-6, _SMALL
     ),
-    "rcwa": Stage(("RCWA_VERSION",), _crystal_cases("crystal_on_wafer", "well_in_pillars"), 1e-4),
+    "rcwa": Stage(("RCWA_VERSION",), _crystal_cases("crystal_on_wafer", "well_in_pillars"), 1e-4, _GAPS),
 }
 
 
