@@ -189,6 +189,20 @@ def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
     assert "exact solution" in result.summary["warnings"]
 
 
+@pytest.mark.parametrize(("below", "above", "out"), [("silver", "air", "top"), ("air", "silver", "bottom")])
+def test_an_absorbing_well_may_lie_closer_to_a_mirror_than_an_absorber_is_thick(solve, below, above, out):
+    """The mirror's own grid error is the same with and without the loss, and cancels in their ratio."""
+    stack = [(below, None), ("ITO", 160), (above, None)]
+
+    def powers(engine, k):
+        sections = {"materials": {"ITO": {"n": 2.0, "k": k}}, "simulation": {"engine": engine}}
+        means = solve(film(20, stack=stack, depth=80, **sections)).flat.means
+        return np.array([means["purcell"], means[out]])
+
+    ours, exact = (powers(engine, 0.02) / powers(engine, 0) for engine in ("fdtd", "planar"))
+    assert ours == pytest.approx(exact, rel=0.01)
+
+
 def test_cross_sections_show_the_holes_and_the_dipole_where_they_are(runs_folder):
     plan = plan_design(thin({}, emitter={"orientation": "x", "positions": at((160, 0))}))
     side, above = cross_sections(plan, solve_in(runs_folder, runs_of(plan), CPU))

@@ -56,16 +56,8 @@ class Setup:
     def simulation(self, source: Dipoles, electric: str, monitors: dict[str, Any]) -> Simulation:
         """The mirror planes across the axes in `electric` are electric walls, and the others magnetic."""
         run, problem = self.run, self.run.problem
-
-        def faces(axis: str, low: Face, high: Face) -> tuple[Face, Face]:
-            mirror: Face = "pec" if axis in electric else "pmc"
-            return mirror if axis in run.mirrors else low, high
-
-        side = face(problem, problem.domain.side_absorber)
-        boundaries = solver.Boundaries(
-            faces("x", side, side), faces("y", side, side), faces("z", *z_faces(problem))
-        )
-        parts = *self._solved_part, _pulse(problem), [source], monitors, boundaries
+        walls: dict[str, Face] = {axis: "pec" if axis in electric else "pmc" for axis in run.mirrors}
+        parts = *self._solved_part, _pulse(problem), [source], monitors, _boundaries(problem, walls)
         simulation = Simulation(*parts)
         if run.time_step and run.time_step < simulation.dt:
             return Simulation(*parts, time_step=run.time_step)
@@ -99,9 +91,18 @@ class Setup:
     def near_field(self, source: Dipoles, host: int) -> Floats:
         """[dipole, region]: what the host's material takes from the near field, over what its bulk would."""
         problem = self.run.problem
-        whole = Simulation(problem.domain.grid(), self.medium, _pulse(problem), [source])
+        grid, boundaries = problem.domain.grid(), _boundaries(problem, {})
+        whole = Simulation(grid, self.medium, _pulse(problem), [source], {}, boundaries)
         is_host = [own == problem.materials[host] for own in problem.materials]
         return np.asarray(static_shares(whole, source) * is_host)
+
+
+def _boundaries(problem: Problem, walls: dict[str, Face]) -> solver.Boundaries:
+    """`walls` take the place of the low faces, by axis."""
+    side, (bottom, top) = face(problem, problem.domain.side_absorber), z_faces(problem)
+    return solver.Boundaries(
+        (walls.get("x", side), side), (walls.get("y", side), side), (walls.get("z", bottom), top)
+    )
 
 
 def _pulse(problem: Problem) -> solver.Pulse:
