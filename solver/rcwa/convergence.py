@@ -18,7 +18,8 @@ Outcome: TypeAlias = Literal["settled", "sample_cap", "order_cap", "missed_lines
 _FIRST_SAMPLES, _FIRST_SMOOTH_SAMPLES = 4096, 512
 _FIRST_STEP_COST = 0.4  # of that of the first samples
 _FEWEST_SAMPLES = 128  # at any accuracy: fewer may all miss the lines, and agree
-_CHECKING_SAMPLES = 65_536  # the most that are spent on comparing the channels' total with `purcell`
+_CHECKING_SAMPLES = 65_536  # the most that either is given for comparing the channels' total with `purcell`
+_SLIGHT_GAP = 0.25  # between the two, as a share of the accuracy
 # Whichever allows more: samples on the first rung, or multiplications.
 _MOST_SAMPLES, _MOST_COST = 100_000, 6e13
 
@@ -95,7 +96,8 @@ class Convergence:
 
     def _check_the_total(self, found: Estimate) -> Outcome | None:
         """The sampled total should meet the independent one, even where the bar does not rest on that."""
-        base, gap, work = self._streams.base, abs(found.values[GAP]), found.values[WORK]
+        base, smooth = self._streams.base, self._streams.smooth
+        gap, work = abs(found.values[GAP]), found.values[WORK]
         variances = {stream: float(np.sum(rows[:, GAP] ** 2)) for stream, rows in found.noise.items()}
         noise, goal = math.sqrt(sum(variances.values())), 2 * self._accuracy * work
         if max(gap, noise) > goal and base.count * REPLICATES < _CHECKING_SAMPLES * self._scale:
@@ -105,6 +107,13 @@ class Convergence:
             )
             if self._can_pay(wanted):
                 return None
+        # No missed line explains a sampled total that is too large, so the independent one is in doubt.
+        if (
+            found.values[GAP] > max(noise, _SLIGHT_GAP * self._accuracy * work)
+            and smooth.count * REPLICATES * len(smooth.terms) < _CHECKING_SAMPLES * self._scale
+            and self._can_pay({smooth: 2 * smooth.count})
+        ):
+            return None
         return "missed_lines" if gap - noise > _MOST_MISSED * work else "settled"
 
     def _refine_orders(self, found: Estimate) -> bool:

@@ -123,10 +123,13 @@ def _free(tallies: Floats) -> Floats:
 
 
 def _trust(sampled: Floats, smooth: Floats, bias: float) -> float:
-    """The weight of the sampled total in `purcell`. It has none if it is off by more than its noise."""
+    """The weight of the sampled total in `purcell`. It has none if it falls short by more than its noise.
+
+    Missed lines leave it short, and its scatter does not show them. Lines that it has met do show there.
+    """
     rough, other = float(np.sum(scatter(sampled) ** 2)), float(np.sum(scatter(smooth) ** 2)) + bias**2
-    is_consistent = (sampled.mean() - smooth.mean()) ** 2 < rough + other
-    return other / (other + _RARE_LINES * rough) if is_consistent else 0.0
+    is_consistent = smooth.mean() - sampled.mean() < math.sqrt(rough + other)
+    return other / (other + _RARE_LINES * rough) if is_consistent and other else 0.0
 
 
 def _shared(channels: Floats, shares: Floats, work: Floats) -> Floats:

@@ -7,6 +7,8 @@ from flat_media import AIR, GAN, SAPPHIRE, SILVER, medium
 
 from outcouple.solver import PERFECT_CONDUCTOR, SetupError, planar
 from outcouple.solver.rcwa import Etch, Hardware, Lattice, Wells, crystal_budget
+from outcouple.solver.rcwa.sampling import Stream
+from outcouple.solver.rcwa.streams import SMOOTH_SCALES
 
 SPECTRUM = [440, 460, 480], [0, 1, 0]
 FLAT = {name: (emptied(own), depth) for name, (own, depth) in CRYSTALS.items()} | {
@@ -98,6 +100,21 @@ def test_lines_that_are_too_sharp_for_the_samples_are_reported():
     assert found.powers.purcell == pytest.approx(
         planar.power_budget(flattened(own), 180, [460]).purcell[0], rel=0.1
     )
+
+
+def test_an_independent_total_that_starts_too_low_does_not_overrule_the_samples(monkeypatch):
+    grow_to = Stream.grow_to
+
+    def unlucky(stream, count):
+        is_first = not stream.count
+        grow_to(stream, count)
+        if is_first and len(stream.terms) == len(SMOOTH_SCALES):
+            stream._sums *= 0.8
+
+    monkeypatch.setattr(Stream, "grow_to", unlucky)
+    own, depth = crystal(GAN, (LOSSY, 300), AIR), 180
+    found = crystal_budget(own, Wells([depth], "isotropic"), SPECTRUM, 0.05)
+    assert abs(found.powers.purcell - exact_budget(own, depth)["purcell"]) < found.bar("purcell")
 
 
 def test_all_the_light_leaves_where_nothing_absorbs():
