@@ -20,7 +20,7 @@ DESIGNS = 40
 KINDS = ("infinite crystal", "cell of a crystal", "one dipole", "mesa")
 VARIANTS = ("plain", "mirror", "taper")
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "cone", "bottom")
-TRUE_ACCURACY, DENSE_SAMPLES, DENSE_ACCURACY = 0.003, 12, 0.003
+TRUE_ACCURACY, DENSE_SAMPLES, DENSE_ACCURACY = 0.005, 12, 0.003
 
 
 def kind_of(seed: int) -> tuple[str, str]:

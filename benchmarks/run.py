@@ -154,6 +154,7 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
+NEED_A_GPU += [studies.whole_well, studies.large_mesa]
 NEED_A_GPU += [rcwa_speed.rcwa_references, rcwa_speed.rcwa_thickness, rcwa_speed.rcwa_sweep, rcwa_speed.fmmax]
 GROUPS = {
     group.__name__: group

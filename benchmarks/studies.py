@@ -14,8 +14,10 @@ import pandas as pd
 from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
 from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
-from outcouple.workflow.pipeline.in_process import design_of, solve_design
+from outcouple.workflow.led.record import Record
+from outcouple.workflow.pipeline.in_process import design_of, solve_design, solve_in
 from outcouple.workflow.stages.files import cached_files, geometry_chain
 from outcouple.workflow.study import load_study
 from outcouple.workflow.validation.cases import led_values as known
@@ -130,6 +132,40 @@ def publication() -> Rows:
     stepping = float(runs.seconds.sum())
     yield {"cold_s": cold, "stepping_s": stepping, "allowed_s": 1.3 * stepping + 20, "unchanged_s": again}
     yield from solve_rates(PUBLICATION, runs)
+
+
+def reference_mesa(width: str, **simulation: object) -> dict:
+    sections = known.MESA | {"mesa": known.MESA["mesa"] | {"width": width}}
+    return reference_study(*known.MESA_STACK, 20, simulation=simulation, **sections)
+
+
+def whole_well() -> Rows:
+    """The solves of the reference mesa's well at 20 nm, to 1.5%. The kernels are loaded by its flat LED."""
+    runs = list(runs_of(plan_design(design_of(reference_mesa("4 um", accuracy="1.5%")))))
+    place = next(place for place, run in enumerate(runs) if run.kind == "well")
+    with TemporaryDirectory() as folder:
+        solve_in(Path(folder), runs[:place], Execution())
+        started = time.perf_counter()
+        files = solve_in(Path(folder), [runs[place]], Execution())
+        seconds, record = time.perf_counter() - started, Record.read(files(runs[place].key))
+    yield {
+        "seconds": seconds,
+        "stepping_s": record.effort.seconds,
+        "gcells_per_s": record.effort.gcells_per_s,
+        "solves": int(record["solves"]),
+        "widest_bar": float(record["excess"]) * runs[place].accuracy,
+    }
+
+
+def large_mesa() -> Rows:
+    """A mesa of 10 µm at 20 nm with its error bars, from an empty folder up to its tables."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "mesa.yaml"
+        path.write_text(json.dumps(reference_mesa("10 um")))
+        seconds = command_seconds("run", path, "--out", folder, "--", "--until", "tables")
+        design, runs = (pd.read_csv(Path(folder, "mesa", f"{name}.csv")) for name in ("enhancement", "runs"))
+    shown = design[["extraction", "extraction_error", "converged"]].to_dict("records")[0]
+    yield {"seconds": seconds, "stepping_s": float(runs.seconds.sum()), **shown}
 
 
 def planning() -> Rows:

@@ -23,6 +23,10 @@ class Directions:
     waves: Waves
     modes: list[Mode]
 
+    @property
+    def nbytes(self) -> int:
+        return self.waves.voltage.nbytes + self.waves.current.nbytes
+
 
 def directions(stack: Stack, radius: float, reach: float, largest: float) -> list[Directions]:
     """For currents within `radius` of their centre. `reach` and `largest` are as for `bound_modes`."""

@@ -25,11 +25,12 @@ from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.grid import AXES, Box
 from outcouple.solver.yee.taps import Share, Taps
 
-_STRONG_LOSS = 0.006  # Im ε over |ε|
+_STRONG_LOSS = 0.006  # Im ε over |ε|, or over twice the step in ε that guides
 _PAST_THE_MODES = 1.5
 _MODES_SUFFICE = 0.01  # of the flux. If the modes leave more of it unexplained, the costly integral is taken
-# The runs of one structure share their stack's waves.
+# The runs of one structure share their stack's waves. The latest come last.
 _recent_directions: dict[bytes, list[Directions]] = {}
+_KEPT_BYTES = 400e6  # of those, besides the latest
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +107,17 @@ class _FarField(SurfaceRecording):
         key = b"".join(
             np.asarray(part).tobytes() for part in (*astuple(self.stack), np.array(sizes, np.float32))
         )
-        if key not in _recent_directions:
-            _recent_directions.clear()
-            _recent_directions[key] = directions(self.stack, *sizes)
-        return _recent_directions[key]
+        found = _recent_directions.pop(key, None) or directions(self.stack, *sizes)
+        while sum(own.nbytes for kept in _recent_directions.values() for own in kept) > _KEPT_BYTES:
+            del _recent_directions[next(iter(_recent_directions))]
+        return _recent_directions.setdefault(key, found)
 
     @cached_property
     def _largest_bound(self) -> float:
         """The K up to which a strongly absorbing stack's bound waves are integrated; 0 for any other."""
         eps = self.stack.cell_eps
-        if not np.any(eps.imag > _STRONG_LOSS * abs(eps)):
+        cutoff = (np.maximum(self.stack.light_line(0), self.stack.light_line(1)) / self.stack.omega) ** 2
+        if not np.any(eps.imag > _STRONG_LOSS * np.minimum(abs(eps), 2 * abs(eps - cutoff[:, None]))):
             return 0.0
         densest = float((self.stack.omega * np.sqrt(np.maximum(eps.real, 1).max(axis=1))).max())
         modes = [mode.wave_number for found in self._directions for mode in found.modes]

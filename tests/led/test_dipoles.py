@@ -11,7 +11,8 @@ from outcouple.workflow.engines.fdtd.dipoles import plan as dipole_plan
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.symmetry import Operation
-from outcouple.workflow.pipeline.in_process import solve_design, solve_in
+from outcouple.workflow.pipeline.in_process import design_of, solve_design, solve_in
+from outcouple.workflow.validation.cases.led_studies import reference_study
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
 NAMES = ("purcell", "top", "cone", "bottom", "guided")
@@ -115,6 +116,19 @@ def test_a_strongly_absorbing_host_has_the_exact_powers(orientation, solve):
     for name in ("purcell", "top", "bottom"):
         assert result.flat.means[name] == pytest.approx(result.exact[name][0], rel=0.03)
     assert result.summary["converged"] and result.summary["balance_error"] < 0.02
+
+
+def test_a_lossy_film_that_barely_guides_absorbs_what_it_should(solve):
+    """Its loss pushes its one mode under the cut-off, so no mode accounts for that light."""
+    stack = [("sapphire", None), ("film", 500), ("air", None)]
+    sections = {"materials": {"film": {"n": 1.8, "k": 0.003}}, "emitter": {"wavelength": "560 nm"}}
+    ours, exact = (
+        solve(design_of(reference_study(stack, 292, 28, simulation={"engine": engine}, **sections)))
+        for engine in ("fdtd", "planar")
+    )
+    kept = ours.flat.means["absorbed"] + ours.flat.means["guided"]
+    assert kept == pytest.approx(exact.flat.means["absorbed"], rel=0.03)
+    assert ours.summary["converged"] and ours.summary["balance_error"] < 0.02
 
 
 def test_a_weak_loss_beside_a_wall_leaves_purcell_as_it_is(solve):

@@ -15,7 +15,7 @@ from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.interface import Files, Frozen
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 5
+RUN_VERSION = 6
 TOLERANCE = 1e-3  # of the stop rule
 
 

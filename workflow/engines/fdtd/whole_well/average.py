@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 LEAST_FREEDOM = 8  # of the scatter from which the bar is taken
 MOST_SOLVES = 2000
+# Of the wavelengths. Each needs plane waves of its own. In a spectrum 5% wide they resolve 1,000 periods.
+_OFFSETS = 8
 _SAVES_A_CHECKPOINT = 10  # of the tally, which is small
 _FAINT_SIDE = 0.02  # of the other side's light. A fainter one is held to the accuracy of that much
 _WALL_CELLS = 3  # further from a wall, the near field is that of the flat stack
@@ -129,7 +131,8 @@ class Average:
         if own.sum() < 2:
             return _Step(sources.scattered(random), electric)
         # Each solve moves the wavelengths by up to half their spacing, so that no resonance is stepped over.
-        moved = wavelengths + own * (random.random() - 0.5) * np.diff(wavelengths[own])[0]
+        share = (random.integers(_OFFSETS) + 0.5) / _OFFSETS - 0.5
+        moved = wavelengths + own * share * np.diff(wavelengths[own])[0]
         return _Step(sources.scattered(random), electric, wavelengths=moved)
 
     def _solved(self, solver: SpectralSolver, step: _Step) -> Record | None:
