@@ -2,7 +2,8 @@
 
 Seeded random designs are solved at their defaults, but for the cell. An infinite crystal's truth is RCWA's.
 A finite device's is extrapolated from cells 1.5 and 3 times smaller, and corrected to denser positions.
-FOLDER keeps the runs, and a row for each seed; the report is of all rows there.
+The truths take most of the time, so they are kept in fdtd_truths.csv, by their studies' contents: drop its
+rows if the physics changes. FOLDER keeps the runs, and a row for each seed; the report is of all rows there.
 """
 
 import json
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from outcouple.solver import Execution
+from outcouple.workflow.cache.store import content_key
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
 from outcouple.workflow.validation.cases import crystal_values as known
 
@@ -21,6 +23,7 @@ KINDS = ("infinite crystal", "cell of a crystal", "one dipole", "mesa")
 VARIANTS = ("plain", "mirror", "taper")
 COLUMNS = ("enhancement", "top", "extraction", "purcell", "cone", "bottom")
 TRUE_ACCURACY, DENSE_SAMPLES, DENSE_ACCURACY = 0.005, 12, 0.003
+TRUTHS = Path(__file__).with_name("fdtd_truths.csv")
 
 
 def kind_of(seed: int) -> tuple[str, str]:
@@ -86,9 +89,19 @@ def truth(folder: Path, study: dict, kind: str, cell: float) -> pd.Series:
     return (fine + (fine - half) / 3) * on_grid(1, DENSE_SAMPLES, DENSE_ACCURACY) / on_grid(1)
 
 
+def stored_truth(folder: Path, study: dict, kind: str, cell: float) -> pd.Series:
+    key, stored = content_key(study), pd.read_csv(TRUTHS, dtype={"study": str}).groupby("study").last()
+    if key in stored.index:
+        return stored.loc[key]
+    true = truth(folder, study, kind, cell)[stored.columns].astype(float)
+    true.to_frame(key).T.to_csv(TRUTHS, mode="a", header=False, float_format="%.6g")
+    return true
+
+
 def compared(folder: Path, seed: int) -> dict[str, object]:
     (study, cell), (kind, variant) = random_design(seed), kind_of(seed)
-    found, true = solved(folder, study, engine="fdtd", cell=f"{cell} nm"), truth(folder, study, kind, cell)
+    found = solved(folder, study, engine="fdtd", cell=f"{cell} nm")
+    true = stored_truth(folder, study, kind, cell)
     row = {"seed": seed, "kind": kind, "variant": variant, "converged": bool(found.converged)}
     return row | {
         column: abs(found[column] - true[column]) / found[f"{column}_error"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from outcouple.workflow.engines.fdtd.deviations import _partly_shared
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.led.emission import Emission
 
@@ -41,3 +42,17 @@ def test_the_bar_covers_positions_and_angles():
     assert positions.extrapolated == pytest.approx(2)
     assert positions.error > 0.1
     assert estimate_error(grid(1, 2, sampling_error=0.1), grid(1, 2), 2.0, None).error == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("true_flat, bar", [(1.0, 0.015), (1.06, 0.12)])
+def test_the_bar_holds_what_two_grids_do_not_foresee_of_the_flat_led(true_flat, bar):
+    estimate = estimate_error(grid(1, 2), grid(1, 2.03), 2.0, None, true_flat=true_flat)
+    assert estimate.error == pytest.approx(bar)
+
+
+@pytest.mark.parametrize("apart, in_the_ratio", [(0, 0), (0.125, 0.05), (3, 0.1 * 2**0.5)])
+def test_an_unforeseen_shift_widens_a_ratio_and_neither_power(apart, in_the_ratio):
+    found = list(_partly_shared({"top": 0.2}, {"top": 0.1}, {"top": apart}))
+    crystal, flat = np.array([(own.crystal.get("top", 0), own.flat.get("top", 0)) for own in found]).T
+    assert np.linalg.norm([crystal, flat], axis=1) == pytest.approx([0.2, 0.1])
+    assert np.linalg.norm(crystal / 2 - flat) == pytest.approx(in_the_ratio)

@@ -1,5 +1,6 @@
 """How far each cause of error may have moved each mean of a design and of its flat LED."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
@@ -8,7 +9,7 @@ import numpy as np
 
 from outcouple.workflow.engines.fdtd.light import Light, Lights
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
-from outcouple.workflow.engines.fdtd.two_grids import SAFETY, UNCANCELLED, widening
+from outcouple.workflow.engines.fdtd.two_grids import SAFETY, UNCANCELLED, unforeseen, widening
 from outcouple.workflow.engines.interface import Deviation
 from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.study import Spec
@@ -51,10 +52,17 @@ def _grid(
     crystal, control = main.crystal.means, main.control
     # A flat LED says nothing about a side on which it is dark.
     ratios = {name: crystal[name] / control[name] for name in truth if not is_dark(control, name)}
-    yield Deviation(
-        "grid",
-        {name: SAFETY * ratio * (truth[name] - control[name]) for name, ratio in ratios.items()},
-        _misses(main.flat, truth),
+    misses = {name: SAFETY * (truth[name] - control[name]) for name in ratios}
+    # What the two grids did not foresee is not taken to cancel in a ratio. Each structure gets half of it.
+    apart = {
+        name: unforeseen(control[name], second.control[name], truth[name], recipe.step_ratio) ** 2
+        / 2
+        / miss**2
+        for name, miss in misses.items()
+        if miss
+    }
+    yield from _partly_shared(
+        {name: ratio * misses[name] for name, ratio in ratios.items()}, _misses(main.flat, truth), apart
     )
     scale = widening(recipe.step_ratio, recipe.order) / (recipe.step_ratio**2 - 1)
     own = {name: scale * (mean - second.crystal.means[name]) for name, mean in crystal.items()}
@@ -66,6 +74,18 @@ def _grid(
     )
     floors = {name: UNCANCELLED * scale * _change(main.crystal, second.crystal, name) for name in crystal}
     yield from _unrelated("grid", "crystal", floors)
+
+
+def _partly_shared(
+    crystal: Mapping[str, float], flat: Mapping[str, float], apart: Mapping[str, float]
+) -> Iterator[Deviation]:
+    """One shift of both structures, of whose square a share, `apart`, is each one's own."""
+    shared = {}
+    for structure, shifts in (("crystal", crystal), ("flat", flat)):
+        own = {name: min(apart.get(name, 0.0), 1.0) for name in shifts}
+        shared[structure] = {name: shift * math.sqrt(1 - own[name]) for name, shift in shifts.items()}
+        yield from _unrelated("grid", structure, {name: shifts[name] * math.sqrt(own[name]) for name in own})
+    yield Deviation("grid", **shared)
 
 
 def _well_and_size(spec: Spec, lights: Lights) -> Iterator[Deviation]:

@@ -33,14 +33,14 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
     main = lights_of(block, recipe, recipe.main, records, listed_too=True)
     second = lights_of(block, recipe, recipe.second, records, listed_too=False) if recipe.second else None
     flat, crystal = main.flat.emission, main.crystal.emission if main.crystal else None
-    error_bar = _error_bar(recipe, main, second) if second else None
 
     assert recipe.main.flat
     materials = recipe.runs[recipe.main.flat.terms[0].run].problem.materials
     exact = exact_powers(block, wavelengths, materials)
-    deviations = None
+    deviations = error_bar = None
     if second or not crystal:
         truth = {name: float(weights @ power) for name, power in exact_powers(block, wavelengths).items()}
+        error_bar = _error_bar(recipe, main, second, truth["top"]) if second else None
         deviations = (
             crystal_deviations(spec, recipe, main, second, truth)
             if second
@@ -68,7 +68,7 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
     )
 
 
-def _error_bar(recipe: FdtdRecipe, main: Lights, second: Lights) -> ErrorBar | None:
+def _error_bar(recipe: FdtdRecipe, main: Lights, second: Lights, true_flat: float) -> ErrorBar | None:
     assert main.crystal and second.crystal
     # Under an opaque cap no light leaves, and there is no ratio to put a bar on.
     if not all(own.means["top"] > 0 for own in (main.flat, main.crystal, second.flat, second.crystal)):
@@ -77,7 +77,7 @@ def _error_bar(recipe: FdtdRecipe, main: Lights, second: Lights) -> ErrorBar | N
     other = Comparison(second.flat.emission, second.crystal.emission, second.flat.weights)
     # Plane waves cover the whole well: an infinite crystal's shifted dipoles speak for `purcell` alone.
     shifted = second.shifted.emission if second.shifted and not recipe.main.crystal_waves else None
-    bar = estimate_error(fine, other, recipe.step_ratio, shifted, recipe.order)
+    bar = estimate_error(fine, other, recipe.step_ratio, shifted, recipe.order, true_flat)
     scatter = (own["top"] / main.flat.means["top"] for own in main.crystal.scatter)
     return replace(bar, positions=math.hypot(bar.positions, *scatter))
 

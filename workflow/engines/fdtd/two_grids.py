@@ -36,8 +36,18 @@ def widening(step_ratio: float, order: int) -> float:
     return max(SAFETY, (step_ratio**2 - 1) / (step_ratio**order - 1))
 
 
+def unforeseen(main: float, second: float, true: float, step_ratio: float) -> float:
+    """How far the extrapolation is from the truth, where that is known. Elsewhere it may be as blind."""
+    return abs(main + (main - second) / (step_ratio**2 - 1) - true)
+
+
 def estimate_error(
-    main: Comparison, second: Comparison, step_ratio: float, shifted: Emission | None, order: int = 2
+    main: Comparison,
+    second: Comparison,
+    step_ratio: float,
+    shifted: Emission | None,
+    order: int = 2,
+    true_flat: float | None = None,
 ) -> ErrorBar:
     """`shifted` is the crystal on the second grid, at the other set of positions.
 
@@ -56,6 +66,8 @@ def estimate_error(
         for ours, theirs in ((main.flat, second.flat), (main.crystal, second.crystal))
     ]
     floor = UNCANCELLED * abs(richardson) * value * math.hypot(*changes)
+    flats = main.flat.means["top"], second.flat.means["top"]
+    blind = 0.0 if true_flat is None else value * unforeseen(*flats, true_flat, step_ratio) / flats[0]
     # The midpoint and the trapezoid rule err in opposite senses, so their mean is better than either.
     moved = 0.0 if shifted is None else value * (shifted.means["top"] / second.crystal.means["top"] - 1) / 2
 
@@ -64,7 +76,7 @@ def estimate_error(
 
     return ErrorBar(
         extrapolated=value + shift + moved,
-        grid=widening(step_ratio, order) * max(abs(shift), floor),
+        grid=max(widening(step_ratio, order) * max(abs(shift), floor), blind),
         positions=SAFETY * abs(moved),
         sampling=value * relative("sampling_error"),
         stop=value * relative("stop_error"),
