@@ -131,11 +131,11 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
     run = well_run(small(fwhm="25 nm"))
     complete = record_of(run)
     monkeypatch.setattr(Sources, "expected_patterns", 1e9)
-    monkeypatch.setattr(average, "MOST_SOLVES", 32)
+    monkeypatch.setattr(average, "MOST_SOLVES", 96)
     scattered = record_of(well_run(small(0.011, fwhm="25 nm")))
     for name in NAMES:
         exact, bar = complete[name] @ run.weights, np.linalg.norm(scattered[f"shift_{name}"] @ run.weights)
-        assert abs(scattered[name] @ run.weights - exact) < bar < 0.15 * exact
+        assert abs(scattered[name] @ run.weights - exact) < bar < 0.09 * exact
 
 
 @pytest.mark.parametrize("fwhm", [None, "20 nm"])
