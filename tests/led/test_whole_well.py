@@ -182,6 +182,18 @@ def test_an_average_that_is_cut_off_is_marked(solve, monkeypatch):
     assert "has not reached simulation.accuracy" in summary["warnings"]
 
 
+def test_an_average_does_not_look_nearly_done_at_the_end_of_each_round(tmp_path, monkeypatch):
+    design, reports = small(0.011), []
+    plan = plan_design(design)
+    files = solve_in(tmp_path, [plan.runs[plan.main.mapped.terms[0].run]], CPU)
+    monkeypatch.setattr(Sources, "expected_patterns", 1e9)
+    monkeypatch.setattr(average, "MOST_SOLVES", 16)
+    well_run(design).solve(files, CPU, reports.append)
+    shares = [own.steps / own.expected_steps for own in reports]
+    assert np.diff(shares).min() > -1 / 16
+    assert shares[-1] == 1
+
+
 def test_a_killed_average_goes_on_where_it_was(tmp_path, monkeypatch):
     design = small(0.05)
     plan, run = plan_design(design), well_run(design)

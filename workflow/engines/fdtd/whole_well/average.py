@@ -82,12 +82,14 @@ class Average:
         tally = Tally(len(sources.classes), uses_patterns=is_small)
         with suppress(OSError, KeyError):
             tally = Tally.of(Record.read(kept, fields_too=True)) if kept else tally
+        left = 0 if tally.uses_patterns else math.ceil(min(sources.expected_draws, MOST_SOLVES)) - tally.draws
         while True:
             step = None
             if not ranks.rank:
-                tally, left = self._reviewed(tally)
+                tally, left = self._reviewed(tally, left)
                 step = self._step(tally) if left else None
                 solver.progress = progress and _overall(progress, tally.patterns + tally.draws, left)
+                left -= 1
             if (step := ranks.firsts(step)) is None:
                 return None if ranks.rank else self._record(tally)
             if record := self._solved(solver, step):
@@ -102,13 +104,13 @@ class Average:
                         tally.as_record().write(draft)
                     saved_at = time.monotonic()
 
-    def _reviewed(self, tally: Tally) -> tuple[Tally, int]:
-        """The tally to go on with, and a guess at the solves that it still needs."""
+    def _reviewed(self, tally: Tally, guess: int = 0) -> tuple[Tally, int]:
+        """The tally to go on with, and the solves that it may still need. Within a round, `guess` stands."""
         classes, sources = tally.classes, self._sources
         least = classes * (1 + math.ceil(LEAST_FREEDOM / classes))
         if tally.draws < least or tally.draws % classes:
             patterns = len(sources.patterns) - tally.patterns if tally.uses_patterns else 0
-            return tally, patterns + max(least - tally.draws, -tally.draws % classes)
+            return tally, max(guess, patterns + max(least - tally.draws, -tally.draws % classes))
         more = math.ceil(tally.draws * (self._excess(tally) ** 2 - 1))
         # A solve of random sources takes about twice as long as one of a pattern, if they have delays.
         cost = more * (2 if sources.delays.size > 1 else 1)
