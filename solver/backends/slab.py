@@ -301,6 +301,10 @@ class Slab(ABC):
         """Within this, `xp` works on this slab's device and stream."""
         return nullcontext()
 
+    def beside(self) -> AbstractContextManager[Any]:
+        """Work that is issued within this does not wait for what was issued before."""
+        return nullcontext()
+
     def replay(self, key: Hashable, issue: Callable[[], None]) -> None:
         """Do what `issue` does, which is the same whenever the key is."""
         issue()

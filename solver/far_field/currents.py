@@ -108,17 +108,22 @@ class Currents:
         return np.concatenate(parts, axis=1)
 
     def overlaps(
-        self, xp: Any, moments: DeviceArray, kx: Floats, ky: Floats, profiles: DeviceArray | None
+        self,
+        xp: Any,
+        moments: DeviceArray,
+        owner: DeviceArray,
+        wave_vectors: list[DeviceArray],
+        profiles: DeviceArray | None,
     ) -> DeviceArray:
         """Σ moment · exp(-i k·r) · profiles[component, ring, z, test], as [component, ring, azimuth, test].
 
-        `moments` are one wavelength's, and kx and ky are [ring, azimuth]. With no profiles, each z is a test.
+        `owner` is each ring's wavelength; kx and ky are [ring, azimuth]. With no profiles, each z is a test.
         """
         tests = self.domain.axes[2].size if profiles is None else profiles.shape[-1]
-        total = xp.zeros((6, *kx.shape, tests), np.complex64)
+        total = xp.zeros((6, *wave_vectors[0].shape, tests), np.complex64)
         # After its points, each axis has a phase for the place of each sheet that faces along it.
         phases, places = [], {}
-        for a, (lateral, k) in enumerate(zip(self.laterals, (kx, ky), strict=True)):
+        for a, (lateral, k) in enumerate(zip(self.laterals, wave_vectors, strict=True)):
             positions = list(lateral.points)
             for sheet in (sheet for sheet in self.sheets if sheet.patch.axis == a):
                 places[sheet] = len(positions)
@@ -126,19 +131,17 @@ class Currents:
                     lateral.axis.positions(sheet.index[a], is_staggered(sheet.component, a)) - lateral.origin
                 )
             phases.append(
-                lateral.phases(
-                    xp, xp.asarray(k.astype(np.float32)), xp.asarray(np.array(positions, np.float32))
-                )
+                lateral.phases(xp, k.astype(np.float32), xp.asarray(np.array(positions, np.float32)))
             )
         start = 0
         for sheet in self.sheets:
             c, axis, (rows, columns) = sheet.component, sheet.patch.axis, sheet.shape
-            values = moments[start : start + rows * columns].reshape(rows, columns)
+            values = moments[:, start : start + rows * columns][owner].reshape(-1, rows, columns)
             start += rows * columns
             along = [phases[a][is_staggered(c, a)] for a in (0, 1)]
             z = slice(int(sheet.index[2][0]), int(sheet.index[2][-1]) + 1)
             if axis == 2:
-                partly = (along[0].reshape(kx.size, -1)[:, :rows] @ values).reshape(*kx.shape, columns)
+                partly = along[0][..., :rows] @ values
                 spectrum = (partly * along[1][..., :columns]).sum(axis=-1, keepdims=True)
                 spectrum = spectrum if profiles is None else spectrum * profiles[c, :, z]
             else:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from outcouple.solver.arrays import Floats
+from outcouple.solver.arrays import Floats, Ints
 from outcouple.solver.far_field.modes import Mode, bound_modes
 from outcouple.solver.far_field.stack import Stack, Waves
 
@@ -16,19 +16,23 @@ TOLERANCE, MOST_HALVINGS = 2e-4, 12
 
 @dataclass(frozen=True, eq=False)
 class Directions:
-    """For one wavelength. The first wave is the normal, with no weight; K increases from there."""
+    """Waves by wavelength. The first of each is the normal, with no weight; K increases from there."""
 
+    owner: Ints  # the number of each wave's wavelength
     wave_number: Floats
     weight: Floats  # of ∫ K dK
     waves: Waves
-    modes: list[Mode]
+    modes: list[list[Mode]]  # of each wavelength
 
     @property
     def nbytes(self) -> int:
         return self.waves.voltage.nbytes + self.waves.current.nbytes
 
+    def of(self, f: int) -> slice:
+        return slice(*np.searchsorted(self.owner, [f, f + 1]))
 
-def directions(stack: Stack, radius: float, reach: float, largest: float) -> list[Directions]:
+
+def directions(stack: Stack, radius: float, reach: float, largest: float) -> Directions:
     """For currents within `radius` of their centre. `reach` and `largest` are as for `bound_modes`."""
     lines = np.sort([np.zeros(stack.omega.size), stack.light_line(0), stack.light_line(1)], axis=0)
     # A panel is (wavelength, K at the two ends of its interval, its own two ends as shares of that).
@@ -44,16 +48,10 @@ def directions(stack: Stack, radius: float, reach: float, largest: float) -> lis
     wave_number, weight = (
         np.concatenate([np.zeros(stack.omega.size), a.ravel()]) for a in (wave_number, weight)
     )
-    waves = stack.waves(owner, wave_number)
-    found = []
-    for f in range(stack.omega.size):
-        own = np.flatnonzero(owner == f)
-        own = own[np.argsort(wave_number[own])]
-        part = Waves(
-            waves.voltage[:, :, own], waves.current[:, :, own], waves.flux[:, :, own], waves.wronskian[:, own]
-        )
-        found.append(Directions(wave_number[own], weight[own], part, bound_modes(stack, f, largest, reach)))
-    return found
+    order = np.lexsort((wave_number, owner))
+    owner, wave_number = owner[order], wave_number[order]
+    modes = [bound_modes(stack, f, largest, reach) for f in range(stack.omega.size)]
+    return Directions(owner, wave_number, weight[order], stack.waves(owner, wave_number), modes)
 
 
 def bound_directions(stack: Stack, f: int, modes: list[Mode], radius: float, largest: float) -> Directions:
@@ -65,7 +63,8 @@ def bound_directions(stack: Stack, f: int, modes: list[Mode], radius: float, lar
     wave_number, weight = (
         own.ravel() for own in _points(np.array([(f, low, largest, *ends) for ends in pairwise(cuts)]))
     )
-    return Directions(wave_number, weight, stack.waves(np.full(weight.size, f), wave_number), [])
+    owner = np.full(weight.size, f)
+    return Directions(owner, wave_number, weight, stack.waves(owner, wave_number), [])
 
 
 def _points(panels: Floats) -> tuple[Floats, Floats]:

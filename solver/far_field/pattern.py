@@ -11,10 +11,25 @@ PHI_DEG = np.arange(0, 360, 5.0)
 ZONE_EDGES_DEG = np.linspace(0, 90, 361)
 
 
-def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]) -> tuple[Floats, Floats]:
+def round_the_rings(phi: Floats, mirrors: Sequence[bool]) -> Floats:
+    """[azimuth, φ]: the spline from these azimuths and their mirror images to `PHI_DEG`."""
+    from scipy.interpolate import CubicSpline
+
+    values = np.eye(phi.size)
+    for mirrored, image in zip(mirrors, (np.pi, 0), strict=True):
+        if mirrored:
+            phi, values = np.append(phi, image - phi), np.tile(values, 2) / 2
+    order = np.argsort(phi % (2 * np.pi))
+    phi = phi[order] % (2 * np.pi)
+    closed = np.append(phi, phi[0] + 2 * np.pi), values[:, np.append(order, order[0])]
+    return np.asarray(CubicSpline(*closed, axis=1, bc_type="periodic")(np.radians(PHI_DEG)))
+
+
+def pattern(density: Floats, sines: Floats, to_phi: Floats) -> tuple[Floats, Floats]:
     """The share of the power within each θ, and the intensity [θ, φ] over K² of the light line.
 
     `density[ring, azimuth]` is the power for each d²K, on rings at these sin θ; the first ring is the normal.
+    `to_phi` is from `round_the_rings`.
     """
     from scipy.interpolate import CubicSpline
 
@@ -24,18 +39,7 @@ def pattern(density: Floats, sines: Floats, phi: Floats, mirrors: Sequence[bool]
     within = CubicSpline(theta, intensity.mean(axis=1) * np.sin(theta)).antiderivative()(
         np.radians(THETA_DEG)
     )
-    for mirrored, image in zip(mirrors, (np.pi, 0), strict=True):
-        if mirrored:
-            phi, intensity = np.append(phi, image - phi), np.tile(intensity, 2) / 2
-    order = np.argsort(phi % (2 * np.pi))
-    phi = phi[order] % (2 * np.pi)
-    round_the_ring = CubicSpline(
-        np.append(phi, phi[0] + 2 * np.pi),
-        intensity[:, np.append(order, order[0])],
-        axis=1,
-        bc_type="periodic",
-    )
-    fine = CubicSpline(theta, round_the_ring(np.radians(PHI_DEG)))(np.radians(THETA_DEG))
+    fine = CubicSpline(theta, intensity)(np.radians(THETA_DEG)) @ to_phi
     return within / (within[-1] or 1.0), np.maximum(fine, 0)
 
 

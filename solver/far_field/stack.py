@@ -10,6 +10,7 @@ makes the projection independent of the box: guided and downward light cancel in
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,11 +68,11 @@ class Stack:
             cells[first:last],
         )
 
-    @property
+    @cached_property
     def node_eps(self) -> Complexes:
         return np.asarray(self.material_eps @ self.node_weights.T)
 
-    @property
+    @cached_property
     def cell_eps(self) -> Complexes:
         return np.asarray(self.material_eps @ self.cell_weights.T)
 

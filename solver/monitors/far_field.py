@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,14 @@ from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Currents, Lateral
 from outcouple.solver.far_field.directions import Directions, directions
-from outcouple.solver.far_field.pattern import PHI_DEG, THETA_DEG, ZONE_EDGES_DEG, pattern, zone_powers
+from outcouple.solver.far_field.pattern import (
+    PHI_DEG,
+    THETA_DEG,
+    ZONE_EDGES_DEG,
+    pattern,
+    round_the_rings,
+    zone_powers,
+)
 from outcouple.solver.far_field.projection import Projection
 from outcouple.solver.far_field.radiation import Radiation
 from outcouple.solver.far_field.stack import Stack
@@ -29,7 +36,7 @@ _STRONG_LOSS = 0.006  # Im ε over |ε|, or over twice the step in ε that guide
 _PAST_THE_MODES = 1.5
 _MODES_SUFFICE = 0.01  # of the flux. If the modes leave more of it unexplained, the costly integral is taken
 # The runs of one structure share their stack's waves. The latest come last.
-_recent_directions: dict[bytes, list[Directions]] = {}
+_recent_directions: dict[bytes, Directions] = {}
 _KEPT_BYTES = 400e6  # of those, besides the latest
 
 
@@ -102,13 +109,13 @@ class _FarField(SurfaceRecording):
         return [float(high - low) / (1 if mirrored else 2) for low, high, mirrored in ends]
 
     @cached_property
-    def _directions(self) -> list[Directions]:
+    def _directions(self) -> Directions:
         sizes = math.hypot(*self._half_widths), min(self._half_widths), self.largest_on_grid
         key = b"".join(
             np.asarray(part).tobytes() for part in (*astuple(self.stack), np.array(sizes, np.float32))
         )
         found = _recent_directions.pop(key, None) or directions(self.stack, *sizes)
-        while sum(own.nbytes for kept in _recent_directions.values() for own in kept) > _KEPT_BYTES:
+        while sum(own.nbytes for own in _recent_directions.values()) > _KEPT_BYTES:
             del _recent_directions[next(iter(_recent_directions))]
         return _recent_directions.setdefault(key, found)
 
@@ -120,13 +127,15 @@ class _FarField(SurfaceRecording):
         if not np.any(eps.imag > _STRONG_LOSS * np.minimum(abs(eps), 2 * abs(eps - cutoff[:, None]))):
             return 0.0
         densest = float((self.stack.omega * np.sqrt(np.maximum(eps.real, 1).max(axis=1))).max())
-        modes = [mode.wave_number for found in self._directions for mode in found.modes]
-        return min(_PAST_THE_MODES * max(densest, *modes, 0), self.largest_on_grid)
+        return min(_PAST_THE_MODES * max(densest, self._largest_mode), self.largest_on_grid)
+
+    @property
+    def _largest_mode(self) -> float:
+        return max((mode.wave_number for own in self._directions.modes for mode in own), default=0.0)
 
     @cached_property
     def _currents(self) -> Currents:
-        largest = max(max(d.wave_number[-1], *(m.wave_number for m in d.modes), 0) for d in self._directions)
-        largest = max(largest, self._largest_bound)
+        largest = max(self._directions.wave_number.max(), self._largest_mode, self._largest_bound)
         x, y = (Lateral.spanning(self.domain.axes[a], *self.spans[a], largest) for a in (0, 1))
         return Currents(self.domain, self.patches, (x, y))
 
@@ -134,53 +143,54 @@ class _FarField(SurfaceRecording):
         return np.column_stack([self.fluxes(share)[0, :, 0], self._currents.reduced(share)])
 
     def finish(self, total: Array, xp: Any) -> Radiation:
-        stack, count = self.stack, len(total)
-        projection = Projection(xp, self._currents, stack, self._half_widths)
+        stack, found, flux = self.stack, self._directions, total[:, 0].real
         # Scaled, so that single precision has the range for them whatever the length unit.
         scale = float(np.abs(total[:, 1:]).max()) or 1.0
         moments = xp.asarray((total[:, 1:] / scale).astype(np.complex64))
-        leaving, guided = np.zeros((2, count)), np.zeros(count)
-        absorbed = np.zeros(stack.material_eps.shape)
-        cumulative, intensity = (
-            np.zeros((count, THETA_DEG.size)),
-            np.zeros((count, THETA_DEG.size, PHI_DEG.size)),
-        )
-        mirrors = [lateral.mirrored for lateral in self._currents.laterals]
-        polarised = np.zeros((count, 2, 2, *intensity.shape[1:]))
+        projection = Projection(xp, self._currents, stack, self._half_widths, moments)
+        starts = np.searchsorted(found.owner, np.arange(flux.size))
+        density, phi, width = projection.radiated(found)
+        density *= scale**2
+        leaving = np.add.reduceat(density.sum(axis=(1, 3)) * found.weight * width, starts, axis=1)
+        guided, absorbed = projection.guided(found) * scale**2, np.zeros(stack.material_eps.shape)
+        if stack.is_lossy:
+            absorbed = np.add.reduceat(projection.absorbed(found), starts) * scale**2
+        for end, node in enumerate((-1, 0)):
+            lossy = stack.node_eps[:, node].imag > 0  # An absorbing half-space has no far field.
+            loss = stack.node_weights[node] * stack.material_eps[lossy].imag
+            absorbed[lossy] += leaving[end, lossy, None] * loss / loss.sum(axis=1, keepdims=True)
+            leaving[end, lossy] = 0
+        unexplained = abs(flux - leaving.sum(axis=0) - absorbed.sum(axis=1) - guided)
+        for f in (
+            np.flatnonzero(unexplained > _MODES_SUFFICE * abs(flux)).tolist() if self._largest_bound else ()
+        ):
+            with np.errstate(all="ignore"):  # across a very thick layer, bound waves overflow
+                again = projection.guided_by_its_loss(f, found, self._largest_bound) * scale**2
+            guided[f] = again if np.isfinite(again) else guided[f]
+        patterns = self._patterns(density, phi, width, leaving)
+        return Radiation(leaving[0], leaving[1], guided, absorbed, flux, THETA_DEG, PHI_DEG, *patterns)
+
+    def _patterns(
+        self, density: Floats, phi: Floats, width: float, leaving: Floats
+    ) -> tuple[Floats, Floats, Floats | None, Floats | None]:
+        """The last four fields of `Radiation`."""
+        found, count = self._directions, leaving.shape[1]
+        to_phi = round_the_rings(phi, [lateral.mirrored for lateral in self._currents.laterals])
+        lines = self.stack.light_line(1), self.stack.light_line(0)
+        intensity = np.zeros((count, THETA_DEG.size, PHI_DEG.size))
+        cumulative, polarised = np.zeros(intensity.shape[:2]), np.zeros((count, 2, 2, *intensity.shape[1:]))
         zones = np.zeros((count, 2, 2, ZONE_EDGES_DEG.size - 1))
-        for f, found in enumerate(self._directions):
-            by_polarisation, phi, width = projection.radiated(f, moments[f], found)
-            density = by_polarisation.sum(axis=1)
-            leaving[:, f] = density.sum(axis=2) @ found.weight * width
-            guided[f] = projection.guided(f, moments[f], found)
-            if stack.is_lossy:
-                absorbed[f] = projection.absorbed(f, moments[f], found).sum(axis=0)
-            for end, node in enumerate((-1, 0)):
-                if stack.node_eps[f, node].imag > 0:  # An absorbing half-space has no far field.
-                    loss = stack.node_weights[node] * stack.material_eps[f].imag
-                    absorbed[f] += leaving[end, f] * loss / loss.sum()
-                    leaving[end, f] = 0
-            unexplained = total[f, 0].real / scale**2 - leaving[:, f].sum() - absorbed[f].sum() - guided[f]
-            if self._largest_bound and abs(unexplained) * scale**2 > _MODES_SUFFICE * abs(total[f, 0]):
-                with np.errstate(all="ignore"):  # across a very thick layer, bound waves overflow
-                    again = projection.guided_by_its_loss(f, moments[f], found, self._largest_bound)
-                guided[f] = again if np.isfinite(again) else guided[f]
-            if leaving[0, f] > 0:
-                cumulative[f], intensity[f] = pattern(
-                    density[0], found.wave_number / stack.light_line(1)[f], phi, mirrors
-                )
-                intensity[f] *= stack.light_line(1)[f] ** 2
-                cumulative[f] *= leaving[0, f]
-            for end in np.flatnonzero(leaving[:, f] > 0).tolist() if self.both_sides else ():
-                line = stack.light_line(1 - end)[f]
-                for kind, own in enumerate(by_polarisation[end] * scale**2):
-                    polarised[f, end, kind] = (
-                        pattern(own, found.wave_number / line, phi, mirrors)[1] * line**2
-                    )
-                    zones[f, end, kind] = zone_powers(own.sum(axis=1) * width, found.weight, line)
-        top, bottom = leaving * scale**2
-        radiation = Radiation(
-            top, bottom, guided * scale**2, absorbed * scale**2, total[:, 0].real,
-            THETA_DEG, PHI_DEG, cumulative * scale**2, intensity * scale**2,
-        )  # fmt: skip
-        return replace(radiation, polarised=polarised, zones=zones) if self.both_sides else radiation
+        for end, f in np.argwhere(leaving[: 1 + self.both_sides] > 0).tolist():
+            own, line = found.of(f), lines[end][f]
+            sines = found.wave_number[own] / line
+            if not end:
+                within, shape = pattern(density[0, :, own].sum(axis=0), sines, to_phi)
+                cumulative[f], intensity[f] = within * leaving[0, f], shape * line**2
+            for kind, part in enumerate(density[end, :, own]) if self.both_sides else ():
+                polarised[f, end, kind] = pattern(part, sines, to_phi)[1] * line**2
+                zones[f, end, kind] = zone_powers(part.sum(axis=1) * width, found.weight[own], line)
+        return (
+            (cumulative, intensity, polarised, zones)
+            if self.both_sides
+            else (cumulative, intensity, None, None)
+        )

@@ -17,7 +17,7 @@ from outcouple.solver.yee.grid import COMPONENTS
 from outcouple.solver.yee.taps import Taps, interpolation, points_of
 from outcouple.solver.yee.walls import field_along
 
-_BUNDLE = 32  # dipoles in one slot, at most: a GPU gives each slot one thread
+_BUNDLE = 32  # dipoles in one slot, at most: a GPU gives each slot one warp
 
 
 def chosen_components(domain: Domain, names: Sequence[str] | None) -> list[int]:

@@ -76,10 +76,11 @@ class Checkpointer:
             digest.update(domain.medium.weights[block].tobytes())
         return digest.hexdigest()
 
-    def save_if_due(self, seconds: float) -> None:
+    def is_due(self) -> bool:
+        return bool(self.solve.ranks.firsts(time.monotonic() - self.saved_at >= self.every_s))
+
+    def save(self, seconds: float) -> None:
         solve = self.solve
-        if not solve.ranks.firsts(time.monotonic() - self.saved_at >= self.every_s):
-            return
         written, fault = {}, ""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,8 @@ from outcouple.solver.stepping.stopping import GrowthCheck, Settled, SettlingChe
 
 # A round is the steps that a device takes without the host: at least this many, and this many samples.
 ROUND_STEPS, ROUND_SAMPLES = 100, 8
+# Under this many cells, a GPU's round is so short that waiting for the stop rule would slow it down.
+RUNS_AHEAD_UNDER = 20_000_000
 # Half precision spans 6e-5 to 65504. A dipole's own field is tens of steps' worth, or more in a cavity.
 SOURCE_LEVELS = {"single": 1.0, "half": 256.0}
 
@@ -68,12 +71,17 @@ class Solve:
                         self.recorders[name].append(
                             Recorder(recording, slab, strides[name], self.round_steps)
                         )
-        self._all_recorders = [recorder for shares in self.recorders.values() for recorder in shares]
+        # Those that keep a series wait for the device, so they come last.
+        self._all_recorders = sorted(
+            (recorder for shares in self.recorders.values() for recorder in shares),
+            key=lambda recorder: recorder.spectra is None,
+        )
         self.stepper = Stepper(slabs, self.owners, ranks, execution.halo == "async", execution.through_host)
         # The steps between samples if every round has the same launches, which can be replayed; or else 0.
         repeats = len(self.owners) == 1 and all(resolving % n == 0 for n in strides.values())
         self._gap = math.gcd(self.round_steps, *strides.values()) if repeats else 0
         self.steps = 0
+        self._is_ahead = False  # whether the fields are a round further than `steps` and the monitors
         self.member_steps = np.zeros(domain.members, int)
         self.stepping = np.ones(domain.members, bool)
         self.closing: Closing | None = None
@@ -121,6 +129,27 @@ class Solve:
 
     def advance(self) -> None:
         """Take one round of steps, and check for growth."""
+        if not self._is_ahead:
+            self._issue_round()
+        start, self._is_ahead = self.steps, False
+        self.steps = min(start + self.round_steps, self.last_step)
+        self.member_steps[self.stepping] = self.steps
+        for recorder in self._all_recorders:
+            recorder.after_round(start, self.steps, np.flatnonzero(self.stepping))
+        squares = self.ranks.total(np.array([sum(each.sum_of_squares() for each in self.slabs)]))
+        self.growth.check(self.steps, self.steps * self.domain.dt, float(squares[0]))
+
+    def review_ahead(self) -> None:
+        """`review`, while a GPU takes the next round. That is dropped if the solve turns out to be done."""
+        slab = self.slabs[0]
+        is_small = self.domain.members == len(self.owners) == 1 and self.domain.grid.cells < RUNS_AHEAD_UNDER
+        self._is_ahead = is_small and slab.xp is not np and not self.finished
+        if self._is_ahead:
+            self._issue_round()
+        with slab.beside() if self._is_ahead else nullcontext():
+            self.review()
+
+    def _issue_round(self) -> None:
         start, count = self.steps, min(self.round_steps, self.last_step - self.steps)
         driven, slab = bool(start < self.excitation.steps), self.slabs[0]
         if driven:
@@ -150,12 +179,6 @@ class Solve:
                 slab.replay(slab.active, lambda: take(0, self._gap, []))
                 for recorder in self._all_recorders:
                     recorder.after_step(start, start + done)
-        self.steps += count
-        self.member_steps[self.stepping] = self.steps
-        for recorder in self._all_recorders:
-            recorder.after_round(start, self.steps, np.flatnonzero(self.stepping))
-        squares = self.ranks.total(np.array([sum(each.sum_of_squares() for each in self.slabs)]))
-        self.growth.check(self.steps, self.steps * self.domain.dt, float(squares[0]))
 
     def review(self) -> None:
         """Retire the members that have settled."""

@@ -80,11 +80,12 @@ def _run(solve: Solve, progress: Callable[[Progress], None] | None, checkpoint: 
             with round_turn():
                 started = time.perf_counter()
                 solve.advance()
-            solve.review()
+            saves = checkpointer is not None and checkpointer.is_due()
+            (solve.review if watched or saves else solve.review_ahead)()
             seconds += time.perf_counter() - started
             # A closing window is made for one cap, and a resumed run may have another.
-            if checkpointer and not (solve.finished or solve.closing):
-                checkpointer.save_if_due(seconds)
+            if checkpointer and saves and not (solve.finished or solve.closing):
+                checkpointer.save(seconds)
             if progress and solve.ranks.rank == 0:
                 expected = solve.expected_steps
                 progress(

@@ -14,6 +14,7 @@ from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 
 THREADS = 128
+TAPS_FOR_A_WARP = 16  # in a slot, on average. With more, a warp shares the work of sampling it
 MOST_BLOCKS = 65535  # along y and z of a launch
 
 
@@ -84,6 +85,14 @@ class CudaSlab(Slab):
     def activated(self) -> Iterator[None]:
         with self.device, self.stream:
             yield
+
+    @contextmanager
+    def beside(self) -> Iterator[None]:
+        busy, self.stream = self.stream, self.halo_streams[0]
+        try:
+            yield
+        finally:
+            self.stream = busy
 
     def to_host(self, array: DeviceArray) -> Array:
         with self.activated():
@@ -166,7 +175,8 @@ class CudaSlab(Slab):
         slots = samples.shape[-1]
         taps = sampling.first, sampling.index, sampling.weight, sampling.turn, sampling.phases
         arguments = self.fields, self._lane, *self._members, slots, *taps, sampling.phases.shape[1], samples
-        self._launch("sample", self._each(slots), *arguments)
+        team = 32 if sampling.index.size > TAPS_FOR_A_WARP * slots else 1
+        self._launch("sample", self._each(slots * team), *arguments, team)
 
     def accumulate(
         self, samples: DeviceArray, phases: Array, magnetic: DeviceArray, spectra: DeviceArray

@@ -48,14 +48,16 @@ extern "C" __global__ void step_line(const double* gains, int cells, double* e, 
   }
 }
 
+// `team` threads share a slot: one, or a warp.
 extern "C" __global__ void sample(const Stored* fields, Index lane, const int* members, int parts, int slots,
                                   const int* first, const Index* index, const float* weight,
-                                  const unsigned char* turn, const float2* phases, int turns, float* out) {
-  Index slot = item(), member = members[blockIdx.y];
+                                  const unsigned char* turn, const float2* phases, int turns, float* out,
+                                  int team) {
+  Index slot = team == 1 ? item() : item() / 32, member = members[blockIdx.y];
   if (slot >= slots) return;
   fields += member * parts * lane;
   float real = 0, imaginary = 0;
-  for (int tap = first[slot]; tap < first[slot + 1]; ++tap) {
+  for (int tap = first[slot] + (threadIdx.x & (team - 1)); tap < first[slot + 1]; tap += team) {
     float a = weight[tap] * widen(fields[index[tap]]);
     if (parts == 1) {
       real += a;
@@ -66,6 +68,9 @@ extern "C" __global__ void sample(const Stored* fields, Index lane, const int* m
       imaginary += phase.x * b + phase.y * a;
     }
   }
+  for (int reach = team / 2; reach; reach /= 2)
+    real += __shfl_down_sync(~0u, real, reach), imaginary += __shfl_down_sync(~0u, imaginary, reach);
+  if (threadIdx.x & (team - 1)) return;
   out[member * parts * slots + slot] = real;
   if (parts == 2) out[(member * 2 + 1) * slots + slot] = imaginary;
 }
