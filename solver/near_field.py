@@ -40,22 +40,25 @@ def static_shares(simulation: Simulation, dipoles: Dipoles) -> Floats:
             int(np.searchsorted(axis.nodes, at + 1e-9)) - 1
             for axis, at in zip(domain.axes, point, strict=True)
         ]
-        steps = [domain.grid.steps(a)[cell[a]] for a in range(3)]
         offset = [point[a] - domain.axes[a].nodes[cell[a]] for a in range(3)]
-        key = np.round([*steps, *offset, *abs(moment) / np.linalg.norm(moment)], 6).tobytes()
+        widths = np.ravel([axis.cell_widths[:, at] for axis, at in zip(domain.axes, cell, strict=True)])
+        key = np.round([*widths, *offset, *abs(moment) / np.linalg.norm(moment)], 6).tobytes()
         if key not in unbounded:
-            unbounded[key] = _unbounded(domain, steps, offset, moment / np.linalg.norm(moment), dipoles.order)
+            unbounded[key] = _unbounded(domain, cell, offset, moment / np.linalg.norm(moment), dipoles.order)
         squares = _squares(domain, taps[taps.slot == n], cell, eps / host)
         shares[n] = squares / (unbounded[key] * (moment @ moment))
     return shares
 
 
 def _unbounded(
-    domain: Domain, steps: list[float], offset: list[float], direction: Floats, order: int
+    domain: Domain, cell: list[int], offset: list[float], direction: Floats, order: int
 ) -> float:
     reach = NEAR_CELLS + 2
-    grid = Grid(*(np.arange(-reach, reach + 1) * step for step in steps))
-    axes = tuple(Axis(nodes, ("pec", "pec")) for nodes in grid.nodes)
+    grid = Grid(*(np.arange(-reach, reach + 1) * domain.grid.steps(a)[cell[a]] for a in range(3)))
+    axes = tuple(
+        Axis(nodes, ("pec", "pec"), None if own.stretch is None else own.stretch[:, [at] * 2 * reach])
+        for nodes, own, at in zip(grid.nodes, domain.axes, cell, strict=True)
+    )
     even = replace(domain, grid=grid, medium=Medium.uniform(grid), axes=axes)
     taps = Taps.joined(
         [interpolation(even, c, np.array([offset]), order, 0).scaled(direction[c]) for c in range(3)]
@@ -68,14 +71,15 @@ def _squares(domain: Domain, taps: Taps, cell: list[int], eps: Floats) -> Floats
     from scipy import sparse
     from scipy.sparse.linalg import cg
 
-    steps, stored, firsts = [], [], []
+    steps, shared, stored, firsts = [], [], [], []
     for a, middle in enumerate(cell):
         count = domain.grid.shape[a]
         low, high = max(middle - NEAR_CELLS, 0), min(middle + NEAR_CELLS + 1, count)
-        near = domain.grid.steps(a)[low:high]
-        below, above = near[0] * _FAR[::-1][: 3 * (low > 0)], near[-1] * _FAR[: 3 * (high < count)]
-        steps.append(np.r_[below, near, above])
-        firsts.append(low - below.size)
+        near = domain.axes[a].cell_widths[:, low:high]
+        below, above = near[:, :1] * _FAR[::-1][: 3 * (low > 0)], near[:, -1:] * _FAR[: 3 * (high < count)]
+        for kept, widths in zip((shared, steps), np.hstack([below, near, above]), strict=True):
+            kept.append(widths)
+        firsts.append(low - below.shape[1])
         stored.append((low, high))
     blocks, measures, shares, sources = [], [], [], []
     for c in range(3):
@@ -86,7 +90,7 @@ def _squares(domain: Domain, taps: Taps, cell: list[int], eps: Floats) -> Floats
             np.clip(start + np.arange(count), low, min(high - (a == c), domain.grid.shape[a] - 1))
             for a, (start, count, (low, high)) in enumerate(zip(starts, counts, stored, strict=True))
         ]
-        widths = [own if a == c else (own[1:] + own[:-1]) / 2 for a, own in enumerate(steps)]
+        widths = [steps[a] if a == c else (own[1:] + own[:-1]) / 2 for a, own in enumerate(shared)]
         factors = [sparse.eye_array(count) for count in counts]
         factors[c] = sparse.diags_array(1 / steps[c]) @ (
             sparse.eye_array(counts[c], counts[c] - 1) - sparse.eye_array(counts[c], counts[c] - 1, k=-1)

@@ -38,7 +38,9 @@ def bound_modes(stack: Stack, f: int, largest: float, reach: float) -> list[Mode
     ]
     added = (tails[0].size, tails[1].size)
     steps = np.concatenate([tails[0][::-1], stack.steps[1:-1], tails[1]])
-    duals = (steps[1:] + steps[:-1]) / 2
+    below, above = (tail * stack.shared[-end] / stack.steps[-end] for end, tail in enumerate(tails))
+    shared = np.concatenate([below[::-1], stack.shared[1:-1], above])
+    duals = (shared[1:] + shared[:-1]) / 2
     node_eps = np.pad(stack.node_eps[f], added, mode="edge")[1:-1]
     cell_eps = np.pad(stack.cell_eps[f], added, mode="edge")
     nodes = slice(added[0], steps.size + 1 - added[1])

@@ -38,6 +38,7 @@ class Waves:
 class Stack:
     first: int  # the grid's index of the first node
     steps: Floats  # of its cells, with one more at each end
+    shared: Floats  # what each of those adds to the widths of its two nodes together
     shorted: tuple[bool, bool]  # whether a perfect conductor ends it, below and above
     omega: Floats  # Ω of each wavelength
     material_eps: Complexes  # [wavelength, material]
@@ -58,9 +59,11 @@ class Stack:
         below = np.flatnonzero(conducting[: height + 1])[-1]
         above = height + 1 + np.flatnonzero(conducting[height + 1 :])[0]
         first, last = max(below, axis.interior[0]), min(above, axis.interior[1])
+        shared, steps = axis.cell_widths[:, axis.fold(np.arange(first - 1, last + 1), True)[0]]
         return cls(
             int(first),
-            np.diff(axis.positions(np.arange(first - 1, last + 2), False)),
+            steps,
+            shared,
             (bool(first == below), bool(last == above)),
             2 / domain.dt * np.sin(np.pi * domain.dt / wavelengths),
             np.transpose([m.permittivity(wavelengths, domain.dt) for m in materials]),
@@ -78,7 +81,7 @@ class Stack:
 
     @property
     def duals(self) -> Floats:
-        return (self.steps[1:] + self.steps[:-1]) / 2
+        return (self.shared[1:] + self.shared[:-1]) / 2
 
     @property
     def is_lossy(self) -> bool:
@@ -108,7 +111,7 @@ class Stack:
             inward = np.ones_like(z[0])
             if not self.shorted[end]:
                 step, eps = self.steps[-end], node_eps[-end]
-                vertical = np.sqrt(eps * omega**2 - squared + 0j) * step
+                vertical = np.sqrt(eps * omega**2 - squared + 0j) * np.sqrt(step * self.shared[-end])
                 onward = 1 - vertical**2 / 2 + 1j * vertical * np.sqrt(1 - vertical**2 / 4 + 0j)
                 onward = np.where(np.abs(onward) > 1 + 1e-9, 1 / onward, onward)
                 voltage[0], inward = 1, (onward - 1) / (impedance(eps) * step)

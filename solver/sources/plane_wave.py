@@ -39,7 +39,9 @@ class PlaneWave(Source):
         eps = _background(domain, patches)
         count = abs(leaving - entry) + 2 * LEAD
         first = entry - forward * LEAD
-        steps = np.abs(np.diff(domain.axes[axis].positions(first + forward * np.arange(count + 1), False)))
+        along = domain.axes[axis]
+        cells = along.fold(first + forward * np.arange(count) - (forward < 0), True)[0]
+        shared, steps = along.cell_widths[:, np.minimum(cells, along.cells - 1)]
         # H = handedness · (direction × E)
         handedness = forward if electric == (axis + 1) % 3 else -forward
         parts = []
@@ -55,8 +57,8 @@ class PlaneWave(Source):
                 parts.append(
                     Taps.of(patch.magnetic, at_h, patch.sign / width, forward * (at_e[axis] - first))
                 )
-        dual = np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]])
-        mur = _mur_coefficient(2 * np.pi * domain.waveform.centre, eps, steps[-1], domain.dt)
+        dual = np.concatenate([shared[:1], (shared[1:] + shared[:-1]) / 2, shared[-1:]])
+        mur = _mur_coefficient(2 * np.pi * domain.waveform.centre, eps, np.sqrt(steps * shared)[-1], domain.dt)
         return Drive(Taps.joined(parts), line=IncidentLine(domain.dt / (eps * dual), domain.dt / steps, mur))
 
     def _orientation(self, domain: Domain) -> tuple[int, int, int]:

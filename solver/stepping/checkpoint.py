@@ -65,6 +65,7 @@ class Checkpointer:
         arrays += [
             np.array([solve.excitation.scale, *(shares[0].stride for shares in solve.recorders.values())])
         ]
+        arrays += [axis.stretch for axis in domain.axes if axis.stretch is not None]
         if solve.excitation.delays.size:
             arrays += [solve.excitation.delays, solve.excitation.taps.slot]
         for taps in (solve.excitation.taps, *(r.taps for r in solve.recordings.values())):

@@ -1,6 +1,7 @@
 """A complete problem: the domain, its sources and its monitors."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from outcouple.solver.yee.axis import Axis
 from outcouple.solver.yee.boundaries import Boundaries
 from outcouple.solver.yee.domain import STORED_COMPONENTS, Domain
 from outcouple.solver.yee.grid import AXES, Grid
+from outcouple.solver.yee.matching import matched_medium, matched_stretch
 from outcouple.solver.yee.medium import Medium
 
 ABSORBING = Boundaries()
@@ -33,6 +35,7 @@ class Simulation:
         polarization: Literal["TM", "TE"] | None = None,
         bloch: ArrayLike | None = None,
         time_step: float | None = None,
+        kz_squared: ArrayLike | None = None,
     ) -> None:
         if polarization not in STORED_COMPONENTS or (polarization is None) != (grid.dimensions == 3):
             raise SetupError("A 2-D grid needs polarization='TM' or 'TE', and a 3-D grid takes none.")
@@ -63,10 +66,20 @@ class Simulation:
             raise SetupError("There is no source, so every field would be zero.")
         self.sources = tuple(sources)
         self.monitors = dict(monitors or {})
+        if kz_squared is not None:
+            if grid.dimensions == 2:
+                raise SetupError("`kz_squared` needs a 3-D grid.")
+            matched = matched_stretch(grid.steps(2), kz_squared)
+            axes = (*axes[:2], replace(axes[2], stretch=matched))
+            medium = matched_medium(medium, grid.steps(2), matched)
         self._domain = Domain(grid, medium, waveform, axes, polarization, vectors, time_step)
         if time_step is not None and not 0 < time_step <= self._domain.stability_limit:
             limit = self._domain.stability_limit
             raise SetupError(f"time_step = {time_step:g} is not stable: the limit on this grid is {limit:g}.")
+        if (stretch := axes[2].stretch) is not None:
+            # The time step lowers every frequency a little. Cells that are as much taller undo that along z.
+            taller = replace(axes[2], stretch=stretch / np.sinc(waveform.centre * self.dt))
+            self._domain = replace(self._domain, axes=(*axes[:2], taller), time_step=self.dt)
 
     @property
     def grid(self) -> Grid:

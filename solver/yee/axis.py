@@ -18,6 +18,7 @@ from outcouple.solver.yee.boundaries import Absorber, Face
 class Axis:
     nodes: Floats
     faces: tuple[Face, Face]
+    stretch: Floats | None = None  # of the cells' widths, as matching.py gives it
 
     @property
     def cells(self) -> int:
@@ -43,11 +44,15 @@ class Axis:
         return low, self.cells - high
 
     @cached_property
+    def cell_widths(self) -> Floats:
+        """[staggered, cell]: what each cell adds to the widths of its two nodes together, and its own width."""
+        return np.asarray(np.diff(self.nodes) * (np.ones((2, 1)) if self.stretch is None else self.stretch))
+
+    @cached_property
     def _widths(self) -> tuple[Floats, Floats]:
-        steps = np.diff(self.nodes)
-        before, after = (steps[-1], steps[0]) if self.periodic else (0.0, 0.0)
-        dual = (np.append(before, steps) + np.append(steps, after)) / 2
-        return dual, np.append(steps, 0.0)
+        shared, own = self.cell_widths
+        before, after = (shared[-1], shared[0]) if self.periodic else (0.0, 0.0)
+        return (np.append(before, shared) + np.append(shared, after)) / 2, np.append(own, 0.0)
 
     def widths(self, staggered: bool) -> Floats:
         """The length that each sample stands for, for indices 0 to `cells`."""

@@ -68,7 +68,7 @@ class Domain:
         present = self._contents_by_height
         present = present | np.roll(present, -1, axis=0)
         lateral = sum(1 / self.grid.steps(axis).min() ** 2 for axis in (0, 1))
-        wave_numbers = 4 * (lateral + (self.grid.dimensions == 3) / self.grid.steps(2) ** 2)
+        wave_numbers = 4 * (lateral + (self.grid.dimensions == 3) / self.axes[2].cell_widths.prod(axis=0))
         limits = [
             _stable_step(material, float(wave_numbers[present[:, m]].max()))
             for m, material in enumerate(self.medium.materials)

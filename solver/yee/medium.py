@@ -126,7 +126,7 @@ class Medium:
         row_of = self.row_of.copy()
         row_of[i, k] = len(self.weights) + np.arange(i.size)
         twins = (self.materials[m].without_loss(wavelength) for m in lossy)
-        return Medium((*self.materials, *twins), row_of, _Extended(self.weights, rows))
+        return Medium((*self.materials, *twins), row_of, ExtendedRows(self.weights, rows))
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Ints]:
@@ -141,7 +141,7 @@ def _blocks(numbers: Ints, size: int = 512) -> Iterator[Ints]:
 
 
 @dataclass(frozen=True)
-class _Extended:
+class ExtendedRows:
     """A table with more rows, which may have more materials."""
 
     base: RowTable

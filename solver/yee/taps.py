@@ -89,10 +89,18 @@ def points_of(domain: Domain, positions: ArrayLike) -> Floats:
 
 
 def interpolation(domain: Domain, component: int, points: Floats, order: int, slots: ArrayLike) -> Taps:
-    """Lagrange interpolation of a component at each point, through walls and periods as needed."""
+    """Lagrange interpolation of a component at each point, through walls and periods as needed.
+
+    A grid slows a wave by cos(kh/2) along each axis, so a source on it emits that much too strongly. On a
+    matched grid the four points therefore also blur by the root of that, which takes a variance of h² / 8.
+    """
     if order not in (2, 4):
         raise SetupError(f"The interpolation order is 2 or 4, not {order!r}.")
     stored, weight, turn = [], np.ones((len(points), 1, 1, 1)), np.zeros((len(points), 1, 1, 1), int)
+    if (stretch := domain.axes[2].stretch) is not None:
+        cells = np.searchsorted(domain.axes[2].nodes[1:-1], points[:, 2], side="right")
+        impedance = np.sqrt(stretch[1] / stretch[0])[cells].reshape(weight.shape)
+        weight = weight * impedance ** (0.5 if is_staggered(component, 2) else -0.5)
     for a, axis in enumerate(domain.axes):
         staggered, count = is_staggered(component, a), order if a < domain.grid.dimensions else 1
         if (
@@ -108,8 +116,12 @@ def interpolation(domain: Domain, component: int, points: Floats, order: int, sl
         where = axis.positions(index, staggered)
         index, factor, turns = axis.fold(index, staggered)
         for m in range(count):
-            for other in set(range(count)) - {m}:
-                factor[:, m] *= (points[:, a] - where[:, other]) / (where[:, m] - where[:, other])
+            others = np.delete(where, m, axis=1)
+            offsets = points[:, a, None] - others
+            polynomial = offsets.prod(axis=1)
+            if stretch is not None and count == 4:
+                polynomial += offsets.sum(axis=1) * (where[:, 2] - where[:, 1]) ** 2 / 8
+            factor[:, m] *= polynomial / (where[:, m, None] - others).prod(axis=1)
         if domain.bloch is None or not domain.bloch[:, a].any():
             turns = np.zeros_like(turns)
         elif np.abs(turns).max() > TURNS // 2:

@@ -9,13 +9,15 @@ import numpy as np
 
 from outcouple.geometry import Layers, Scene, build_mesh, read_surfaces, voxelize
 from outcouple.solver import SOLVER_VERSION
+from outcouple.solver.arrays import Floats, Ints
 from outcouple.solver.materials import Material
 from outcouple.solver.yee.grid import Grid
 from outcouple.workflow.cache.store import digest
+from outcouple.workflow.engines.fdtd.matching import matched_kz_squared
 from outcouple.workflow.engines.interface import Files, Frozen
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 6
+RUN_VERSION = 7
 TOLERANCE = 1e-3  # of the stop rule
 
 
@@ -89,6 +91,7 @@ class Problem(Frozen):
     precision: Literal["single", "half"] = "single"
     tolerance: float = TOLERANCE
     max_time: float | None = None  # as the distance that light travels
+    bulk_kz_squared: float | None = None  # of a bulk run, which is matched as its dipole's own cell is
 
     @cached_property
     def voxels(self) -> VoxelJob | None:
@@ -99,9 +102,22 @@ class Problem(Frozen):
         mesh = self.mesh.key if self.mesh else None
         return digest(SOLVER_VERSION, RUN_VERSION, mesh, self.model_dump_json(exclude={"mesh"}))
 
+    def kz_squared_in(self, cells: Ints) -> Floats:
+        """Of the wave that crosses each of these cells along z without error."""
+        if self.bulk_kz_squared is not None:
+            return np.full(cells.size, self.bulk_kz_squared)
+        domain, z = self.domain, np.array(self.domain.z)
+        scene = self.mesh.scene if self.mesh else Scene(layers=self.layers)
+        sides = None if domain.side_absorber else np.array([domain.nx * domain.dx, domain.ny * domain.dy])
+        return matched_kz_squared(scene, self.materials, self.centre, (z[cells] + z[cells + 1]) / 2, sides)
+
+    @cached_property
+    def kz_squared(self) -> tuple[float, ...]:
+        return tuple(self.kz_squared_in(np.arange(self.domain.shape[2])).tolist())
+
     @cached_property
     def time_step(self) -> float:
-        """The one that the solver will choose, unless a material's poles ask for less."""
+        """Nearly the one that the solver will choose, unless a material's poles ask for less."""
         domain, z = self.domain, np.array(self.domain.z)
         centres = (z[1:] + z[:-1]) / 2
         eps = np.array([np.inf if m.perfect_conductor else m.eps_inf for m in self.materials])

@@ -132,8 +132,10 @@ def bulk_runs(problem: Problem, position: Point, axis: str, order: int, host: in
     eps, wavelengths = material.permittivity(problem.wavelengths), np.array(problem.wavelengths)
     near_field = 2 * np.pi * eps.imag / abs(eps) ** 2.5 * (wavelengths / (2 * np.pi)) ** 3 / math.prod(steps)
     clear = Material(float(material.permittivity(problem.centre).real))
+    cell = np.array([bisect_right(problem.domain.z, position[2]) - 1])
+    shared = problem.wavelengths, problem.centre, problem.time_step, float(problem.kz_squared_in(cell)[0])
     return tuple(
-        _bulk_run(own, steps, offsets, axis, order, problem.wavelengths, problem.centre, problem.time_step)
+        _bulk_run(own, steps, offsets, axis, order, *shared)
         for own in [*[clear] * bool(near_field.max() > _FAINT_NEAR_FIELD), material]
     )
 
@@ -148,18 +150,26 @@ def _bulk_run(
     wavelengths: tuple[float, ...],
     centre: float,
     time_step: float,
+    kz_squared: float,
 ) -> DipoleRun:
-    # Space is isotropic, so the axes are put in one order: the dipole's own first.
-    own = "xyz".index(axis)
-    others = sorted((steps[a], offsets[a]) for a in range(3) if a != own)
-    sorted_steps, (x, y, z) = zip((steps[own], offsets[own]), *others, strict=True)
-    domain = bulk_domain(sorted_steps, centre / refractive_index(host, centre).real)
+    # x and y are alike, so they are put in one order: the dipole's own first.
+    first, second = sorted(range(2), key=lambda a: ("xy"[a] != axis, steps[a], offsets[a]))
+    position = offsets[first], offsets[second], offsets[2]
+    domain = bulk_domain((steps[first], steps[second], steps[2]), centre / refractive_index(host, centre).real)
     problem = Problem(
-        domain=domain, layers=Layers(), materials=(host,), wavelengths=wavelengths, centre=centre
+        domain=domain,
+        layers=Layers(),
+        materials=(host,),
+        wavelengths=wavelengths,
+        centre=centre,
+        bulk_kz_squared=kz_squared,
     )
-    mirrors = "".join(name for name, offset in zip("xyz", (x, y, z), strict=True) if offset == 0)
-    # Rounded, so that nearly equal time steps share a run.
-    time_step = float(f"{min(time_step, problem.time_step):.3g}")
     return DipoleRun(
-        problem=problem, position=(x, y, z), axis="x", order=order, mirrors=mirrors, time_step=time_step
+        problem=problem,
+        position=position,
+        axis="z" if axis == "z" else "x",
+        order=order,
+        mirrors="".join(name for name, offset in zip("xyz", position, strict=True) if offset == 0),
+        # Rounded, so that nearly equal time steps share a run.
+        time_step=float(f"{min(time_step, problem.time_step):.3g}"),
     )

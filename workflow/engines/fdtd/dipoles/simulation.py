@@ -58,9 +58,10 @@ class Setup:
         run, problem = self.run, self.run.problem
         walls: dict[str, Face] = {axis: "pec" if axis in electric else "pmc" for axis in run.mirrors}
         parts = *self._solved_part, _pulse(problem), [source], monitors, _boundaries(problem, walls)
-        simulation = Simulation(*parts)
+        matched = problem.kz_squared[run.first_cells[2] :]
+        simulation = Simulation(*parts, kz_squared=matched)
         if run.time_step and run.time_step < simulation.dt:
-            return Simulation(*parts, time_step=run.time_step)
+            return Simulation(*parts, time_step=run.time_step, kz_squared=matched)
         return simulation
 
     def arrays(self, result: Result, absorption: bool) -> dict[str, Array]:
@@ -92,7 +93,7 @@ class Setup:
         """[dipole, region]: what the host's material takes from the near field, over what its bulk would."""
         problem = self.run.problem
         grid, boundaries = problem.domain.grid(), _boundaries(problem, {})
-        whole = Simulation(grid, self.medium, _pulse(problem), [source], {}, boundaries)
+        whole = Simulation(grid, self.medium, _pulse(problem), [source], {}, boundaries, kz_squared=problem.kz_squared)
         is_host = [own == problem.materials[host] for own in problem.materials]
         return np.asarray(static_shares(whole, source) * is_host)
 

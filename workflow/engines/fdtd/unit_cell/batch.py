@@ -104,6 +104,7 @@ def _solve_part(
         {"probes": solver.TimeProbe(cell.probes, order=cell.run.order, host=cell.probe_hosts)},
         solver.Boundaries("periodic", "periodic", z_faces(problem)),
         bloch=[cell.bloch_vector(wave) for wave in waves],
+        kz_squared=problem.kz_squared,
     )
     echo = 2 * problem.highest_index * (domain.core[1] - domain.core[0])
     window = max((_WINDOW_PERIODS if problem.mesh else _FLAT_WINDOW_PERIODS) * problem.centre, echo)

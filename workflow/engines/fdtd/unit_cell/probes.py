@@ -114,7 +114,7 @@ class UnitCell:
         x, y, z = (fields[:, c::3] for c in range(3))
         products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
         factors = np.vstack(
-            [binning * density * self._solid_angle(omega, cosine), run.blurred_weights @ binning * density]
+            [binning * density * self._solid_angle(omega, cosine, dt), run.blurred_weights @ binning * density]
         )
         tensor = factors @ products  # [product, bin or the whole spectrum, probe]
         by_site = []
@@ -155,7 +155,7 @@ class UnitCell:
         density, cosine = self._density(wave, omega, dt)
         power = np.sum(abs(mixed.transform(omega)) ** 2, axis=1) / self._bulk_power.mean()
         return float(
-            self.run.blurred_weights @ binning @ (power * density * self._solid_angle(omega, cosine))
+            self.run.blurred_weights @ binning @ (power * density * self._solid_angle(omega, cosine, dt))
         )
 
     @cached_property
@@ -181,7 +181,7 @@ class UnitCell:
 
     @cached_property
     def _bulk_power(self) -> Floats:
-        """Of each site's dipole in its own medium, over ω², with the grid's higher density of modes."""
+        """Of each site's dipole in its own medium, over ω². Two points leave the grid's excess of modes in it."""
         domain = self.run.problem.domain
         dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
         squares = (
@@ -189,7 +189,7 @@ class UnitCell:
             * (2 * np.pi / self.run.problem.centre) ** 2
             * (domain.dx**2 + domain.dy**2 + dz**2)
         )
-        return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + squares / 24))
+        return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + (self.run.order == 2) * squares / 24))
 
     def _outer_eps(self, omega: Floats | float, dt: float = 0.0) -> Floats:
         problem = self.run.problem
@@ -206,19 +206,22 @@ class UnitCell:
         cosine = np.sqrt(np.maximum(1 - lateral @ lateral / (index * on_grid) ** 2, 0))
         held = np.maximum(cosine, GRAZING_COSINE / 2)
         admittance = index * (held if wave.polarization == "s" else 1 / held)
-        # E and H are half a cell apart, and the grid's wave vectors crowd together away from the normal.
+        # E and H are half a cell apart, which the matched widths undo at one angle. The grid's wave vectors
+        # crowd together away from the normal.
+        step = np.diff(domain.z)[self._end]
         half_phases = np.broadcast_arrays(
-            index * on_grid * cosine * np.diff(domain.z)[self._end], *(lateral * (domain.dx, domain.dy))
+            index * on_grid * cosine * step, *(lateral * (domain.dx, domain.dy))
         )
         along_z, along_x, along_y = np.sqrt(np.maximum(1 - np.square(half_phases) / 4, 0))
+        along_z = along_z / math.sqrt(1 - self.run.problem.kz_squared[self._end] * step**2 / 4)
         width = self.pulse.bandwidth * 2 * np.pi / self.pulse.wavelength
         source = 2 * np.pi / width**2 * np.exp(-(((omega - 2 * np.pi / self.pulse.wavelength) / width) ** 2))
         density = admittance * along_z / (along_x * along_y * 8 * np.pi**2 * source * on_grid**2)
         return density * (cosine > GRAZING_COSINE / 2), cosine
 
-    def _solid_angle(self, omega: Floats, cosine: Floats) -> Floats:
+    def _solid_angle(self, omega: Floats, cosine: Floats, dt: float) -> Floats:
         """The area of wave vectors for each steradian."""
-        return np.asarray(self._outer_eps(omega) * omega**2 * cosine)
+        return np.asarray(self._outer_eps(omega, dt) * (2 / dt * np.sin(omega * dt / 2)) ** 2 * cosine)
 
     def _binning(self, ringing: Ringing) -> tuple[Floats, Floats]:
         """Frequencies, and the matrix [bin, frequency] that averages over triangular bins."""

@@ -1,0 +1,45 @@
+"""Widths along z with which one wave crosses each cell without error.
+
+For a lateral wave vector and a polarisation, the grid is a ladder of series and shunt elements. A cell of
+height h is exactly a piece of line with the wave number kz if, with x = kz h / 2, its series element counts
+as h sin(2x) / 2x long, and the shunt elements at its two ends as h tan(x) / x together. For any other wave
+the error goes as the difference of their kz², where the plain grid's goes as kz² itself. Only the widths
+change, so the scheme keeps its energy, its reciprocity and its cost.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outcouple.solver.arrays import Floats
+from outcouple.solver.errors import SetupError
+from outcouple.solver.yee.medium import ExtendedRows, Medium
+
+_LARGEST_HALF_PHASE = 1.0  # a wave with fewer than π cells a wavelength is matched as one with that many
+_ALIKE = 2e-3  # two cells whose factors differ by less weigh alike on the node between them
+
+
+def matched_stretch(steps: Floats, kz_squared: ArrayLike) -> Floats:
+    """[staggered, cell]: the factors on each cell's share of its nodes' widths, and on its own width."""
+    squares = np.asarray(kz_squared, dtype=float)
+    if squares.shape not in ((), steps.shape) or not np.isfinite(squares).all():
+        raise SetupError("`kz_squared` needs a finite number for each cell along z, or one for all.")
+    half_phase = np.sqrt(np.clip(squares * steps**2 / 4, -(_LARGEST_HALF_PHASE**2), _LARGEST_HALF_PHASE**2) + 0j)
+    return np.asarray((np.sinc(half_phase / np.pi) * np.cos(half_phase) ** [[-1], [1]]).real)
+
+
+def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
+    """On a node, the materials below and above it count by their stretched widths. Ez says which are where."""
+    row_of, added, count = medium.row_of.copy(), [], len(medium.weights)
+    for k in np.flatnonzero(abs(np.diff(stretch[0])) > _ALIKE):
+        pairs, number = np.unique(medium.row_of[:, k : k + 2], axis=0, return_inverse=True)
+        table, place = medium.rows(pairs)
+        sides = table[place, 2] * steps[k : k + 2, None, None]  # [pair, below or above, material, y]
+        if np.array_equal(sides[:, 0] > 0, sides[:, 1] > 0):
+            continue
+        excess = stretch[0, k : k + 2] / np.average(stretch[0, k : k + 2], weights=steps[k : k + 2]) - 1
+        rows = table[place[:, 1]]
+        rows[:, :2] *= (1 + np.einsum("s,psmy->pmy", excess, sides) / (sides.sum(axis=1) + 1e-300))[:, None]
+        row_of[:, k + 1] = count + number.ravel()
+        count += len(rows)
+        added.append(rows)
+    return Medium(medium.materials, row_of, ExtendedRows(medium.weights, np.concatenate(added))) if added else medium
