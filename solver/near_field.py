@@ -1,13 +1,16 @@
 """Where the quasi-static field of a dipole lies. An absorbing host takes unbounded power from it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.arrays import Array, Floats, Ints
+from outcouple.solver.materials import Material
 from outcouple.solver.sources.dipoles import Dipoles
 from outcouple.solver.stepping.simulation import Simulation
 from outcouple.solver.yee.axis import Axis
+from outcouple.solver.yee.coupling import Coupling, coupling
 from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.grid import Grid
 from outcouple.solver.yee.medium import Medium
@@ -35,24 +38,30 @@ def static_shares(simulation: Simulation, dipoles: Dipoles) -> Floats:
         np.broadcast_to(dipoles.host, len(points)),
     )
     shares, unbounded = np.zeros((len(points), len(materials))), {}
-    for n, (point, moment, host) in enumerate(zip(points, moments, hosts, strict=True)):
-        cell = [
-            int(np.searchsorted(axis.nodes, at + 1e-9)) - 1
-            for axis, at in zip(domain.axes, point, strict=True)
-        ]
+    cells = np.transpose([np.searchsorted(domain.axes[a].nodes, points[:, a] + 1e-9) - 1 for a in range(3)])
+    coupled = _static_coupling(domain, eps, cells[:, 0])
+    for n, (point, cell, moment, host) in enumerate(zip(points, cells.tolist(), moments, hosts, strict=True)):
         offset = [point[a] - domain.axes[a].nodes[cell[a]] for a in range(3)]
         widths = np.ravel([axis.cell_widths[:, at] for axis, at in zip(domain.axes, cell, strict=True)])
         key = np.round([*widths, *offset, *abs(moment) / np.linalg.norm(moment)], 6).tobytes()
         if key not in unbounded:
             unbounded[key] = _unbounded(domain, cell, offset, moment / np.linalg.norm(moment), dipoles.order)
-        squares = _squares(domain, taps[taps.slot == n], cell, eps / host)
+        squares = _squares(domain, taps[taps.slot == n], cell, eps / host, coupled)
         shares[n] = squares / (unbounded[key] * (moment @ moment))
     return shares
 
 
-def _unbounded(
-    domain: Domain, cell: list[int], offset: list[float], direction: Floats, order: int
-) -> float:
+def _static_coupling(domain: Domain, eps: Floats, planes: Ints) -> Coupling | None:
+    if not domain.medium.off_diagonal:
+        return None
+    materials = zip(eps.tolist(), domain.medium.materials, strict=True)
+    wavelength = domain.medium.off_diagonal.wavelength
+    still = tuple(own if own.is_metal(wavelength) else Material(value) for value, own in materials)
+    static = replace(domain, medium=replace(domain.medium, materials=still), time_step=domain.dt)
+    return coupling(static, range(planes.min() - NEAR_CELLS, planes.max() + NEAR_CELLS + 1))
+
+
+def _unbounded(domain: Domain, cell: list[int], offset: list[float], direction: Floats, order: int) -> float:
     reach = NEAR_CELLS + 2
     grid = Grid(*(np.arange(-reach, reach + 1) * domain.grid.steps(a)[cell[a]] for a in range(3)))
     axes = tuple(
@@ -66,43 +75,65 @@ def _unbounded(
     return float(_squares(even, taps, [reach] * 3, np.ones(1))[0])
 
 
-def _squares(domain: Domain, taps: Taps, cell: list[int], eps: Floats) -> Floats:
+def _squares(
+    domain: Domain, taps: Taps, cell: list[int], eps: Floats, coupled: Coupling | None = None
+) -> Floats:
     """∫|E|² by material, from Poisson's equation on the nodes round a cell."""
     from scipy import sparse
-    from scipy.sparse.linalg import cg
 
-    steps, shared, stored, firsts = [], [], [], []
-    for a, middle in enumerate(cell):
-        count = domain.grid.shape[a]
-        low, high = max(middle - NEAR_CELLS, 0), min(middle + NEAR_CELLS + 1, count)
-        near = domain.axes[a].cell_widths[:, low:high]
-        below, above = near[:, :1] * _FAR[::-1][: 3 * (low > 0)], near[:, -1:] * _FAR[: 3 * (high < count)]
-        for kept, widths in zip((shared, steps), np.hstack([below, near, above]), strict=True):
-            kept.append(widths)
-        firsts.append(low - below.shape[1])
-        stored.append((low, high))
-    blocks, measures, shares, sources = [], [], [], []
+    low, high = np.maximum(np.subtract(cell, NEAR_CELLS), 0), np.add(cell, NEAR_CELLS + 1)
+    high = np.minimum(high, domain.grid.shape)
+    widths = [_widths(axis, *ends) for axis, *ends in zip(domain.axes, low, high, strict=True)]
+    firsts = low - _FAR.size * (low > 0)
+    others = coupled.samples if coupled else Taps.joined([])
+    beside = np.column_stack([others.i, others.j, others.k])
+    is_near, places = np.all((low < beside) & (beside < high), axis=1), np.full(len(others), -1)
+    blocks, measures, shares, sources, numbered = [], [], [], [], 0
     for c in range(3):
         # Along its own axis a component lies in the cells, and along the others on the inner nodes.
-        counts = [own.size - (a != c) for a, own in enumerate(steps)]
-        starts = [first + (a != c) for a, first in enumerate(firsts)]
-        index = [
-            np.clip(start + np.arange(count), low, min(high - (a == c), domain.grid.shape[a] - 1))
-            for a, (start, count, (low, high)) in enumerate(zip(starts, counts, stored, strict=True))
-        ]
-        widths = [steps[a] if a == c else (own[1:] + own[:-1]) / 2 for a, own in enumerate(shared)]
-        factors = [sparse.eye_array(count) for count in counts]
-        factors[c] = sparse.diags_array(1 / steps[c]) @ (
+        counts = [own.shape[1] - (a != c) for a, own in enumerate(widths)]
+        starts = firsts + (np.arange(3) != c)
+        lasts = np.minimum(high - (np.arange(3) == c), np.subtract(domain.grid.shape, 1))
+        index = [np.clip(starts[a] + np.arange(counts[a]), low[a], lasts[a]) for a in range(3)]
+        lengths = [own[1] if a == c else (own[0, 1:] + own[0, :-1]) / 2 for a, own in enumerate(widths)]
+        factors: list[Any] = [sparse.eye_array(count) for count in counts]
+        factors[c] = sparse.diags_array(1 / lengths[c]) @ (
             sparse.eye_array(counts[c], counts[c] - 1) - sparse.eye_array(counts[c], counts[c] - 1, k=-1)
         )
         blocks.append(sparse.kron(factors[0], sparse.kron(factors[1], factors[2], "csr"), "csr"))
-        measures.append(np.einsum("i,j,k->ijk", *widths).ravel())
+        measures.append(np.einsum("i,j,k->ijk", *lengths).ravel())
         shares.append(domain.medium.at(c, *(at.ravel() for at in np.meshgrid(*index, indexing="ij"))))
         own, source = taps[taps.component == c], np.zeros(counts)
         np.add.at(source, (own.i - starts[0], own.j - starts[1], own.k - starts[2]), own.weight)
         sources.append(source.ravel())
+        chosen = is_near & (others.component == c)
+        places[chosen] = numbered + np.ravel_multi_index((beside[chosen] - starts).T, counts)
+        numbered += source.size
     gradient, volume, share = sparse.vstack(blocks).tocsr(), np.concatenate(measures), np.concatenate(shares)
-    matrix = (gradient.T @ sparse.diags_array(volume * (share @ eps)) @ gradient).tocsr()
-    charge: Array = gradient.T @ np.concatenate(sources)
-    potential, _ = cg(matrix, charge, rtol=1e-7, M=sparse.diags_array(1 / matrix.diagonal()))
-    return np.asarray(((gradient @ potential) ** 2 * volume) @ share)
+    links = None
+    if coupled and is_near.any():
+        among, places = coupled.matrix[is_near][:, is_near].tocoo(), places[is_near]
+        links = sparse.csc_array((among.data, (places[among.row], places[among.col])), (numbered, numbered))
+    field = _static_field(gradient, volume * (share @ eps), links, np.concatenate(sources))
+    return np.asarray((field**2 * volume) @ share)
+
+
+def _widths(axis: Axis, low: int, high: int) -> Floats:
+    """`Axis.cell_widths` of the near cells, between those that stand for the rest of space."""
+    near = axis.cell_widths[:, low:high]
+    return np.hstack(
+        [*[near[:, :1] * _FAR[::-1]] * int(low > 0), near, *[near[:, -1:] * _FAR] * int(high < axis.cells)]
+    )
+
+
+def _static_field(gradient: Any, capacities: Floats, links: Any, moments: Floats) -> Array:
+    """With `links`, E is (1 + links) times what the diagonal alone would give for the same D."""
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, cg, splu
+
+    matrix = (gradient.T @ sparse.diags_array(capacities) @ gradient).tocsr()
+    scaling = sparse.diags_array(1 / matrix.diagonal())
+    if links is not None:
+        undo = splu(links + sparse.eye_array(capacities.size, format="csc")).solve
+        matrix = LinearOperator(matrix.shape, lambda own: gradient.T @ (capacities * undo(gradient @ own)))
+    return np.asarray(gradient @ cg(matrix, gradient.T @ moments, rtol=1e-7, M=scaling)[0])

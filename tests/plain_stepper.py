@@ -1,8 +1,10 @@
 """A Yee solver in plain NumPy and double precision: the reference for both back ends.
 
-It takes the absorbers' tables and the sources' currents from the product. Walls, Bloch phases, materials and
-poles are written out afresh from the equations, on whole arrays.
+It takes the absorbers' tables and the sources' currents from the product. Walls, Bloch phases, materials,
+poles and the full tensor are written out afresh from the equations, on whole arrays.
 """
+
+from itertools import product
 
 import numpy as np
 
@@ -39,6 +41,54 @@ def _along(values, axis):
     return values.reshape([-1 if a == axis else 1 for a in range(3)])
 
 
+def _off_diagonal(domain, member, weights, inverse_gain):
+    """The function from the diagonal change of E to the rest of it."""
+    tensor, axes, materials = domain.medium.off_diagonal, domain.axes, domain.medium.materials
+    if tensor is None:
+        return lambda change: 0
+    whole, instant, metal = np.tensordot(
+        np.transpose([(m.permittivity(460.0).real, m.eps_inf, m.is_metal(460.0)) for m in materials]),
+        weights,
+        1,
+    )
+    factor, volume = whole / instant * (metal == 0), np.ones_like(whole)
+    for c, a in product(range(3), repeat=2):
+        index, (low, high) = np.arange(axes[a].size), axes[a].interior
+        is_held = (index == 0) & (a != c) & (axes[a].faces[0] == "pec")
+        factor[c] *= _along((low <= index) & (index < high) & ~is_held, a)
+        volume[c] *= _along(axes[a].widths(a == c)[index], a)
+    entries = tensor.rows[tensor.row_of].transpose(2, 3, 0, 4, 1) * volume[:, None]
+
+    def beside(values, c, b, ahead, behind, phases=False):
+        for a, way in [(c, 1)] * ahead + [(b, -1)] * behind:
+            wrapped = (domain.period_phases[member, a] ** way if phases else 1) * axes[a].periodic
+            ends = np.arange(axes[a].size) == (axes[a].size - 1 if way > 0 else 0)
+            values = np.roll(values, -way, a) * _along(np.where(ends, wrapped, 1), a)
+        return values
+
+    links = {}
+    for c, n, *sides in product(range(3), *[(0, 1)] * 3):
+        link = c, (b := (c + 1 + n) % 3), *sides
+        links[link] = (
+            (entries[c, n] + beside(entries[b, 1 - n], *link)) / 8 * factor[c] * beside(factor[b], *link)
+        )
+    scale, sums = np.sqrt(inverse_gain / volume), np.zeros_like(volume)
+    for link, values in links.items():
+        sums[link[0]] += abs(values) * scale[link[0]] * beside(scale[link[1]], *link) / 0.9
+    for link in links:
+        links[link] /= (
+            np.maximum(np.maximum(sums[link[0]], beside(sums[link[1]], *link)), 1) * volume[link[0]]
+        )
+
+    def rest(change):
+        total = np.zeros_like(change)
+        for link, values in links.items():
+            total[link[0]] += values * beside((change * inverse_gain)[link[1]], *link, phases=True)
+        return total
+
+    return rest
+
+
 def _member(simulation, member, steps):
     domain = simulation._domain
     dt, axes, medium = domain.dt, domain.axes, domain.medium
@@ -57,7 +107,7 @@ def _member(simulation, member, steps):
             sigma[c] += eps[c] * _along(absorbers.added_loss(axis, a == c, domain.face_indices(a)), a)
     open_to_fields = sum(w * m.perfect_conductor for w, m in pairs) == 0
     poles = [[w, pole, 0, 0] for w, m in pairs for pole in m.poles]  # with P now, and a step ago
-    memory = {}
+    memory, rest = {}, _off_diagonal(domain, member, weights, eps + sigma * dt / 2)
 
     def filtered(values, key, decay, feed, gain):
         psi = memory.get(key, 0)
@@ -102,5 +152,6 @@ def _member(simulation, member, steps):
             force = dt**2 * (pole.strength * w * e - pole.resonance**2 * now)
             state[2:] = (2 * now - (1 - friction) * before + force) / (1 + friction), now
             change -= state[2] - now
-        e = open_to_fields * ((eps - sigma * dt / 2) * e + change) / (eps + sigma * dt / 2)
+        change = open_to_fields * (change - sigma * dt * e) / (eps + sigma * dt / 2)
+        e = e + change + rest(change)
     return np.concatenate([e, h])

@@ -1,5 +1,7 @@
 """Small problems that between them use every feature of the kernels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,7 @@ from outcouple.solver import (
     Simulation,
     TimeProbe,
 )
+from outcouple.solver.yee.medium import OffDiagonal
 
 BACKENDS = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 WAVELENGTHS = np.array([440.0, 460.0, 480.0])
@@ -51,13 +54,23 @@ def mixture(grid, materials):
     return Medium.from_weights(materials, weights / weights.sum(axis=1, keepdims=True))
 
 
-def scene(shape, boundaries, materials=(GAN, VACUUM), sheet=False, **more):
+def with_slopes(grid, medium):
+    """Off-diagonal entries in a tenth of the cells, some of them too large to be kept whole."""
+    random, (nx, ny, nz) = np.random.default_rng(2), grid.shape
+    rows = random.normal(0, 0.2, (40, 3, 2, ny)) * (random.random((40, 3, 2, ny)) < 0.1)
+    return replace(medium, off_diagonal=OffDiagonal(random.integers(40, size=(nx, nz)), rows, 460.0))
+
+
+def scene(shape, boundaries, materials=(GAN, VACUUM), sheet=False, slopes=False, **more):
     grid = uneven_grid(*shape)
+    medium = mixture(grid, materials)
+    if slopes:
+        medium, more["kz_squared"] = with_slopes(grid, medium), np.linspace(-1e-3, 1e-3, shape[2])
     direction = {None: (1, 2, 3), "TM": "z", "TE": (1, 2, 0)}[more.get("polarization")]
     sources = [Dipole((0, 7, -5), direction), Dipole((-40, -30, 20), direction, 0.5, order=2)]
     if sheet:
         sources.append(CurrentSheet(40, [1e-4, 2e-4j]))
-    return Simulation(grid, mixture(grid, materials), PULSE, sources, boundaries=boundaries, **more)
+    return Simulation(grid, medium, PULSE, sources, boundaries=boundaries, **more)
 
 
 def conductors():
@@ -88,11 +101,17 @@ SCENES = {
     "bloch along z": lambda: scene(
         (16, 8, 6), Boundaries(THIN, "periodic", "periodic"), bloch=(0, 0.003, 0.005)
     ),
+    "slopes": lambda: scene(
+        (16, 15, 14), Boundaries(("pmc", THIN), ("pec", THIN), THIN), (GAN, DISPERSIVE, SILVER), slopes=True
+    ),
+    "bloch slopes": lambda: scene(
+        (15, 7, 14), Boundaries("periodic", "periodic", THIN), sheet=True, slopes=True, bloch=BLOCH
+    ),
     "TM": lambda: scene((22, 27), Boundaries(THIN, UNIAXIAL), (GAN, DISPERSIVE), polarization="TM"),
     "TE": lambda: scene((22, 27), Boundaries(UNIAXIAL, THIN), (GAN, DISPERSIVE), polarization="TE"),
     "TE bloch": lambda: scene((22, 9), Boundaries(THIN, "periodic"), polarization="TE", bloch=(0, 0.004, 0)),
 }
-FUSABLE = ["cpml", "walls", "mirrors", "poles", "conductors", "lossy absorbers", "ring"]
+FUSABLE = ["cpml", "walls", "mirrors", "poles", "conductors", "lossy absorbers", "ring", "slopes"]
 
 
 def monitored_led(below=SILVER):

@@ -10,25 +10,27 @@ from outcouple.solver.arrays import Floats, Ints
 QUANTUM = 2.0**-20
 
 
-def average_plane(canvas: Canvas) -> tuple[Floats, Floats]:
-    """The fill [z, component, region, y] and normal_squared [z, component, y] of a canvas one cell wide."""
+def average_plane(canvas: Canvas) -> tuple[Floats, ...]:
+    """The fill, normal_squared and normal_products [z, component, ..., y] of a canvas one cell wide."""
     regions = canvas.palette.shape[1]
     interfaces = canvas.finish()
     _, ny, nz = (axis.cells for axis in canvas.axes)
     fill = np.zeros((nz, 3, regions, ny))
-    normal_squared = np.zeros((nz, 3, ny), np.float32)
+    normals = np.zeros((nz, 3, 3, ny), np.float32)
     for c in range(3):
         (_, along_x), *others = (axis.shares(staggered=a == c) for a, axis in enumerate(canvas.axes))
         _add_volumes(fill, c, canvas.colour, canvas.palette, along_x, *others[0], *others[1])
-        box, mean = _mean_normal_squared(canvas, interfaces, c)
+        box, mean = _mean_normals(canvas, interfaces, c)
         k, j = np.divmod(box, ny)
         # A box of one region has no interface, whatever touches its walls.
-        normal_squared[k, c, j] = _quantised(mean) * (fill[k, c, :, j].max(axis=1) < 1 - QUANTUM / 2)
-    return _quantised(fill), normal_squared
+        normals[k, c, :, j] = _quantised(mean) * (
+            fill[k, c, :, j].max(axis=1, keepdims=True) < 1 - QUANTUM / 2
+        )
+    return _quantised(fill), normals[:, :, 0], normals[:, :, 1:] + 0
 
 
-def _mean_normal_squared(canvas: Canvas, interfaces: Interfaces, c: int) -> tuple[Ints, Floats]:
-    """The boxes (k ny + j) that hold an interface, and the mean over it.
+def _mean_normals(canvas: Canvas, interfaces: Interfaces, c: int) -> tuple[Ints, Floats]:
+    """The boxes (k ny + j) that hold an interface, and the means over it of n[c] n[c + m], as [box, m].
 
     A piece counts by its area times a tent that falls to zero on the box's walls. A face that moves into
     a box then changes the mean gradually, and one on its wall does not count.
@@ -37,9 +39,10 @@ def _mean_normal_squared(canvas: Canvas, interfaces: Interfaces, c: int) -> tupl
         axis.boxes(interfaces.position[:, a], a == c) for a, axis in enumerate(canvas.axes)
     )
     weight, box = interfaces.area * x * y * z, k * canvas.axes[1].cells + j
-    total, squares = np.bincount(box, weight), np.bincount(box, weight * interfaces.normal_squared[:, c])
+    total, normal = np.bincount(box, weight), interfaces.normal
+    products = interfaces.normal_squared[:, c], *(normal[:, c] * normal[:, (c + m) % 3] for m in (1, 2))
     held = np.flatnonzero(total > 0)
-    return held, squares[held] / total[held]
+    return held, np.transpose([np.bincount(box, weight * own)[held] / total[held] for own in products])
 
 
 def _quantised(values: Floats) -> Floats:

@@ -36,6 +36,7 @@ class Interfaces:
     position: Floats  # [piece, axis]
     area: Floats
     normal_squared: Floats  # [piece, axis]
+    normal: Floats  # likewise
 
 
 class Canvas:
@@ -72,6 +73,7 @@ class Canvas:
             np.concatenate([np.zeros((0, 3)), *(piece.position for piece in pieces)]),
             np.concatenate([np.zeros(0), *(piece.area for piece in pieces)]),
             np.concatenate([np.zeros((0, 3)), *(piece.normal_squared for piece in pieces)]),
+            np.concatenate([np.zeros((0, 3)), *(piece.normal for piece in pieces)]),
         )
 
     def _mix(self) -> list[Interfaces]:
@@ -94,7 +96,8 @@ class Canvas:
         seen = np.flatnonzero(visible * moments[:, AREA] > 0)
         means = moments[seen] / moments[seen, AREA, None]
         area = visible[seen] * moments[seen, AREA]
-        return [Interfaces(means[:, CENTROID : CENTROID + 3], area, means[:, NORMAL_SQUARED:])]
+        position, normal = means[:, CENTROID : CENTROID + 3], means[:, NORMAL : NORMAL + 3]
+        return [Interfaces(position, area, means[:, NORMAL_SQUARED:], normal)]
 
     def _flat_face(self, axis: int, edge: int) -> Interfaces:
         """The face is an interface as far as the skins on its two sides differ."""
@@ -105,7 +108,8 @@ class Canvas:
         for other, index in zip((a for a in range(3) if a != axis), differing, strict=True):
             position[:, other] = self.axes[other].centres[index]
             area *= np.diff(self.axes[other].edges)[index]
-        return Interfaces(position, area, np.broadcast_to(np.eye(3)[axis], position.shape))
+        normal = np.broadcast_to(np.eye(3)[axis], position.shape)
+        return Interfaces(position, area, normal, normal)
 
 
 def _overlay(

@@ -101,15 +101,15 @@ class Slicer:
         cells = np.flatnonzero((marks[:-2:2] < high) & (marks[3::2] > low))
         return range(cells[0], cells[-1] + 1)
 
-    def flat(self) -> tuple[Floats, Floats]:
-        """The fill and the squared normals of the layers alone, at every height, for one cell along y."""
+    def flat(self) -> tuple[Floats, ...]:
+        """The fill and the normals of the layers alone, at every height, for one cell along y."""
         plane = Plane(self._marks[0][:4], [])
         return self._voxels(plane, self._marks[1][:4], self._marks[2])
 
-    def voxels(self, plane: Plane, heights: range) -> tuple[Floats, Floats]:
+    def voxels(self, plane: Plane, heights: range) -> tuple[Floats, ...]:
         return self._voxels(plane, self._marks[1], self._marks[2][2 * heights.start : 2 * heights.stop + 2])
 
-    def _voxels(self, plane: Plane, y: Floats, z: Floats) -> tuple[Floats, Floats]:
+    def _voxels(self, plane: Plane, y: Floats, z: Floats) -> tuple[Floats, ...]:
         faces: list[list[Floats]] = [[np.zeros(0)], [np.zeros(0)], [np.array(self._layers.interfaces)]]
         for _, body, offsets in plane.copies:
             faces[2].append(np.array(body.filling.interfaces))

@@ -28,7 +28,7 @@ def voxelize(scene: Scene, surfaces: Surfaces, grid: Grid, path: str | Path) -> 
                 heights = slicer.heights(plane)
                 for k in np.flatnonzero(flat_rows < 0):
                     if int(k) not in heights:
-                        flat_rows[k] = table.number(flat[0][k], flat[1][k])
+                        flat_rows[k] = table.number(*(values[k] for values in flat))
                 done[key] = flat_rows.copy()
                 if heights:
                     done[key][heights] = list(map(table.number, *slicer.voxels(plane, heights)))

@@ -18,8 +18,8 @@ from outcouple.solver.arrays import Floats, Ints
 from outcouple.solver.atomic_write import replacing
 from outcouple.solver.materials import Material
 from outcouple.solver.yee.grid import AXES, Grid
-from outcouple.solver.yee.medium import Medium
-from outcouple.solver.yee.smoothing import smoothed_weights
+from outcouple.solver.yee.medium import Medium, OffDiagonal, RowTable
+from outcouple.solver.yee.smoothing import off_diagonal, smoothed_weights
 
 FORMAT, FORMAT_VERSION = "outcouple voxels", 1
 CHUNK_BYTES = 2**17  # rows are compressed together up to this size
@@ -35,6 +35,9 @@ class Voxels:
     region_count: int
     row_count: int
     row_of: Ints
+    has_slopes: bool = (
+        False  # whether any wall is not along an axis. Files without `normal_products` have none
+    )
 
     @classmethod
     def open(cls, path: str | Path) -> "Voxels":
@@ -46,23 +49,31 @@ class Voxels:
                 )
             grid = Grid(*(file[axis][()] for axis in AXES[: file.attrs["dimensions"]]))
             rows, _, regions, _ = file["fill"].shape
-            return cls(path, grid, regions, rows, file["row_of"][()])
+            return cls(path, grid, regions, rows, file["row_of"][()], bool(file.attrs.get("has_slopes")))
 
     def rows(self, numbers: Ints) -> tuple[Floats, Floats]:
         """`fill` [row, component, region, y] and `normal_squared` [row, component, y] of increasing rows."""
         with _reading(self.path) as file:
             return _read(file["fill"], numbers), _read(file["normal_squared"], numbers)
 
-    def medium(self, materials: Sequence[Material], wavelength: float) -> Medium:
-        """What the solver sees with one material for each region, smoothed at `wavelength`."""
+    def medium(self, materials: Sequence[Material], wavelength: float, tensor: bool = False) -> Medium:
+        """What the solver sees with one material for each region, smoothed at `wavelength`.
+
+        Without `tensor`, only the diagonal of the smoothed permittivity is kept.
+        """
         if len(materials) < self.region_count:
             raise GeometryError(
                 f"The voxels have {self.region_count} regions, but {len(materials)} materials."
             )
-        table = _SmoothedRows(self, tuple(materials), wavelength)
-        if self.row_count <= self.rows_in_block:
-            return Medium(table.materials, self.row_of, table[np.arange(self.row_count)])
-        return Medium(table.materials, self.row_of, table)
+        rest = None
+        if tensor and self.has_slopes:
+            rows = self._held_if_small(_OffDiagonalRows(self, tuple(materials), wavelength))
+            rest = OffDiagonal(self.row_of, rows, wavelength)
+        weights = self._held_if_small(_SmoothedRows(self, tuple(materials), wavelength))
+        return Medium(tuple(materials), self.row_of, weights, rest)
+
+    def _held_if_small(self, table: RowTable) -> RowTable:
+        return table[np.arange(self.row_count)] if self.row_count <= self.rows_in_block else table
 
     def section(self, axis: int | Literal["x", "y", "z"], position: float) -> Floats:
         """The fill [region, u, v] in the cells at `position` along `axis`; u and v are the other axes.
@@ -121,6 +132,20 @@ class _SmoothedRows:
         return weights
 
 
+class _OffDiagonalRows(_SmoothedRows):
+    def __getitem__(self, rows: Ints, /) -> Floats:
+        entries = np.zeros((rows.size, 3, 2, self.voxels.grid.shape[1]), np.float32)
+        materials = self.materials[: self.voxels.region_count]
+        for places in self.voxels.blocks(np.arange(rows.size)):
+            with _reading(self.voxels.path) as file:
+                fill, products = (_read(file[name], rows[places]) for name in ("fill", "normal_products"))
+            row, c, j = np.nonzero(products.any(axis=2))
+            entries[places[row], c, :, j] = off_diagonal(
+                fill[row, c, :, j].T, products[row, c, :, j].T, materials, self.wavelength
+            ).T
+        return entries
+
+
 class RowWriter:
     """Appends the rows that it has not seen to a file's tables."""
 
@@ -139,16 +164,23 @@ class RowWriter:
                 compression_opts=1,
                 fletcher32=True,
             )
-            for name, row in (("fill", (3, regions, ny)), ("normal_squared", (3, ny)))
+            for name, row in (
+                ("fill", (3, regions, ny)),
+                ("normal_squared", (3, ny)),
+                ("normal_products", (3, 2, ny)),
+            )
         ]
         self._numbers: dict[bytes, int] = {}
-        self._waiting: list[tuple[Floats, Floats]] = []
+        self._waiting: list[tuple[Floats, ...]] = []
+        self.has_slopes = False
 
-    def number(self, fill: Floats, normal_squared: Floats) -> int:
-        key = hashlib.sha256(fill.tobytes() + normal_squared.tobytes()).digest()
+    def number(self, *values: Floats) -> int:
+        """Of the row with this part of each table."""
+        key = hashlib.sha256(b"".join(own.tobytes() for own in values)).digest()
         if key not in self._numbers:
             self._numbers[key] = len(self._numbers)
-            self._waiting.append((fill.copy(), normal_squared.copy()))
+            self._waiting.append(tuple(own.copy() for own in values))
+            self.has_slopes |= bool(values[-1].any())
             if len(self._waiting) == self._chunk:
                 self.flush()
         return self._numbers[key]
@@ -171,6 +203,7 @@ def write_voxels(path: Path, grid: Grid, regions: int) -> Iterator[RowWriter]:
         writer = RowWriter(file, grid, regions)
         yield writer
         writer.flush()
+        file.attrs["has_slopes"] = writer.has_slopes
         file.create_dataset("row_of", data=writer.row_of, compression="gzip", fletcher32=True)
 
 

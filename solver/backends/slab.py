@@ -17,8 +17,9 @@ from outcouple.solver.arrays import Array, DeviceArray, Floats, Ints
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.absorbers import axis_table, filtered_ends, is_uniaxial
 from outcouple.solver.yee.coefficients import coefficients
+from outcouple.solver.yee.coupling import coupling
 from outcouple.solver.yee.domain import Domain
-from outcouple.solver.yee.taps import Taps
+from outcouple.solver.yee.taps import Taps, turn_phases
 
 # What the update kernels of both back ends are handed; `struct Layout` in cuda/cell.cu mirrors it.
 LAYOUT = np.dtype(
@@ -71,6 +72,19 @@ class Sampling:
     phases: DeviceArray
 
 
+@dataclass(frozen=True, eq=False)
+class Coupled:
+    """The samples fields[lane, index], as they were `before` and as they have since `changed`.
+
+    `links` sums what each gains from the others' changes, with those as its fields.
+    """
+
+    index: DeviceArray
+    before: DeviceArray
+    changed: DeviceArray
+    links: Sampling
+
+
 class Slab(ABC):
     xp: Any
     vector: int  # rows are padded to a multiple of this
@@ -96,6 +110,7 @@ class Slab(ABC):
         self._lay_out_fields()
         self._lay_out_absorbers()
         self._lay_out_materials()
+        self.coupled = self._lay_out_coupling()
         self.signals = self.zeros((round_steps, excitation.signal_count), np.float32)
         self.lines = [
             (first, self.upload(np.concatenate([line.electric_gain, line.magnetic_gain, [line.mur]])))
@@ -186,6 +201,22 @@ class Slab(ABC):
             "interior": injection(np.flatnonzero(own & ~edge), plane[own & ~edge]),
         }
 
+    def _lay_out_coupling(self) -> Coupled | None:
+        if not (found := self.domain.medium.off_diagonal and coupling(self.domain, self.span)):
+            return None
+        arrays = (
+            self.flat_index(found.samples, found.samples.i - self.planes[0]),
+            found.first.astype(np.int32),
+            found.neighbour.astype(np.int32),
+            found.weight.astype(np.float32),
+            found.turn.astype(np.uint8),
+            turn_phases(self.domain).astype(np.complex64),
+        )
+        self.memory_bytes += sum(array.nbytes for array in arrays)
+        index, *links = (self.upload(array) for array in arrays)
+        before, changed = (self.zeros((self.lanes, index.size), np.float32) for _ in range(2))
+        return Coupled(index, before, changed, Sampling(*links))
+
     def flat_index(self, taps: Taps, plane: Ints) -> Ints:
         _, row, nz = self.size
         slot = self.layout["slot"][0][taps.component]
@@ -255,6 +286,14 @@ class Slab(ABC):
 
     @abstractmethod
     def inject(self, injection: Injection, step: int) -> None: ...
+
+    @abstractmethod
+    def note_changes(self, coupled: Coupled) -> None:
+        """Fill `changed`, and bring `before` up to date."""
+
+    @abstractmethod
+    def couple(self, coupled: Coupled) -> None:
+        """Add the links' sums to the samples, and to `before`."""
 
     @abstractmethod
     def load_signals(self, shared: Floats) -> None:

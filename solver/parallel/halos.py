@@ -29,6 +29,7 @@ class Stepper:
         self.slabs, self.ranks = list(slabs.values()), ranks
         self.asynchronous = asynchronous and len(owners) > 1
         self.links = []
+        self._is_coupled = any(ranks.everyones(any(slab.coupled for slab in self.slabs)))
         periodic = self.slabs[0].domain.axes[0].periodic
         for number in range(len(owners)):
             for side, neighbour in enumerate((number - 1, number + 1)):
@@ -50,6 +51,22 @@ class Stepper:
 
     def step(self, step: int, driven: bool) -> None:
         """`step` counts from the start of the round, as the signals do."""
+        self._step_diagonally(step, driven)
+        self.note_changes()
+        for slab in self.slabs:
+            if slab.coupled:
+                slab.couple(slab.coupled)
+        if self._is_coupled and self.links:
+            # A ghost cannot find its own share of that, which takes the plane beyond it.
+            self._finish(*self._start())
+            self.note_changes()
+
+    def note_changes(self) -> None:
+        for slab in self.slabs:
+            if slab.coupled:
+                slab.note_changes(slab.coupled)
+
+    def _step_diagonally(self, step: int, driven: bool) -> None:
         for slab in self.slabs:
             last = slab.size[0] - 2
             if driven:

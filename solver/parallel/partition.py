@@ -13,6 +13,7 @@ from outcouple.solver.yee.domain import Domain
 
 # The asynchronous step needs two edges whose H planes do not overlap.
 FEWEST_PLANES = 3
+_COUPLED_BYTES = 80  # for each entry off the diagonal: the samples that it couples, and their links
 
 
 def memory_needed(
@@ -29,7 +30,7 @@ def memory_needed(
 
 
 def plane_bytes(domain: Domain) -> tuple[Floats, Floats]:
-    """For each x plane, the bytes of its fields, and of its absorber and pole memory.
+    """For each x plane, the bytes of its fields, and of its absorbers, poles and couplings.
 
     The step is bound by memory traffic, so their sum is also the plane's cost.
     """
@@ -42,7 +43,13 @@ def plane_bytes(domain: Domain) -> tuple[Floats, Floats]:
     memories += sum(filters[a] * sum(filtered_ends(domain.axes[a])) / domain.axes[a].size for a in (1, 2))
     poles = (domain.medium.row_contents @ memory_rows_by_material(domain))[domain.medium.row_of].mean(axis=1)
     memories += sum(c < 3 for c in domain.components) * poles[np.minimum(index, x.cells - 1)]
-    return np.full(x.size, plane * len(domain.components)), plane * memories
+    memories *= plane
+    if tensor := domain.medium.off_diagonal:
+        entries = tensor.counts[tensor.row_of].sum(axis=1)
+        memories += (_COUPLED_BYTES + 16 * domain.members * domain.parts) * entries[
+            np.minimum(index, x.cells - 1)
+        ]
+    return np.full(x.size, plane * len(domain.components)), memories
 
 
 def deal(cost: Floats, memory: Floats, speeds: Sequence[float], room: Sequence[float]) -> list[range]:

@@ -58,7 +58,9 @@ class PlaneWave(Source):
                     Taps.of(patch.magnetic, at_h, patch.sign / width, forward * (at_e[axis] - first))
                 )
         dual = np.concatenate([shared[:1], (shared[1:] + shared[:-1]) / 2, shared[-1:]])
-        mur = _mur_coefficient(2 * np.pi * domain.waveform.centre, eps, np.sqrt(steps * shared)[-1], domain.dt)
+        mur = _mur_coefficient(
+            2 * np.pi * domain.waveform.centre, eps, np.sqrt(steps * shared)[-1], domain.dt
+        )
         return Drive(Taps.joined(parts), line=IncidentLine(domain.dt / (eps * dual), domain.dt / steps, mur))
 
     def _orientation(self, domain: Domain) -> tuple[int, int, int]:

@@ -72,9 +72,10 @@ class Checkpointer:
             arrays += [taps.component, taps.i, taps.j, taps.k, taps.weight]
         for array in arrays:
             digest.update(np.ascontiguousarray(array).tobytes())
-        rows = np.arange(len(domain.medium.weights))
-        for block in np.array_split(rows, -(-rows.size // 512)):
-            digest.update(domain.medium.weights[block].tobytes())
+        rest = domain.medium.off_diagonal
+        for table in (domain.medium.weights, *([rest.rows] if rest else [])):
+            for block in np.array_split(np.arange(len(table)), -(-len(table) // 512)):
+                digest.update(table[block].tobytes())
         return digest.hexdigest()
 
     def is_due(self) -> bool:

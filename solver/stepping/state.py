@@ -122,6 +122,7 @@ class Solve:
         """Load the kernels and lay out the stop rule's sums, which are set-up and not stepping."""
         for slab in self.slabs:
             slab.warm_up()
+        self.stepper.note_changes()  # The fields may be a checkpoint's.
         for recorder in self._all_recorders:
             recorder.warm_up()
         if isinstance(self.until, Settled) and self.until.watch is None:

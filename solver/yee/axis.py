@@ -45,7 +45,7 @@ class Axis:
 
     @cached_property
     def cell_widths(self) -> Floats:
-        """[staggered, cell]: what each cell adds to the widths of its two nodes together, and its own width."""
+        """[staggered, cell]: what a cell adds to the widths of its two nodes together, and its own."""
         return np.asarray(np.diff(self.nodes) * (np.ones((2, 1)) if self.stretch is None else self.stretch))
 
     @cached_property

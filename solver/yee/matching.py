@@ -7,6 +7,8 @@ the error goes as the difference of their kz², where the plain grid's goes as k
 change, so the scheme keeps its energy, its reciprocity and its cost.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,12 +25,14 @@ def matched_stretch(steps: Floats, kz_squared: ArrayLike) -> Floats:
     squares = np.asarray(kz_squared, dtype=float)
     if squares.shape not in ((), steps.shape) or not np.isfinite(squares).all():
         raise SetupError("`kz_squared` needs a finite number for each cell along z, or one for all.")
-    half_phase = np.sqrt(np.clip(squares * steps**2 / 4, -(_LARGEST_HALF_PHASE**2), _LARGEST_HALF_PHASE**2) + 0j)
+    half_phase = np.sqrt(
+        np.clip(squares * steps**2 / 4, -(_LARGEST_HALF_PHASE**2), _LARGEST_HALF_PHASE**2) + 0j
+    )
     return np.asarray((np.sinc(half_phase / np.pi) * np.cos(half_phase) ** [[-1], [1]]).real)
 
 
 def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
-    """On a node, the materials below and above it count by their stretched widths. Ez says which are where."""
+    """On a node, the materials below and above count by their stretched widths. Ez says which are where."""
     row_of, added, count = medium.row_of.copy(), [], len(medium.weights)
     for k in np.flatnonzero(abs(np.diff(stretch[0])) > _ALIKE):
         pairs, number = np.unique(medium.row_of[:, k : k + 2], axis=0, return_inverse=True)
@@ -42,4 +46,6 @@ def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
         row_of[:, k + 1] = count + number.ravel()
         count += len(rows)
         added.append(rows)
-    return Medium(medium.materials, row_of, ExtendedRows(medium.weights, np.concatenate(added))) if added else medium
+    if not added:
+        return medium
+    return replace(medium, row_of=row_of, weights=ExtendedRows(medium.weights, np.concatenate(added)))

@@ -28,12 +28,28 @@ class RowTable(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class OffDiagonal:
+    """Entry (c, c + 1 + n) of the inverse permittivity at component c is rows[row_of[i, k], c, n, j]."""
+
+    row_of: Ints
+    rows: RowTable
+    wavelength: float  # at which it holds
+
+    @cached_property
+    def counts(self) -> Ints:
+        """Of each row's entries that are not zero."""
+        blocks = _blocks(np.arange(len(self.rows)))
+        return np.concatenate([np.count_nonzero(self.rows[block], axis=(1, 2, 3)) for block in blocks])
+
+
+@dataclass(frozen=True, eq=False)
 class Medium:
     """Component c of cell (i, j, k) sees ε = Σ weights[row_of[i, k], c, m, j] ε[m] over the materials m."""
 
     materials: tuple[Material, ...]
     row_of: Ints
     weights: RowTable
+    off_diagonal: OffDiagonal | None = None
 
     def __post_init__(self) -> None:
         for material in self.materials:
@@ -126,7 +142,7 @@ class Medium:
         row_of = self.row_of.copy()
         row_of[i, k] = len(self.weights) + np.arange(i.size)
         twins = (self.materials[m].without_loss(wavelength) for m in lossy)
-        return Medium((*self.materials, *twins), row_of, ExtendedRows(self.weights, rows))
+        return Medium((*self.materials, *twins), row_of, ExtendedRows(self.weights, rows), self.off_diagonal)
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Ints]:

@@ -9,6 +9,7 @@ from outcouple.solver.materials import Material
 
 # Fractions closer than this are a tie, so that rounding never decides a voxel.
 TIE = 1e-4
+_ROUNDING = 1e-6
 
 
 def smoothed_weights(
@@ -49,3 +50,18 @@ def smoothed_weights(
         weights = np.where((total(real_metal) > 0) & (n2 < TIE), share(fill * ~perfect), weights)
         weights = np.where(total(fill * perfect) > 0.5 - TIE, share(fill * perfect), weights)
     return np.asarray(weights, np.float32)
+
+
+def off_diagonal(
+    fill: Floats, normal_products: Floats, materials: Sequence[Material], wavelength: float
+) -> Floats:
+    """The rest of Kottke's tensor, [..., entry, point]: the normal's products times <1/ε> - 1/<ε>.
+
+    It is left out beside a metal.
+    """
+    metal = np.array([m.is_metal(wavelength) for m in materials])
+    eps = np.where(metal, 1.0, [m.permittivity(wavelength).real for m in materials])
+    fill = fill / fill.sum(axis=-2, keepdims=True, dtype=float)
+    contrast = (1 / eps) @ fill - 1 / (eps @ fill)
+    contrast *= (metal @ fill == 0) & (contrast * (eps @ fill) > _ROUNDING)
+    return np.asarray(normal_products * contrast[..., None, :], np.float32)

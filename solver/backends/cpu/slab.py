@@ -11,7 +11,7 @@ from outcouple.solver.backends.cpu import transfers
 from outcouple.solver.backends.cpu.simd import WIDTH
 from outcouple.solver.backends.cpu.update import update, update_threaded
 from outcouple.solver.backends.devices import processor_name
-from outcouple.solver.backends.slab import Injection, Sampling, Slab
+from outcouple.solver.backends.slab import Coupled, Injection, Sampling, Slab
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 
@@ -55,6 +55,7 @@ class CpuSlab(Slab):
     def keep_stepping(self, members: Ints) -> None:
         super().keep_stepping(members)
         self.members = members.astype(np.int32)
+        self._lanes = np.add.outer(members * self.domain.parts, np.arange(self.domain.parts)).ravel()
 
     def warm_up(self) -> None:
         if self.threads > 1:
@@ -81,6 +82,14 @@ class CpuSlab(Slab):
     def inject(self, injection: Injection, step: int) -> None:
         arrays = injection.index, injection.weights, injection.signal
         transfers.inject(self.fields, self.members, *arrays, self.signals[step])
+
+    def note_changes(self, coupled: Coupled) -> None:
+        transfers.note_changes(self.fields, self._lanes, coupled.index, coupled.before, coupled.changed)
+
+    def couple(self, coupled: Coupled) -> None:
+        links = coupled.links
+        arrays = links.first, links.index, links.weight, links.turn, links.phases
+        transfers.couple(self.fields, self.members, coupled.index, coupled.before, coupled.changed, *arrays)
 
     def load_signals(self, shared: Floats) -> None:
         self.signals[: len(shared), : shared.shape[1]] = shared

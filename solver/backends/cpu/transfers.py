@@ -62,6 +62,47 @@ def sample(
                 out[member, 1, slot] = total.imag
 
 
+@compiled()
+def note_changes(fields: Array, lanes: Array, index: Array, before: Array, changed: Array) -> None:
+    for lane in lanes:
+        for n in range(index.size):
+            now = fields[lane, index[n]]
+            changed[lane, n], before[lane, n] = now - before[lane, n], now
+
+
+@compiled()
+def couple(
+    fields: Array,
+    members: Array,
+    index: Array,
+    before: Array,
+    changed: Array,
+    first: Array,
+    neighbour: Array,
+    weight: Array,
+    turn: Array,
+    phases: Array,
+) -> None:
+    parts = fields.shape[0] // phases.shape[0]
+    for member in members:
+        lane = member * parts
+        for n in range(index.size):
+            real = imaginary = np.float32(0)
+            for link in range(first[n], first[n + 1]):
+                a = weight[link] * changed[lane, neighbour[link]]
+                if parts == 1:
+                    real += a
+                else:
+                    b, phase = weight[link] * changed[lane + 1, neighbour[link]], phases[member, turn[link]]
+                    real += phase.real * a - phase.imag * b
+                    imaginary += phase.real * b + phase.imag * a
+            before[lane, n] += real
+            fields[lane, index[n]] = before[lane, n]
+            if parts == 2:
+                before[lane + 1, n] += imaginary
+                fields[lane + 1, index[n]] = before[lane + 1, n]
+
+
 @compiled(fastmath=True)
 def accumulate(samples: Array, members: Array, phases: Array, magnetic: Array, spectra: Array) -> None:
     """Works through runs of slots of one field that are short enough to stay in the cache."""

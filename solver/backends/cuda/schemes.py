@@ -12,7 +12,7 @@ from outcouple.solver.yee.domain import Domain
 FROM_CELLS = {"two-step": 10_000_000, "fused": 2_000_000, "two-pass": 0}
 NEEDS = {
     "fused": "real 3-D fields, with no UPML and no periodic y or z",
-    "two-step": "real 3-D fields on one slab, with no UPML, no periodic axis and no poles",
+    "two-step": "real 3-D fields on one slab, with no UPML, no periodic axis, no poles and no full tensor",
 }
 
 
@@ -21,7 +21,8 @@ def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int) -> list[
     x, y, z = domain.axes
     fused = domain.bloch is None and not (y.periodic or z.periodic or any(map(is_uniaxial, domain.axes)))
     poles = any(material.poles for material in domain.medium.materials)
-    able = {"two-step": fused and slabs == 1 and not (x.periodic or poles), "fused": fused, "two-pass": True}
+    plain = not (x.periodic or poles or domain.medium.off_diagonal)
+    able = {"two-step": fused and slabs == 1 and plain, "fused": fused, "two-pass": True}
     if wanted == "auto":
         able["two-step"] &= not half  # Half precision has already halved the traffic that it would save.
         return [

@@ -9,7 +9,7 @@ import numpy as np
 from outcouple.solver.arrays import Array, DeviceArray, Floats
 from outcouple.solver.backends.cuda import programs, runtime
 from outcouple.solver.backends.cuda.runtime import cupy
-from outcouple.solver.backends.slab import Injection, Sampling, Slab
+from outcouple.solver.backends.slab import Coupled, Injection, Sampling, Slab
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 
@@ -69,7 +69,7 @@ class CudaSlab(Slab):
             runtime.module(programs.transfers_program(half), self.gpu),
         )
         names = ("inject", "step_line", "sample", "accumulate", "products", "sum_of_squares", "copy_halo")
-        self._kernels = {name: transfers.get_function(name) for name in names}
+        self._kernels = {name: transfers.get_function(name) for name in (*names, "note_changes", "couple")}
         self._kernels |= {
             n: update.get_function(n) for n in (["step_fused"] if self.fused else ["step_h", "step_e"])
         }
@@ -161,6 +161,18 @@ class CudaSlab(Slab):
         taps, signals = injection.index.size, self.pointer(self.signals) + step * self.signals.strides[0]
         arrays = injection.index, injection.weights, injection.signal, np.int64(signals)
         self._launch("inject", self._each(taps), self.fields, self._lane, *self._members, taps, *arrays)
+
+    def note_changes(self, coupled: Coupled) -> None:
+        self._launch("note_changes", self._each(coupled.index.size), *self._coupled_samples(coupled))
+
+    def couple(self, coupled: Coupled) -> None:
+        links = coupled.links
+        arrays = links.first, links.index, links.weight, links.turn, links.phases, links.phases.shape[1]
+        self._launch("couple", self._each(coupled.index.size), *self._coupled_samples(coupled), *arrays)
+
+    def _coupled_samples(self, coupled: Coupled) -> tuple[Any, ...]:
+        arrays = coupled.index, coupled.before, coupled.changed
+        return self.fields, self._lane, *self._members, coupled.index.size, *arrays
 
     def load_signals(self, shared: Floats) -> None:
         signals = np.zeros(self.signals.shape, np.float32)

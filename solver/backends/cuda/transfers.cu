@@ -1,4 +1,4 @@
-// The small kernels round the update: sources, incident lines, sampling, sums and halos. slab.py gives each
+// The small kernels round the update: sources, incident lines, coupling, sampling, sums and halos. slab.py gives each
 // formula. Unless said otherwise, x runs over the items and y over the members that are still stepping.
 
 __device__ Index item() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
@@ -73,6 +73,49 @@ extern "C" __global__ void sample(const Stored* fields, Index lane, const int* m
   if (threadIdx.x & (team - 1)) return;
   out[member * parts * slots + slot] = real;
   if (parts == 2) out[(member * 2 + 1) * slots + slot] = imaginary;
+}
+
+extern "C" __global__ void note_changes(const Stored* fields, Index lane, const int* members, int parts, int count,
+                                        const Index* index, float* before, float* changed) {
+  Index n = item();
+  if (n >= count) return;
+  for (int part = 0; part < parts; ++part) {
+    Index own = (Index)members[blockIdx.y] * parts + part, at = own * count + n;
+    float now = widen(fields[own * lane + index[n]]);
+    changed[at] = now - before[at];
+    before[at] = now;
+  }
+}
+
+extern "C" __global__ void couple(Stored* fields, Index lane, const int* members, int parts, int count,
+                                  const Index* __restrict__ index, float* __restrict__ before,
+                                  const float* __restrict__ changed, const int* __restrict__ first,
+                                  const int* __restrict__ neighbour, const float* __restrict__ weight,
+                                  const unsigned char* __restrict__ turn, const float2* __restrict__ phases,
+                                  int turns) {
+  Index n = item(), member = members[blockIdx.y];
+  if (n >= count) return;
+  fields += member * parts * lane + index[n];
+  before += member * parts * count + n;
+  changed += member * parts * count;
+  const int start = first[n], stop = first[n + 1];
+  float real = before[0], imaginary = parts == 2 ? before[count] : 0.f;
+#pragma unroll  // A sample has at most eight links, and their loads need not wait for one another.
+  for (int m = 0; m < 8; ++m) {
+    const int link = start + m;
+    if (link >= stop) continue;
+    float a = weight[link] * changed[neighbour[link]];
+    if (parts == 1) {
+      real += a;
+    } else {
+      float b = weight[link] * changed[count + neighbour[link]];
+      float2 phase = phases[member * turns + turn[link]];
+      real += phase.x * a - phase.y * b;
+      imaginary += phase.x * b + phase.y * a;
+    }
+  }
+  before[0] = widen(fields[0] = narrow(real));
+  if (parts == 2) before[count] = widen(fields[lane] = narrow(imaginary));
 }
 
 extern "C" __global__ void accumulate(const float* __restrict__ samples, int count, Index apart,

@@ -1,7 +1,6 @@
-"""Which wave each cell along z is made exact for: the one that leaves at 45° in air, at the centre wavelength."""
+"""The wave that each cell along z is matched to: that which leaves at 45° in air, at the band's centre."""
 
 import math
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,6 @@ from outcouple.workflow.led.area import even_points
 
 _SINE_SQUARED = 0.5  # half of the light in the escape cone lies on either side of this
 _POINTS = 500  # at each height
-POW = float(os.environ.get("POW", 1.5))
 
 
 def matched_kz_squared(
@@ -34,7 +32,7 @@ def matched_kz_squared(
         for k in np.flatnonzero((bounds[0, 2] < heights) & (heights < bounds[1, 2])):
             regions = region_at(scene, np.column_stack([points, np.full(_POINTS, heights[k])]))
             areas[k] = np.bincount(regions, minlength=len(materials))
-    weights = areas * np.where(is_metal, 1, abs(eps) ** POW)
+    weights = areas * np.where(is_metal, 1, abs(eps) ** 1.5)
     is_mixed = (areas @ is_metal > 0) & (areas @ ~is_metal > 0)
     is_wall = areas @ [material.perfect_conductor for material in materials] > 0
     mean = weights @ eps / weights.sum(axis=1)

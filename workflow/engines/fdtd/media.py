@@ -56,7 +56,7 @@ def load_medium(problem: Problem, voxels_path: Path | None) -> Medium:
     """The medium of the whole domain, with one material for each region."""
     if problem.mesh:
         assert voxels_path is not None
-        return Voxels.open(voxels_path).medium(problem.materials, problem.centre)
+        return Voxels.open(voxels_path).medium(problem.materials, problem.centre, tensor=True)
     # Each layer covers all above its floor, so that one that lies below a wall is simply hidden.
     layers = [
         (Box(z=(floor, np.inf)), material)
@@ -72,7 +72,9 @@ def crop(grid: Grid, medium: Medium, first_cells: tuple[int, int, int]) -> tuple
     """The part from these cells on."""
     i, j, k = first_cells
     part = Grid(*(nodes[first:] for nodes, first in zip(grid.nodes, first_cells, strict=True)))
-    return part, Medium(medium.materials, medium.row_of[i:, k:], _RowEnds(medium.weights, j))
+    rest = medium.off_diagonal
+    rest = rest and replace(rest, row_of=rest.row_of[i:, k:], rows=_RowEnds(rest.rows, j))
+    return part, Medium(medium.materials, medium.row_of[i:, k:], _RowEnds(medium.weights, j), rest)
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,9 @@ def _bulk_run(
     # x and y are alike, so they are put in one order: the dipole's own first.
     first, second = sorted(range(2), key=lambda a: ("xy"[a] != axis, steps[a], offsets[a]))
     position = offsets[first], offsets[second], offsets[2]
-    domain = bulk_domain((steps[first], steps[second], steps[2]), centre / refractive_index(host, centre).real)
+    domain = bulk_domain(
+        (steps[first], steps[second], steps[2]), centre / refractive_index(host, centre).real
+    )
     problem = Problem(
         domain=domain,
         layers=Layers(),

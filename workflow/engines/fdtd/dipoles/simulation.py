@@ -93,7 +93,9 @@ class Setup:
         """[dipole, region]: what the host's material takes from the near field, over what its bulk would."""
         problem = self.run.problem
         grid, boundaries = problem.domain.grid(), _boundaries(problem, {})
-        whole = Simulation(grid, self.medium, _pulse(problem), [source], {}, boundaries, kz_squared=problem.kz_squared)
+        whole = Simulation(
+            grid, self.medium, _pulse(problem), [source], {}, boundaries, kz_squared=problem.kz_squared
+        )
         is_host = [own == problem.materials[host] for own in problem.materials]
         return np.asarray(static_shares(whole, source) * is_host)
 

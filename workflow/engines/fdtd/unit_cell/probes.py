@@ -114,7 +114,10 @@ class UnitCell:
         x, y, z = (fields[:, c::3] for c in range(3))
         products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
         factors = np.vstack(
-            [binning * density * self._solid_angle(omega, cosine, dt), run.blurred_weights @ binning * density]
+            [
+                binning * density * self._solid_angle(omega, cosine, dt),
+                run.blurred_weights @ binning * density,
+            ]
         )
         tensor = factors @ products  # [product, bin or the whole spectrum, probe]
         by_site = []
@@ -181,7 +184,7 @@ class UnitCell:
 
     @cached_property
     def _bulk_power(self) -> Floats:
-        """Of each site's dipole in its own medium, over ω². Two points leave the grid's excess of modes in it."""
+        """Of each site's dipole in its own medium, over ω². With two points, the grid's modes are denser."""
         domain = self.run.problem.domain
         dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
         squares = (
