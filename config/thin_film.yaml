@@ -27,7 +27,7 @@ emitter:
 
 simulation:
   cell: 20 nm
-  cell_z: 5 nm                   # over a mirror, most of the error is the phase along z
+  cell_z: 10 nm                  # over a mirror, most of the error is along z
 
 sweep:
   stack.p-GaN.thickness: [60 nm, 80 nm, 100 nm]

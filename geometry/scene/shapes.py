@@ -47,11 +47,6 @@ class BaseShape(Frozen):
     @abstractmethod
     def is_convex(self) -> bool: ...
 
-    @property
-    @abstractmethod
-    def has_upright_walls(self) -> bool:
-        """Whether its outline is the same at every height."""
-
     def has_polygon_mirrors(self, folds: int) -> bool:
         """Whether it is centred on the z axis, with the mirror planes of a regular polygon, one along x."""
         has_planes = all(self.has_mirror(180 * plane / folds) for plane in range(folds))
@@ -102,10 +97,6 @@ class Frustum(BaseShape):
     def is_convex(self) -> bool:
         return True
 
-    @property
-    def has_upright_walls(self) -> bool:
-        return self.radius_top == self.radius_bottom
-
     def radius_at(self, z: Floats) -> Floats:
         return np.interp(z, (self.z_bottom, self.z_top), (self.radius_bottom, self.radius_top))
 
@@ -141,10 +132,6 @@ class Block(BaseShape):
     def is_convex(self) -> bool:
         return True
 
-    @property
-    def has_upright_walls(self) -> bool:
-        return True
-
 
 class Sphere(BaseShape):
     """A ball round the origin."""
@@ -174,10 +161,6 @@ class Sphere(BaseShape):
     @property
     def is_convex(self) -> bool:
         return True
-
-    @property
-    def has_upright_walls(self) -> bool:
-        return False
 
     def radius_at(self, z: Floats) -> Floats:
         return np.asarray(np.sqrt(np.maximum(self.radius**2 - z**2, 0)))
@@ -237,10 +220,6 @@ class SolidFile(BaseShape):
 
     @property
     def is_convex(self) -> bool:
-        return False
-
-    @property
-    def has_upright_walls(self) -> bool:
         return False
 
 

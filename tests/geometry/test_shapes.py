@@ -58,18 +58,16 @@ def test_a_scene_has_the_mirrors_of_its_shape(shape):
 
 
 @each_shape
-def test_convexity_and_walls(shape):
+def test_convexity(shape):
     points = points_round(shape)
     inside = points[shape.signed_distance(points) < 0]
     between = np.vstack([(inside + inside[::-1]) / 2, shape.centre])
     assert shape.is_convex == (shape.signed_distance(between) < 0).all()
-    at_other_heights = np.column_stack([inside[:, :2], inside[::-1, 2]])
-    assert shape.has_upright_walls == (shape.signed_distance(at_other_heights) < 0).all()
 
 
 def test_a_file_claims_nothing_and_is_not_read_for_it():
     shape = SolidFile(path="absent.stl", digest="", unit_nm=1)
-    assert not (shape.is_convex or shape.has_upright_walls or shape.has_polygon_mirrors(4))
+    assert not (shape.is_convex or shape.has_polygon_mirrors(4))
     assert not painted(shape).symmetries()
 
 

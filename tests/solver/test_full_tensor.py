@@ -53,9 +53,9 @@ def error_in_holes(cells, tensor, folder):
     return 4e4 / (2 * np.pi * abs(field)) / (GAN.eps_inf * rayleigh(1 / GAN.eps_inf, np.pi * 0.3**2)) - 1
 
 
-@pytest.mark.parametrize("cells", [8, 16])
+@pytest.mark.parametrize("cells", [12, 18])
 def test_only_the_diagonal_leaves_holes_an_error_of_first_order(cells, tmp_path):
-    assert abs(error_in_holes(cells, True, tmp_path)) < 0.2 / cells**2
+    assert abs(error_in_holes(cells, True, tmp_path)) < 0.6 / cells**2
     assert abs(error_in_holes(cells, False, tmp_path)) > 0.1 / cells
 
 

@@ -26,7 +26,7 @@ def check_resolution(spec: Spec, device: FittedDevice, wavelengths: tuple[float,
             remedy = (
                 f"too coarse: the wavelength in {name} is as short as {shortest:.0f} nm. Use "
                 f"{math.floor(shortest / _LEAST_CELLS_A_WAVELENGTH * 10) / 10:g} nm at most, and "
-                f"{shortest / 17:.2g} nm or less for results to a few percent"
+                f"{shortest / 17:.2g} nm or less for results to about 1%"
             )
             raise SpecError(key, f"{step:g} nm", remedy)
     if spec.crystal and spec.crystal.period < 4 * spec.simulation.cell:
@@ -57,7 +57,7 @@ def effective_step_ratio(device: FittedDevice, first: GridSpec, second: GridSpec
 
 
 def reliable_order(device: FittedDevice, wavelength: float, fewest_cells_a_wavelength: float) -> int:
-    """Second order holds on fine enough grids for upright dielectric walls, but not tilted or metal ones."""
+    """Second order holds on fine enough grids for dielectric walls, but not for metal ones."""
     if fewest_cells_a_wavelength < _ASYMPTOTIC_CELLS_A_WAVELENGTH:
         return 1
     for solid in device.scene.solids:
@@ -67,8 +67,6 @@ def reliable_order(device: FittedDevice, wavelength: float, fewest_cells_a_wavel
             *solid.filling.region_at(heights).tolist(),
             *device.scene.layers.region_at(heights).tolist(),
         }
-        if not solid.shape.has_upright_walls or any(
-            device.materials[region].is_metal(wavelength) for region in beside
-        ):
+        if any(device.materials[region].is_metal(wavelength) for region in beside):
             return 1
     return 2

@@ -66,9 +66,9 @@ def _spectrum(
 
 def flat_stacks(solve: Solve, quick: bool) -> Iterator[Row]:
     """In-plane and vertical dipoles in four stacks, against Sommerfeld's integral."""
-    cell, loose = (20, 4) if quick else (10, 1)
+    cell, loose = (20, 3) if quick else (10, 1)
     for name, (stack, depth) in known.FLAT_STACKS.items():
-        purcell_share, top_share = (0.025, 0.09) if name == "mirror" else (0.01, 0.03)
+        purcell_share, top_share = (0.005, 0.02) if name == "mirror" else (0.002, 0.01)
         for orientation in ("in-plane", "z"):
             table = known.FLAT_POWERS[name, orientation]
             sections = {"emitter": {"orientation": orientation}, "simulation": _listed(known.WAVELENGTHS)}
@@ -82,7 +82,7 @@ def flat_stacks(solve: Solve, quick: bool) -> Iterator[Row]:
     simulation = {"cell_z": f"{cell / 2} nm", **_listed(known.WAVELENGTHS)}
     result = solve(reference_study(stack, depth, cell, simulation=simulation))
     values = dict(zip(known.WAVELENGTHS, known.FLAT_POWERS["mirror", "in-plane"]["top"], strict=True))
-    yield from _spectrum("mirror, half the z step: ", result, result.flat, "top", values, 0.03 * loose)
+    yield from _spectrum("mirror, half the z step: ", result, result.flat, "top", values, 0.01 * loose)
 
 
 def planar_engine(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -159,7 +159,7 @@ def flat_limits(solve: Solve, quick: bool) -> Iterator[Row]:
             dict.fromkeys(known.WAVELENGTHS, share),
             0.005,
         )
-    yield from _against_exact("dispersive host", solve, study, 0.03 * loose)
+    yield from _against_exact("dispersive host", solve, study, 0.01 * loose)
 
 
 def absorbing_layers(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -223,7 +223,7 @@ def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
         outputs={"window": {"width": "2400 nm", "height": "200 nm"}},
     )
     result = solve(study(simulation=_listed(known.CRYSTAL_WAVELENGTHS)))
-    for name, share in (("purcell", 0.015), ("top", 0.03), ("window", 0.03), ("cone", 0.05)):
+    for name, share in (("purcell", 0.01), ("top", 0.015), ("window", 0.02), ("cone", 0.05)):
         values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_POWERS[name], strict=True))
         yield from _spectrum("", result, result.crystal, name, values, share * loose)
     yield Row("energy balance", result.summary["balance_error"], 0.0, 0.02)
@@ -240,7 +240,7 @@ def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
 
 def sphere_dipole(solve: Solve, quick: bool) -> Iterator[Row]:
     """A dipole in and beside a dielectric sphere, against the Mie series."""
-    cell, loose = (20, 4) if quick else (5, 1)
+    cell, loose = (20, 4) if quick else (10, 1)
     for name, x, axis in (("centre", 0, "x"), ("radial", 230, "x"), ("tangential", 230, "y")):
         study = reference_study(
             [("air", None), ("air", 300), ("air", None)],
@@ -254,7 +254,7 @@ def sphere_dipole(solve: Solve, quick: bool) -> Iterator[Row]:
         )
         result = solve(study)
         values = dict(zip(known.WAVELENGTHS, known.SPHERE_PURCELL[name], strict=True))
-        yield from _spectrum(f"{name}: ", result, result.crystal, "purcell", values, 0.04 * loose)
+        yield from _spectrum(f"{name}: ", result, result.crystal, "purcell", values, 0.015 * loose)
 
 
 def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -270,7 +270,7 @@ def infinite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     yield relative("normal_enhancement", summary["normal_enhancement"], 1.252, 0.02 * loose)
     yield relative("cone_enhancement", summary["cone_enhancement"], 1.69, 0.04 * loose)
     yield relative("enhancement", summary["enhancement"], 1.59, 0.03 * loose)
-    yield relative("top of the flat LED", result.flat.means["top"], 0.0630, 0.03 * loose)
+    yield relative("top of the flat LED", result.flat.means["top"], 0.0630, 0.01 * loose)
     if not quick:
         # The reference is itself uncertain by 0.02.
         yield Row(
@@ -307,7 +307,7 @@ def empty_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     assert result.crystal
     for name in ("top", "cone"):
         yield relative(
-            name, result.crystal.means[name], float(result.weights @ result.exact[name]), 0.03 * loose
+            name, result.crystal.means[name], float(result.weights @ result.exact[name]), 0.01 * loose
         )
     yield relative("enhancement", result.summary["enhancement"], 1.0, 0.01 * loose)
 
@@ -338,7 +338,7 @@ def wafers_by_fdtd(solve: Solve, quick: bool) -> Iterator[Row]:
         empty = solve(study(stack, crystal=holes)).summary
         for label, summary in ((name, solve(study(stack)).summary), (f"{name}, empty crystal", empty)):
             for power in (power for power in ("top", "cone", "bottom") if exact[power]):
-                yield relative(f"{label}: {power}", summary[power], exact[power], 0.03 * loose)
+                yield relative(f"{label}: {power}", summary[power], exact[power], 0.01 * loose)
             yield Row(f"{label}: energy balance", summary["balance_error"], 0.0, 0.02)
         for power in (power for power in ("purcell", "top", "cone", "bottom") if exact[power]):
             label = f"{name}, empty crystal: {power}, within its error bar"
