@@ -2,10 +2,6 @@
 # It is sized for a laptop. config/publication.yaml is a finer study, for a GPU.
 name: gan_square
 
-materials:                       # without these the library's fits are used, whose dispersion takes longer
-  GaN: {n: 2.48}
-  sapphire: {n: 1.78}
-
 stack:                           # bottom to top; the first and the last layer are half-spaces
   - {material: sapphire}
   - {name: film, material: GaN, thickness: 500 nm}

@@ -2,12 +2,6 @@
 # `crystal` in the results is the mesa, and `flat` the stack before the etch.
 name: micro_led
 
-materials:                       # constant indices step several times faster than the library's fits
-  GaN: {n: 2.48}
-  sapphire: {n: 1.78}
-  SiO2: {n: 1.465}
-  ITO: {n: 1.96, k: 0.006}
-
 stack:
   - {material: sapphire}
   - {name: n-GaN, material: GaN, thickness: 600 nm}

@@ -1,10 +1,6 @@
 # Radius and depth of a square crystal on a blue LED, at the resolution of a paper. For a GPU.
 name: publication
 
-materials:                       # without these the library's fits are used, whose dispersion takes longer
-  GaN: {n: 2.48}
-  sapphire: {n: 1.78}
-
 stack:
   - {material: sapphire}
   - {name: film, material: GaN, thickness: 500 nm}

@@ -88,7 +88,7 @@ def fit_constant(index: complex, band: Band, source: str) -> MaterialFit:
     if index.imag <= TRANSPARENT_K and index.real >= 1:
         return as_given(Material(index.real**2), band, source)
     wavelengths = band.wavelengths()
-    fit = MaterialFit(_exact_at(index, band.centre_nm), source, wavelengths, np.full(len(wavelengths), index))
+    fit = MaterialFit(exact_at(index, band.centre_nm), source, wavelengths, np.full(len(wavelengths), index))
     if fit.error > INDEX_TOLERANCE and not fit.material.poles:
         # Strong loss in a dielectric can be held nearly level by broad poles. A metal's slope cannot.
         flatter = _search(fit, band, centre_weight=1e3)
@@ -104,7 +104,7 @@ def fit_dispersion(dispersion: Dispersion, band: Band) -> MaterialFit:
     centre = complex(target[np.searchsorted(wavelengths, band.centre_nm)])
     if np.all(target == centre):
         return fit_constant(centre, band, dispersion.source)
-    fit = MaterialFit(_exact_at(centre, band.centre_nm), dispersion.source, wavelengths, target)
+    fit = MaterialFit(exact_at(centre, band.centre_nm), dispersion.source, wavelengths, target)
     if _misfit(fit) > 1:
         simplest, fit = fit, _search(fit, band, _CENTRE_WEIGHT)
         if _misfit(fit) > 1 and target.imag.any():
@@ -112,8 +112,15 @@ def fit_dispersion(dispersion: Dispersion, band: Band) -> MaterialFit:
     return replace(fit, within_tolerance=_misfit(fit) <= 1)
 
 
+def refit(material: Material, wavelengths_nm: Floats, target: Complexes, centre_nm: float) -> Material:
+    """With no more poles, to an index that is close to its own."""
+    omega, weights = 2 * np.pi / centre_nm, _weights(target, allowed_loss_error(target))
+    search = PoleSearch(centre_nm / wavelengths_nm, target**2, weights, lossless=not material.is_lossy)
+    return _scaled(search.near(_scaled(material, 1 / omega, digits=12)), omega)
+
+
 def _search(simplest: MaterialFit, band: Band, centre_weight: float) -> MaterialFit:
-    weights = _weights(simplest.target, _allowed_loss_error(simplest.target))
+    weights = _weights(simplest.target, allowed_loss_error(simplest.target))
     weights[simplest.wavelengths_nm == band.centre_nm] *= centre_weight
     fits = [simplest]
     for fit in _fits(simplest, band, weights):
@@ -132,7 +139,7 @@ def _search_where_the_light_is(fits: list[MaterialFit], band: Band) -> MaterialF
     wavelengths, target = fits[0].wavelengths_nm, fits[0].target
     reach = max(band.high_nm - band.centre_nm, band.centre_nm - band.low_nm)
     emphasis = np.maximum(np.exp(-3 * ((wavelengths - band.centre_nm) / reach) ** 2), _FAINTEST)
-    allowed = _allowed_loss_error(target)
+    allowed = allowed_loss_error(target)
     centre = wavelengths == band.centre_nm
     weights = _weights(target, np.maximum(allowed, allowed[centre])) * emphasis
     weights[centre] *= _CENTRE_WEIGHT
@@ -162,17 +169,17 @@ def _simplest_good(fits: list[MaterialFit], misfit: Callable[[MaterialFit], floa
     return next(fit for fit in fits if misfit(fit) <= _WORTH_A_POLE * least)
 
 
-def _allowed_loss_error(index: Complexes) -> Floats:
+def allowed_loss_error(index: Complexes) -> Floats:
     return np.asarray(LOSS_TOLERANCE * (index**2).imag + 2 * _K_FLOOR * abs(index))
 
 
 def _misfit(fit: MaterialFit) -> float:
     """The worse of the errors in the index and in the loss; 1 is at the tolerance."""
-    loss = abs((fit.fitted**2 - fit.target**2).imag) / _allowed_loss_error(fit.target)
+    loss = abs((fit.fitted**2 - fit.target**2).imag) / allowed_loss_error(fit.target)
     return max(fit.error / INDEX_TOLERANCE, float(loss.max()))
 
 
-def _exact_at(index: complex, wavelength_nm: float) -> Material:
+def exact_at(index: complex, wavelength_nm: float) -> Material:
     """A conductivity, or below ε = 1 the Drude pole with the least dispersion."""
     eps = index**2
     if eps.real >= 1 - INDEX_TOLERANCE:

@@ -45,6 +45,11 @@ class PoleSearch:
             shapes = min(map(self._refine, starts), key=self._cost)
             yield self._material(shapes)
 
+    def near(self, material: Material) -> Material:
+        """The best fit that is reached from this one's poles."""
+        shapes = np.array([(pole.resonance, pole.damping) for pole in material.poles])
+        return self._material(self._refine(shapes))
+
     def _sellmeier(self) -> Material | None:
         """One undamped pole, by a scan of its resonance. It is enough for most transparent materials."""
         count = len(self.omega)

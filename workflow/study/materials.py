@@ -48,7 +48,7 @@ def spectral_weights(spec: Spec, wavelengths_nm: ArrayLike) -> Floats:
 def resolve_materials(spec: Spec) -> dict[str, MaterialFit]:
     """Every material in use, fitted over the spectrum and the sampled wavelengths."""
     check_data(spec)
-    band = _band(spec)
+    band = band_of(spec)
     return {name: _fit(material, band) for name, material in spec.materials.items()}
 
 
@@ -84,7 +84,7 @@ class GivenMaterial:
 
 def given_materials(spec: Spec) -> dict[str, GivenMaterial]:
     """Every material in use."""
-    band = _band(spec)
+    band = band_of(spec)
     return {name: GivenMaterial(material, band) for name, material in spec.materials.items()}
 
 
@@ -101,7 +101,7 @@ def is_transparent(spec: Spec, name: str) -> bool:
 
 def check_data(spec: Spec) -> None:
     """Raises a SpecError if a material's data cannot be read, or do not cover the design's wavelengths."""
-    band = _band(spec)
+    band = band_of(spec)
     for name, material in spec.materials.items():
         try:
             gap = _gap(material, band)
@@ -119,7 +119,8 @@ def check_data(spec: Spec) -> None:
             raise SpecError(key, None, f"the library's {material.library} {gap}. {remedy}")
 
 
-def _band(spec: Spec) -> Band:
+def band_of(spec: Spec) -> Band:
+    """The emission spectrum, and any listed wavelengths outside it."""
     ends = (*spec.emitter.emission.band_nm, *(spec.simulation.wavelengths or ()))
     return Band(min(ends), spec.emitter.wavelength, max(ends))
 

@@ -189,6 +189,8 @@ class Simulation(Section):
         | None
     ) = None
     """Where spectra.csv is sampled, as a list or a range; by default across the spectrum."""
+    dispersion: Annotated[Literal["auto", "poles"], ANY_CASE] = "auto"
+    """By default FDTD drops the poles of weakly dispersive materials, and stretches the wavelengths."""
     error_estimate: bool = True
     """Also solve on a coarser grid."""
     tolerance: Annotated[Number, within(1e-7, 0.1)] | None = None

@@ -7,6 +7,7 @@ from functools import cached_property
 from outcouple.solver.materials import Optical
 from outcouple.workflow.engines.fdtd.grids import floor_wall, opaque_depth
 from outcouple.workflow.engines.fdtd.media import FittedDevice, fitted_device, without_loss
+from outcouple.workflow.engines.fdtd.stretch import stretched
 from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS, Slab, slabs
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec
@@ -103,6 +104,10 @@ class Block:
         )
 
     def device(self, count: int | None = None, downwards: bool = False) -> FittedDevice:
+        """As it is solved."""
+        return stretched(self.spec, self.fitted(count, downwards))
+
+    def fitted(self, count: int | None = None, downwards: bool = False) -> FittedDevice:
         """As `fitted_device`. A half-space whose far field is wanted has no loss, which is counted later."""
         device, centre = fitted_device(self.spec, count), self.spec.emitter.wavelength
         for region, place in ((0, self.first), (len(self.layers) - 1, self.last)):

@@ -13,6 +13,7 @@ from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.dipoles.powers import PATTERNS, Bulk, relative
 from outcouple.workflow.engines.fdtd.dipoles.sum import run_shares, spectral_error, sum_dipoles
 from outcouple.workflow.engines.fdtd.recipe import Ensemble, FdtdRecipe, Level, Term
+from outcouple.workflow.engines.fdtd.restoring import Restorer
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.led.emission import Emission
@@ -73,6 +74,7 @@ class _Adder:
     records: Mapping[str, Record]
     wavelengths: Floats
     weights: Floats
+    restorer: Restorer | None
 
     def dipoles(self, ensemble: Ensemble, etched: bool) -> Light:
         spec, weights = self.block.whole, self.weights
@@ -84,7 +86,8 @@ class _Adder:
         azimuth_deg = 30.0 if spec.crystal and spec.crystal.lattice == "hexagonal" else 45.0
 
         def summed(own: Mapping[str, Record]) -> Emission:
-            own = {key: beyond(record) for key, record in own.items()} if beyond else own
+            for change in (self.restorer, beyond):
+                own = {key: change(record) for key, record in own.items()} if change else own
             regions = around.all_names if beyond else around.regions
             return sum_dipoles(ensemble, own, weights, regions, spec.outputs.cone, azimuth_deg)
 
@@ -105,6 +108,9 @@ class _Adder:
                 0 if is_binned else spectral_error(emission.powers[name], weights), unseen
             )
             stop[name] = 2 * mean * math.hypot(tolerance, stored / purcell * (1 - min(mean / purcell, 1)))
+            if self.restorer and etched:
+                doubt = self.restorer.doubt(name, emission.powers[name], weights)
+                sampling[name] = math.hypot(sampling[name], doubt)
         light = Light(
             replace(emission, sampling_error=sampling["top"], stop_error=stop["top"]), weights, sampling, stop
         )
@@ -148,7 +154,8 @@ def lights_of(
 ) -> Lights:
     """The second grid leaves out the wavelengths that are listed only for spectra.csv."""
     kept = (np.array(recipe.weights) > 0) | listed_too
-    adder = _Adder(block, recipe, records, np.array(recipe.wavelengths)[kept], np.array(recipe.weights)[kept])
+    wavelengths, weights = np.array(recipe.wavelengths)[kept], np.array(recipe.weights)[kept]
+    adder = _Adder(block, recipe, records, wavelengths, weights, Restorer.of(block, wavelengths))
     assert level.flat
     flat = adder.dipoles(level.flat, etched=False)
     crystal, shifted, larger, mapped = (

@@ -13,6 +13,7 @@ from outcouple.workflow.engines.fdtd.deviations import crystal_deviations, flat_
 from outcouple.workflow.engines.fdtd.exact import exact_powers
 from outcouple.workflow.engines.fdtd.light import Light, Lights, lights_of
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.stretch import StretchedDevice
 from outcouple.workflow.engines.fdtd.thin_features import MOST_LOST
 from outcouple.workflow.engines.fdtd.two_grids import Comparison, estimate_error
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
@@ -25,6 +26,10 @@ from outcouple.workflow.study import Spec
 _OVER_ACCURACY = (
     "the average over the well has not reached simulation.accuracy: use a looser one, or 'positions'"
 )
+_STRETCHED = (
+    "dispersion was solved by stretching the wavelengths: the bars allow for that, but the spectra may be "
+    "a few percent off at the band's ends ('simulation.dispersion: poles' avoids it)"
+)
 _FAINT_SIDE = 0.01  # of the light that leaves: a side with less need not match the exact LED
 
 
@@ -34,9 +39,7 @@ def sum_runs(spec: Spec, recipe: FdtdRecipe, records: Mapping[str, Record]) -> S
     second = lights_of(block, recipe, recipe.second, records, listed_too=False) if recipe.second else None
     flat, crystal = main.flat.emission, main.crystal.emission if main.crystal else None
 
-    assert recipe.main.flat
-    materials = recipe.runs[recipe.main.flat.terms[0].run].problem.materials
-    exact = exact_powers(block, wavelengths, materials)
+    exact = exact_powers(block, wavelengths, block.fitted().flat.materials)
     deviations = error_bar = None
     if second or not crystal:
         truth = {name: float(weights @ power) for name, power in exact_powers(block, wavelengths).items()}
@@ -94,6 +97,8 @@ def _distance(ours: Floats, exact: Floats, weights: Floats) -> float:
 
 
 def _notes(spec: Spec, main: Lights, whole: Record | None) -> Iterator[str]:
+    if main.crystal and isinstance(Block.of(spec).device(), StretchedDevice):
+        yield _STRETCHED
     if whole and main.crystal:
         side = "bottom" if emits_downwards(main.crystal.means) else "top"
         power, purcell = main.crystal.means[side], main.crystal.means["purcell"]

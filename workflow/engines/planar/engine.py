@@ -46,7 +46,7 @@ class Planar:
 
     def unused_keys(self, spec: Spec) -> tuple[str, ...]:
         return (
-            *(f"simulation.{key}" for key in ("cell", "cell_z", "error_estimate", "tolerance")),
+            *(f"simulation.{key}" for key in ("cell", "cell_z", "dispersion", "error_estimate", "tolerance")),
             *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
             *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
             *(f"emitter.{key}" for key in ("positions", "area", "samples", "dead_zone")),

@@ -70,7 +70,15 @@ class Rcwa:
         return (
             *(
                 f"simulation.{key}"
-                for key in ("cell", "cell_z", "error_estimate", "tolerance", "max_time", "margin")
+                for key in (
+                    "cell",
+                    "cell_z",
+                    "dispersion",
+                    "error_estimate",
+                    "tolerance",
+                    "max_time",
+                    "margin",
+                )
             ),
             *(
                 f"simulation.{key}"

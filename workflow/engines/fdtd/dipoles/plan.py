@@ -14,6 +14,7 @@ from outcouple.workflow.engines.fdtd.grids import bulk_domain
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec, Problem
 from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
+from outcouple.workflow.engines.fdtd.stretch import at_solved_wavelengths
 from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
 from outcouple.workflow.led.well import ROUND_FOLDS, Point, Well
@@ -35,7 +36,7 @@ class DipolePlanner:
     ) -> None:
         self.runs: dict[tuple[Point, str], DipoleRun] = {}
         self.bulk: dict[tuple[Point, str], tuple[DipoleRun, ...]] = {}
-        self._device, self._problem, self._measures = device, problem, measures
+        self._device, self._problem, self._measures = device, at_solved_wavelengths(device, problem), measures
         self._shares, self._weights = shares, weights
         self._mirrors = symmetries(device, problem.domain)
         self._group = mirror_group(frozenset(self._mirrors))

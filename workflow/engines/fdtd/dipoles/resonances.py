@@ -135,13 +135,16 @@ def _as_settled(record: Record) -> Record:
 
 
 def _comb(run: OpenRun, factor: int) -> Floats:
+    """The spectrum's samples and wavelengths between them. Stretched samples are not quite evenly spaced."""
     own = np.array(run.problem.wavelengths)[np.array(run.weights) > 0]
-    return np.linspace(own[0], own[-1], factor * (own.size - 1) + 1)
+    places = np.arange(factor * (own.size - 1) + 1) / factor
+    return np.asarray(np.interp(places, np.arange(own.size), own))
 
 
 def _hats(samples: Floats, comb: Floats) -> Floats:
     """[sample, wavelength of the comb]: means over triangles, which cover the comb evenly."""
-    hats = np.maximum(1 - abs(comb - samples[:, None]) / (samples[1] - samples[0]), 0)
+    places = np.arange(samples.size)
+    hats = np.maximum(1 - abs(np.interp(comb, samples, places) - places[:, None]), 0)
     return np.asarray(hats / hats.sum(axis=1, keepdims=True))
 
 

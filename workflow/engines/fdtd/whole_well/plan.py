@@ -8,6 +8,7 @@ from outcouple.workflow.engines.fdtd.dipoles.run import Measures
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import Problem
 from outcouple.workflow.engines.fdtd.recipe import Ensemble, Term
+from outcouple.workflow.engines.fdtd.stretch import at_solved_wavelengths
 from outcouple.workflow.engines.fdtd.whole_well.run import Sheet, WellRun
 from outcouple.workflow.led.area import whole_area
 from outcouple.workflow.led.symmetry import Operation
@@ -24,6 +25,7 @@ def well_run(
     measures: Measures,
     weights: tuple[float, ...],
 ) -> tuple[WellRun, Ensemble]:
+    problem = at_solved_wavelengths(device, problem)
     mirrors, (x, y, z) = symmetries(device, problem.domain), spec.emitter.shares
     # The y dipoles are then the images of the x dipoles.
     is_swapped = "xy" in mirrors and x == y
