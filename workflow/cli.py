@@ -100,10 +100,15 @@ def run(
     cores: Cores = "all",
 ) -> None:
     """Run a study, and write DIR/<name>/. Only what changed is solved."""
-    from outcouple.workflow.cache.store import Cache
-    from outcouple.workflow.pipeline.launch import launch
-    from outcouple.workflow.pipeline.planning import plan_once
-    from outcouple.workflow.pipeline.progress import print_answer
+    from outcouple.workflow.stages.process import uncollected
+    from outcouple.workflow.stages.server import start_server
+
+    start_server()  # first, so that it loads its libraries while this process plans
+    with uncollected():
+        from outcouple.workflow.cache.store import Cache
+        from outcouple.workflow.pipeline.launch import launch
+        from outcouple.workflow.pipeline.planning import plan_once
+        from outcouple.workflow.pipeline.progress import print_answer
 
     count, study = core_count(cores), file.absolute()
     with one_message():

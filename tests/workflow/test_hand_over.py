@@ -18,7 +18,7 @@ sweep: {crystal.radius: [60 nm, 70 nm, 80 nm]}
 """
 GIVE_UP = """
 import sys
-if 'solve' in sys.orig_argv:
+if 'outcouple.workflow.stages.main' in sys.orig_argv:
     from dataclasses import replace
     from outcouple.solver import rcwa
     budget = rcwa.crystal_budget

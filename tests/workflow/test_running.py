@@ -118,7 +118,7 @@ def test_a_failed_design_is_named_and_the_others_are_published(folder, finished,
     (folder / "site").mkdir()
     (folder / "site/sitecustomize.py").write_text(
         "import sys\n"
-        "if 'solve' in sys.orig_argv:\n"
+        "if 'outcouple.workflow.stages.main' in sys.orig_argv:\n"
         "    from outcouple import solver\n"
         f"    def run(*arguments): raise solver.{DivergedError.__name__}('the fields grew')\n"
         "    solver.run = run\n"

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("shared jobs")
 DEPTHS = [100, 120, 140, 160, 180]
 SABOTAGE = """
 import os, sys
-if 'solve' in sys.orig_argv:
+if 'outcouple.workflow.stages.main' in sys.orig_argv:
     from outcouple.solver import SolverError
     from outcouple.workflow.engines.planar.run import PlanarRun
     solve = PlanarRun.solve

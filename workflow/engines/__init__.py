@@ -91,6 +91,12 @@ def geometry_from_json(values: object) -> GeometryFile:
     return file
 
 
+def build_readers() -> None:
+    """Ahead of their first use."""
+    for what in _JSON_TYPES:
+        _reader(what).rebuild()
+
+
 def _advice(name: str | None = None) -> str:
     return f". The {name} engine can solve this design: use 'engine: {name}'" if name else ""
 

@@ -1,5 +1,7 @@
 """Running a Snakefile of this package from any folder, and what every such Snakefile sets up."""
 
+import atexit
+import gc
 import json
 import logging
 import signal
@@ -16,6 +18,7 @@ import yaml
 
 from outcouple.workflow.cache.locks import lock
 from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.stages.process import uncollected
 
 PACKAGE = Path(__file__).resolve().parents[2]
 BAD_INPUT = 2  # the exit status; a failed job gives 1
@@ -34,7 +37,9 @@ def launch(
     The Snakefile finds `config`, with `out` set to "." and `brief` set unless there are `extra` arguments.
     Then Snakemake says nothing itself.
     """
-    from snakemake.cli import args_to_api, parse_args
+    with uncollected():
+        from snakemake.cli import args_to_api, parse_args
+    atexit.register(gc.freeze)  # Python would take a third of a second to collect Snakemake at exit
 
     settings = {**config, "out": ".", **({} if extra else {"brief": "yes"})}
     # Snakemake reads each value as YAML, and keeps only the last --config.

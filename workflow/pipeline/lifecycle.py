@@ -30,6 +30,7 @@ from outcouple.workflow.pipeline.schedule import Schedule
 from outcouple.workflow.pipeline.tasks import Task
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.stages.process import DISK_FULL, die_with_parent
+from outcouple.workflow.stages.server import start_server
 from outcouple.workflow.study import StudyError
 
 SETTINGS = ("study", "out", "checkpoint_s", "brief", "described")
@@ -44,6 +45,8 @@ def open_study(workflow: Any, config: Mapping[str, Any]) -> RuleInputs:
     cache, invocation = Cache(Path(str(config.get("out", "results")))), Invocation(workflow)
     if config.get("described"):
         die_with_parent()
+    if not (invocation.is_dry_run or invocation.is_for_one_job or invocation.may_be_on_a_cluster):
+        start_server()
     if config.get("described") or invocation.is_for_one_job:
         return RuleInputs.load(cache)
     # A workflow that imports this one may pass on settings of its own.

@@ -1,7 +1,6 @@
 """Reads a study, and plans each of its designs."""
 
 import functools
-import gc
 import multiprocessing
 import re
 import signal
@@ -18,6 +17,7 @@ from outcouple.workflow.engines.interface import Recipe, runs_of
 from outcouple.workflow.enhancement.plan import hand_over, plan_design
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.stages.files import cached_files
+from outcouple.workflow.stages.process import uncollected
 from outcouple.workflow.study import Design, SpecError, StudyError, load_study
 from outcouple.workflow.study.errors import Mistake
 from outcouple.workflow.study.study import Skipped
@@ -29,13 +29,8 @@ _DESIGNS_A_WORKER = 50
 @functools.cache
 def plan_once(path: Path) -> Graph:
     """For a process that serves one study. `outcouple run` checks it, and then the Snakefile reads it."""
-    # The plan is millions of objects that live to the end, which the collector would visit again and again.
-    gc.disable()
-    try:
+    with uncollected():
         return plan_study(path)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def plan_study(path: Path) -> Graph:

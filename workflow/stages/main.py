@@ -1,16 +1,19 @@
 """The process behind every rule: `python -m outcouple.workflow.stages.main OUT STAGE KEY THREADS`.
 
-It reads the description that was left for it, so it neither loads Snakemake nor plans the study. Each stage
-imports only its own libraries.
+It reads the description that was left for it, so it neither loads Snakemake nor plans the study. Where the
+run has a job server, which is `... main serve SOCKET OWNER`, a fork of that does the work.
 """
 
 import importlib
+import socket
 import sys
 from pathlib import Path
 
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.stages.job import Job
-from outcouple.workflow.stages.process import run_job
+from outcouple.workflow.stages.preloading import loads
+from outcouple.workflow.stages.process import die_with_parent, run_job
+from outcouple.workflow.stages.server import ask_server, serve
 
 
 def _run_stage(part: Job) -> list[Path]:
@@ -20,6 +23,22 @@ def _run_stage(part: Job) -> list[Path]:
     return files
 
 
+def _run(out: str, stage: str, key: str, threads: str) -> int:
+    return run_job(Job(Cache(Path(out)), stage, key, int(threads)), _run_stage)
+
+
+def main(arguments: list[str]) -> int:
+    match arguments:
+        case ["serve", listener, owner]:
+            serve(socket.socket(fileno=int(listener)), int(owner), loads(), _run)
+            return 0
+    die_with_parent()
+    try:
+        status = ask_server(arguments)
+    except KeyboardInterrupt:
+        return 130
+    return _run(*arguments) if status is None else status
+
+
 if __name__ == "__main__":
-    out, stage, key, threads = sys.argv[1:]
-    sys.exit(run_job(Job(Cache(Path(out)), stage, key, int(threads)), _run_stage))
+    sys.exit(main(sys.argv[1:]))

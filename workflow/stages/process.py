@@ -1,13 +1,15 @@
 """The process of a job: it does each part that is not done, and ends with its parent."""
 
 import errno
+import gc
 import os
 import resource
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from outcouple.workflow.cache.locks import lock
@@ -62,6 +64,17 @@ def explain(error: Exception) -> str:
         return " ".join(str(error).split())
     traceback.print_exception(error)
     return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For what lives to the end, as modules and plans do. The collector would visit it again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def die_with_parent() -> None:
