@@ -14,6 +14,7 @@ from pathlib import Path
 
 import rcwa_speed
 import studies
+import waiting
 
 from outcouple.solver import (
     VACUUM,
@@ -154,7 +155,7 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
-NEED_A_GPU += [studies.whole_well, studies.large_mesa]
+NEED_A_GPU += [studies.whole_well, studies.large_mesa, waiting.stepping_share, waiting.cold_publication]
 NEED_A_GPU += [rcwa_speed.rcwa_references, rcwa_speed.rcwa_thickness, rcwa_speed.rcwa_sweep, rcwa_speed.fmmax]
 GROUPS = {
     group.__name__: group
@@ -168,6 +169,8 @@ GROUPS = {
         studies.voxels,
         studies.infinite_crystal,
         rcwa_speed.rcwa_command,
+        waiting.brief_study,
+        waiting.library_materials,
     )
 }
 
