@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -105,6 +106,7 @@ def run(
 
     start_server()  # first, so that it loads its libraries while this process plans
     with uncollected():
+        from outcouple.solver import find_gpus
         from outcouple.workflow.cache.store import Cache
         from outcouple.workflow.pipeline.launch import launch
         from outcouple.workflow.pipeline.planning import plan_once
@@ -117,6 +119,7 @@ def run(
             typer.echo("Nothing to be done: the results are up to date.")
             return print_answer(out.resolve() / graph.study.name)
         out.mkdir(parents=True, exist_ok=True)
+    threading.Thread(target=find_gpus, daemon=True).start()  # the driver starts while Snakemake loads
     launch(out, {"study": str(study)}, count, snakemake_args or ())
 
 

@@ -91,6 +91,16 @@ def test_gpu_solves_leave_cores_for_the_other_stages(tmp_path):
     assert 2 * SEATS * demand.threads < 16
 
 
+def test_a_lone_design_fills_the_seats_of_a_gpu_and_a_sweep_needs_no_forks(tmp_path):
+    _, task = crystal_solve(tmp_path, ("orientation: x, positions: [[0 nm, 0 nm]]", "samples: 8"))
+
+    def processes(here, large_jobs):
+        return demand_of(task, here, task.solve_work, large_jobs).processes
+
+    assert [processes(machine(16, [80 * GB]), jobs) for jobs in (1, SEATS)] == [SEATS, 1]
+    assert processes(machine(1, [80 * GB]), 1) == processes(machine(16), 1) == 1
+
+
 def test_cpu_solves_get_threads_by_their_share_of_the_work(tmp_path):
     _, task = crystal_solve(tmp_path)
     assert [demand_of(task, machine(16), n * task.solve_work).threads for n in (1000, 4, 1)] == [1, 4, 16]

@@ -99,7 +99,7 @@ R = TypeVar("R", bound=Run, covariant=True)
 
 @dataclass(frozen=True)
 class RunGroup(Generic[R]):
-    """Runs of one structure that one process solves in turn. They need the same geometry file."""
+    """Runs of one structure that one job solves. They need the same geometry file."""
 
     structure: Structure
     runs: tuple[R, ...]

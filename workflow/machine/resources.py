@@ -39,6 +39,8 @@ class Demand:
     """GPUs that a cluster is asked for. On one machine, jobs share them instead."""
     tasks: int | None = None
     mpi: str | None = None
+    processes: int = 1
+    """That share the runs of a solve, so that a GPU steps one while the host finishes another."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,16 @@ class Machine:
         runtime = 15 + cells // 10**7 + designs // 10
         return Demand(1, math.ceil(memory / 1e6), runtime, self._memory_share(memory))
 
-    def solve_demand(self, cost: Cost, settings: Simulation, share_of_work: float) -> Demand:
-        """Given the job's share of the work that is still to be done."""
+    def solve_demand(
+        self, cost: Cost, settings: Simulation, share_of_work: float, runs: int = 1, large_jobs: int = 1
+    ) -> Demand:
+        """Given the job's share of the work that is left, and how many jobs that is mostly in.
+
+        `runs` are those of its own that are worth spreading over processes.
+        """
         backend = self.backend(cost, settings)
         slabs, ranks = (max(settings.devices, settings.ranks), settings.ranks) if cost.splits else (1, 1)
-        gpu = gpu_share = 0
+        gpu, gpu_share, processes = 0, 0, 1
         if backend == "cuda":
             memory = ranks * (PROCESS_BYTES + CONTEXT_BYTES) + HOST_BYTES_PER_CELL * cost.cells
             rate, threads = TYPICAL_GCELLS_PER_S[backend], 2
@@ -105,6 +112,11 @@ class Machine:
                 all_seats = SEATS * len(self.gpu_memory)
                 gpu_share = WHOLE * count * seats // all_seats
                 threads = max(ranks, min(4, self.cores // (all_seats + 2)))
+                if slabs == count == 1:
+                    room = min(all_seats // seats, self.cores // threads)
+                    # A process takes about as long to start CUDA as the host needs for one run.
+                    processes = max(1, min(math.ceil(room / large_jobs), runs // 2))
+                    memory *= processes
         else:
             memory = ranks * PROCESS_BYTES + cost.memory_bytes
             # Many jobs of one thread beat one job of many. A job gets more for a larger share of the
@@ -115,10 +127,9 @@ class Machine:
             threads = threads if cost.splits or cost.threaded else 1
             rate = TYPICAL_GCELLS_PER_S[backend] * math.sqrt(threads)
         runtime = 15 + math.ceil(4 * cost.work / (rate * 1e9) / 60)
-        mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)
-        return Demand(
-            threads, math.ceil(memory / 1e6), runtime, self._memory_share(memory), gpu_share, gpu, *mpi
-        )
+        tasks, mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)
+        megabytes, memory_share = math.ceil(memory / 1e6), self._memory_share(memory)
+        return Demand(threads, megabytes, runtime, memory_share, gpu_share, gpu, tasks, mpi, processes)
 
     def refuse_unfit(self, spec: Spec, engine: Engine[Any], run: Run) -> None:
         """Raises a SpecError if the run cannot be solved here."""

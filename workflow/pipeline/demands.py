@@ -8,10 +8,16 @@ from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.tasks import Task
 
 
-def demand_of(task: Task, machine: Machine, work_left: int) -> Demand:
+def is_large(task: Task) -> bool:
+    """Whether it solves a structure on a grid. Beside those, its flat LED and its bulk runs are brief."""
+    return bool(task.cost and task.needs and not task.cost.shares_job)
+
+
+def demand_of(task: Task, machine: Machine, work_left: int, large_jobs: int = 1) -> Demand:
     if task.cost and task.design:
         share = task.cost.work / max(1, task.cost.work, work_left)
-        return machine.solve_demand(task.cost, task.design.spec.simulation, share)
+        runs = len(task.runs) if is_large(task) else 1
+        return machine.solve_demand(task.cost, task.design.spec.simulation, share, runs, max(1, large_jobs))
     return machine.demand(task.cells, sum(len(need.parts) for need in task.needs))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.machine.resources import Machine
-from outcouple.workflow.pipeline.demands import demand_of
+from outcouple.workflow.pipeline.demands import demand_of, is_large
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.rule_inputs import RuleInputs
 from outcouple.workflow.pipeline.tasks import PUBLISHING, Task
@@ -25,6 +25,7 @@ class Schedule:
     def about(self, machine: Machine, forced: bool) -> dict[Task, dict[str, Any]]:
         """What the rules ask of each job."""
         work_left = sum(task.solve_work for task in self.pending)
+        large_jobs = sum(map(is_large, self.pending))
 
         def inputs(task: Task) -> list[tuple[str, str]]:
             # A missing input would rerun a finished job, so it is named only if the job will read it.
@@ -35,7 +36,7 @@ class Schedule:
         return {
             task: {
                 "inputs": inputs(task),
-                "demand": asdict(demand_of(task, machine, work_left)),
+                "demand": asdict(demand_of(task, machine, work_left, large_jobs)),
                 "size": task.solve_work or task.cells,
                 "is_pending": task in self.pending,
                 "again": forced and task not in self.pending,
@@ -50,7 +51,7 @@ class Schedule:
             hardware = None
             if task.cost and task.design:
                 hardware = machine.hardware(task.cost, task.design.spec.simulation)
-                hardware["checkpoint_s"] = checkpoint_s
+                hardware.update(checkpoint_s=checkpoint_s, processes=facts["demand"]["processes"])
             parts = {part.key: part.work for part in task.parts}
             Job(self.cache, task.stage, task.key).describe(parts, hardware=hardware, **facts)
         RuleInputs(self.cache, self.graph.study.name, self.targets).save()

@@ -37,7 +37,7 @@ def start_server() -> None:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
         folder = tempfile.mkdtemp(prefix="outcouple-")  # which no other user can enter
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        listener.bind(address := os.path.join(folder, "jobs"))
+        listener.bind(address := str(Path(folder, "jobs")))
         listener.listen(socket.SOMAXCONN)
         module, quiet = "outcouple.workflow.stages.main", subprocess.DEVNULL
         server = subprocess.Popen(
@@ -59,7 +59,7 @@ def ask_server(arguments: Sequence[str]) -> int | None:
     owner, _, address = os.environ.get(_ADDRESS, "").partition(" ")
     if owner != str(os.getppid()):  # a cluster or a container has put this job elsewhere
         return None
-    request = {"arguments": list(arguments), "folder": os.getcwd(), "environment": dict(os.environ)}
+    request = {"arguments": list(arguments), "folder": str(Path.cwd()), "environment": dict(os.environ)}
     with socket.socket(socket.AF_UNIX) as server:
         try:
             server.connect(address)
@@ -75,7 +75,7 @@ def ask_server(arguments: Sequence[str]) -> int | None:
 def serve(listener: socket.socket, owner: int, loads: Iterator[object], job: Callable[..., int]) -> None:
     """Until the owner has ended. It takes a step of `loads` whenever no job is waiting."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no fork is waited for
+    signal.signal(signal.SIGCHLD, _reap)
     gc.disable()
     next(loads)
     wait_s = 0.0
@@ -89,6 +89,13 @@ def serve(listener: socket.socket, owner: int, loads: Iterator[object], job: Cal
         elif next(loads, None) is None:
             wait_s = _WATCH_S
     shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
+
+
+def _reap(*_: object) -> None:
+    """Waited for, the forks count towards the CPU time of the command."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _work(client: socket.socket, job: Callable[..., int]) -> NoReturn:

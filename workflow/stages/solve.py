@@ -1,5 +1,6 @@
-"""All the runs of one structure in one process, each cached as soon as it ends."""
+"""All the runs of one structure, each cached as soon as it ends."""
 
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from outcouple.solver import Checkpoint, Execution, Progress, SolverError
-from outcouple.workflow.cache.locks import lock
+from outcouple.workflow.cache.locks import lock, try_lock
 from outcouple.workflow.cache.store import RUNS, write_text, writing
 from outcouple.workflow.engines import run_from_json
 from outcouple.workflow.engines.interface import Cost, Run
@@ -18,6 +19,7 @@ from outcouple.workflow.machine.gpu_sharing import gpus_and_seats, seated, visib
 from outcouple.workflow.machine.rates import duration, remember_rate
 from outcouple.workflow.stages.files import cached_files
 from outcouple.workflow.stages.job import Job
+from outcouple.workflow.stages.process import die_with_parent
 
 LOG_EVERY_S = 10.0
 TYPICAL_CELLS = 200_000  # the rate of a smaller grid says little about the machine
@@ -28,13 +30,32 @@ def solve(job: Job) -> list[Path]:
     for run in runs if job.again else ():
         job.cache.void(RUNS, run.key)
     if any(not job.cache.holds(RUNS, run.key) for run in runs):
-        with _gpus(Cost.of(runs), job.hardware) as options:
+        with _assistants(job, runs), _gpus(Cost.of(runs), job.hardware) as options:
             if job.hardware["ranks"] > 1:
                 with options.get("turn", nullcontext)():
                     _launch_ranks(job)
             else:
                 solve_runs(job, runs, **options)
     return [job.cache.file(RUNS, run.key) for run in runs]
+
+
+@contextmanager
+def _assistants(job: Job, runs: Sequence[Run]) -> Iterator[None]:
+    """Forks that solve whichever runs are free. The job itself solves any that they leave or fail at."""
+
+    def assist() -> None:
+        die_with_parent()
+        with suppress(Exception, KeyboardInterrupt), _gpus(Cost.of(runs), job.hardware) as options:
+            solve_runs(job, runs, assists=True, **options)
+
+    context = multiprocessing.get_context("fork")
+    forks = [context.Process(target=assist) for _ in range(job.hardware["processes"] - 1)]
+    with ExitStack() as started:
+        for fork in forks:
+            fork.start()
+            started.callback(fork.join)
+            started.callback(fork.kill)  # it may still be waiting for a seat
+        yield
 
 
 def _launch_ranks(job: Job) -> None:
@@ -69,7 +90,7 @@ def _gpus(cost: Cost, hardware: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {"devices": max(slabs, count), "turn": seating.turn}
 
 
-def solve_runs(job: Job, runs: Sequence[Run], **options: Any) -> None:
+def solve_runs(job: Job, runs: Sequence[Run], assists: bool = False, **options: Any) -> None:
     """`options` are for `Execution`. Under MPI every rank calls this, and the first writes the files."""
     cache, hardware, world = job.cache, job.hardware, options.get("communicator")
     first_rank = world is None or world.rank == 0
@@ -81,17 +102,24 @@ def solve_runs(job: Job, runs: Sequence[Run], **options: Any) -> None:
         **options,
     )
     files, meter = cached_files(cache, runs), _Meter(job, Cost.of(runs))
-    for run in runs:
+    # Two jobs may share a run, as may the processes of one. One that is in hand is left until the last.
+    turns = [(run, world is not None) for run in runs]
+    for run, waits in turns:
         with ExitStack() as held:
             if first_rank:
-                held.enter_context(lock(cache.scratch("locks", run.key)))  # two jobs may share a run
+                if not (file := (lock if waits else try_lock)(cache.scratch("locks", run.key))):
+                    turns += [(run, True)] * (not assists)
+                    continue
+                held.enter_context(file)
             cached = first_rank and cache.holds(RUNS, run.key)
             if not (world.bcast(cached) if world else cached):
                 folder = cache.file("checkpoints", run.key, "")
                 checkpoint = Checkpoint(folder, every_s=hardware["checkpoint_s"])
                 if first_rank:
                     meter.begin(run)
-                if record := run.solve(files, execution, meter if first_rank else None, checkpoint):
+                if record := run.solve(
+                    files, execution, meter if first_rank and not assists else None, checkpoint
+                ):
                     with writing(files(run.key)) as partial:
                         record.write(partial)
                     cache.seal(RUNS, run.key, [files(run.key)])
