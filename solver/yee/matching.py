@@ -32,18 +32,25 @@ def matched_stretch(steps: Floats, kz_squared: ArrayLike) -> Floats:
 
 
 def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
-    """On a node, the materials below and above count by their stretched widths. Ez says which are where."""
+    """On a node, the materials below and above count by their stretched widths."""
     row_of, added, count = medium.row_of.copy(), [], len(medium.weights)
     for k in np.flatnonzero(abs(np.diff(stretch[0])) > _ALIKE):
-        pairs, number = np.unique(medium.row_of[:, k : k + 2], axis=0, return_inverse=True)
-        table, place = medium.rows(pairs)
-        sides = table[place, 2] * steps[k : k + 2, None, None]  # [pair, below or above, material, y]
-        if np.array_equal(sides[:, 0] > 0, sides[:, 1] > 0):
+        (under, _), (rows, number) = (medium.rows(medium.row_of[:, at]) for at in (k, k + 1))
+        is_held = np.array(
+            [own[:, 2].any(axis=(0, 2)) for own in (under, rows)]
+        )  # [below or above, material]
+        is_one_sided = is_held & ~is_held[::-1]
+        if not is_one_sided.any():
             continue
-        excess = stretch[0, k : k + 2] / np.average(stretch[0, k : k + 2], weights=steps[k : k + 2]) - 1
-        rows = table[place[:, 1]]
-        rows[:, :2] *= (1 + np.einsum("s,psmy->pmy", excess, sides) / (sides.sum(axis=1) + 1e-300))[:, None]
-        row_of[:, k + 1] = count + number.ravel()
+        shares = steps[k : k + 2] / steps[k : k + 2].sum()
+        excess = stretch[0, k : k + 2] / (shares @ stretch[0, k : k + 2]) - 1
+        # A material that is on both sides has what the others leave of each.
+        left = np.maximum(shares[:, None] - is_one_sided @ rows[:, :2], 0)
+        common = excess @ left / (left.sum(axis=-2) + 1e-6)
+        rows[:, :2] *= (
+            1 + (excess @ is_one_sided)[:, None] + is_held.all(axis=0)[:, None] * common[:, :, None]
+        )
+        row_of[:, k + 1] = count + number
         count += len(rows)
         added.append(rows)
     if not added:

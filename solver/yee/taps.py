@@ -92,7 +92,8 @@ def interpolation(domain: Domain, component: int, points: Floats, order: int, sl
     """Lagrange interpolation of a component at each point, through walls and periods as needed.
 
     A grid slows a wave by cos(kh/2) along each axis, so a source on it emits that much too strongly. On a
-    matched grid the four points therefore also blur by the root of that, which takes a variance of h² / 8.
+    matched grid the four points make that excess alike in all directions: along a coarser axis they also
+    blur, with a variance of (h² - finest h²) / 8. More blur would only bring near walls nearer.
     """
     if order not in (2, 4):
         raise SetupError(f"The interpolation order is 2 or 4, not {order!r}.")
@@ -100,6 +101,7 @@ def interpolation(domain: Domain, component: int, points: Floats, order: int, sl
     if (stretch := domain.axes[2].stretch) is not None:
         cells = np.searchsorted(domain.axes[2].nodes[1:-1], points[:, 2], side="right")
         impedance = np.sqrt(stretch[1] / stretch[0])[cells].reshape(weight.shape)
+        finest = np.minimum(domain.grid.steps(2)[cells], min(domain.grid.steps(a).min() for a in range(2)))
         weight = weight * impedance ** (0.5 if is_staggered(component, 2) else -0.5)
     for a, axis in enumerate(domain.axes):
         staggered, count = is_staggered(component, a), order if a < domain.grid.dimensions else 1
@@ -120,7 +122,7 @@ def interpolation(domain: Domain, component: int, points: Floats, order: int, sl
             offsets = points[:, a, None] - others
             polynomial = offsets.prod(axis=1)
             if stretch is not None and count == 4:
-                polynomial += offsets.sum(axis=1) * (where[:, 2] - where[:, 1]) ** 2 / 8
+                polynomial += offsets.sum(axis=1) * ((where[:, 2] - where[:, 1]) ** 2 - finest**2) / 8
             factor[:, m] *= polynomial / (where[:, m, None] - others).prod(axis=1)
         if domain.bloch is None or not domain.bloch[:, a].any():
             turns = np.zeros_like(turns)

@@ -197,8 +197,8 @@ def test_a_run_that_is_cut_short_is_marked(solve):
 
 
 def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
-    stack, depth = FLAT_STACKS["mirror"]
-    result = solve(film(40, stack=stack, depth=depth, emitter={"fwhm": "25 nm"}))
+    stack = [("silver", None), ("GaN", 1200), ("air", None)]
+    result = solve(film(40, stack=stack, depth=280, emitter={"fwhm": "25 nm"}))
     assert not result.summary["converged"]
     assert "exact solution" in result.summary["warnings"]
 

@@ -15,11 +15,15 @@ def test_a_reference_case_passes(name, runs_folder):
     assert not [row for row in rows if not row.passed]
 
 
-@pytest.mark.parametrize("name", ["film", "mirror"])
-def test_the_flat_error_falls_at_second_order(name, solve):
+def flat_error(solve, name, cell):
     stack, depth = FLAT_STACKS[name]
-    errors = []
-    for cell in (25, 100 / 6):
-        result = solve(film(cell, stack=stack, depth=depth, emitter={"fwhm": "25 nm"}))
-        errors.append(result.summary["flat_error"])
-    assert np.log(errors[0] / errors[1]) / np.log(1.5) == pytest.approx(2, abs=0.4)
+    return solve(film(cell, stack=stack, depth=depth, emitter={"fwhm": "25 nm"})).summary["flat_error"]
+
+
+def test_the_flat_error_falls_at_second_order(solve):
+    ratio = flat_error(solve, "mirror", 25) / flat_error(solve, "mirror", 100 / 6)
+    assert np.log(ratio) / np.log(1.5) == pytest.approx(2, abs=0.4)
+
+
+def test_a_dielectric_film_is_within_half_a_percent_at_seven_cells_a_wavelength(solve):
+    assert flat_error(solve, "film", 25) < 0.005

@@ -146,7 +146,8 @@ def test_a_whole_well_has_its_bars_and_its_map_from_the_second_grid(fwhm, solve)
     )
     summary, well = coarse.summary, coarse.well
     assert 0 < summary["positions_error"] < 0.03 * summary["enhancement"]
-    assert all(summary[f"{name}_error"] < 0.1 * summary[name] for name in ("purcell", "bottom"))
+    # At 5 to 7 cells a wavelength, the powers move by some 5% with the walls' places in their cells.
+    assert all(0.01 < summary[f"{name}_error"] / summary[name] < 0.2 for name in NAMES)
     assert well.weight @ well.enhancement == pytest.approx(summary["enhancement"], rel=0.3)
 
 

@@ -59,8 +59,10 @@ def test_the_matched_wave_returns_with_its_true_phase(polarization):
 
 
 @pytest.mark.parametrize(("axis", "place"), [("x", 0), ("x", 6), ("z", 0), ("z", 10)])
-def test_a_dipole_has_its_true_power_at_nine_cells_a_wavelength(axis, place):
-    grid, dipole = Grid.uniform((26, 26, 26), 20.0), Dipole((place, place, place), axis)
+def test_a_dipole_has_the_excess_of_the_finest_step_alone(axis, place):
+    """At nine cells a wavelength along x and y, and nineteen along z."""
+    grid = Grid(*(np.arange(-count, count + 1) * step for count, step in ((13, 20), (13, 20), (22, 10))))
+    dipole = Dipole((place, place, place), axis)
     parts = grid, Medium.uniform(grid, GAN), Pulse(460, 0.15), [dipole], {"work": DipolePower(dipole, [460])}
     thin = Absorber(cells=7)
 
@@ -70,8 +72,8 @@ def test_a_dipole_has_its_true_power_at_nine_cells_a_wavelength(axis, place):
         omega = K0 * np.sinc(simulation.dt / 460)
         return run(simulation, execution=CPU)["work"][0] / (2.45 * omega**2 / (12 * np.pi))
 
-    assert power(5.5 * K0**2) == pytest.approx(1, abs=0.005)
-    assert power(None) > 1.04
+    assert power(5.5 * K0**2) == pytest.approx(1 + (2.45 * K0 * 10) ** 2 / 8, abs=0.005)
+    assert power(None) > 1.03
 
 
 @pytest.mark.parametrize("direction", ["+z", "-z"])

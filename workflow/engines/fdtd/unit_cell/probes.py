@@ -184,15 +184,13 @@ class UnitCell:
 
     @cached_property
     def _bulk_power(self) -> Floats:
-        """Of each site's dipole in its own medium, over ω². With two points, the grid's modes are denser."""
+        """Of each site's dipole in its own medium, over ω², with the excess that its stencil leaves."""
         domain = self.run.problem.domain
         dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
-        squares = (
-            self._host_eps
-            * (2 * np.pi / self.run.problem.centre) ** 2
-            * (domain.dx**2 + domain.dy**2 + dz**2)
-        )
-        return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + (self.run.order == 2) * squares / 24))
+        steps = np.array(np.broadcast_arrays(domain.dx, domain.dy, dz))
+        squares = (np.mean if self.run.order == 2 else np.min)(steps**2, axis=0)
+        excess = self._host_eps * (2 * np.pi / self.run.problem.centre) ** 2 * squares / 8
+        return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + excess))
 
     def _outer_eps(self, omega: Floats | float, dt: float = 0.0) -> Floats:
         problem = self.run.problem
