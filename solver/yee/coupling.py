@@ -13,12 +13,10 @@ from typing import Any
 import numpy as np
 
 from outcouple.solver.arrays import Bools, Floats, Ints
-from outcouple.solver.yee.domain import Domain
+from outcouple.solver.yee.domain import MOST_COUPLED, Domain
 from outcouple.solver.yee.taps import NO_TURN, TURNS, Taps
 
-# A row's sum of |O|, where g is scaled to 1. From 1 on, a field could have a negative energy.
-_MOST_COUPLED = 0.9
-_REACH = 2  # planes beyond a slab's own, which have a say in that
+_REACH = 2  # planes beyond a slab's own, which have a say in how far its links are cut back
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ def coupling(domain: Domain, span: range) -> Coupling | None:
     # Poles are not coupled, so the instant response stands in for them too.
     shared *= (dispersion * is_open)[:, None] * (dispersion * is_open)[other]
     scale = np.sqrt(inverse_gain / volumes)
-    excess = np.maximum(scale * (abs(shared) * scale[other]).sum(axis=1) / _MOST_COUPLED, 1)
+    excess = np.maximum(scale * (abs(shared) * scale[other]).sum(axis=1) / MOST_COUPLED, 1)
     weights = shared / np.maximum(excess[:, None], excess[other]) * inverse_gain[other] / volumes[:, None]
     links = (weights != 0) & ((planes[place] >= span.start) & (planes[place] < span.stop))[:, None]
     if not links.any():

@@ -15,6 +15,8 @@ from outcouple.solver.yee.medium import Medium
 
 STORED_COMPONENTS = {None: (0, 1, 2, 3, 4, 5), "TM": (2, 3, 4), "TE": (0, 1, 5)}
 COURANT_SHARE = 0.99
+# A row's sum of a full tensor's links, over the diagonal. From 1 on, a field could have a negative energy.
+MOST_COUPLED = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,19 @@ class Domain:
         ]
         if not limits:
             raise SetupError("The grid holds nothing but perfect conductor.")
-        return min(limits)
+        return float(min(limits) / np.sqrt(self._coupled_gain))
+
+    @property
+    def _coupled_gain(self) -> float:
+        """How much faster than the diagonal a full tensor may respond, since its links stand in for poles.
+
+        On holes and spheres its eigenvalues rose by up to 0.05 (ε / ε∞ - 1). Twice that is allowed for.
+        """
+        if not (tensor := self.medium.off_diagonal):
+            return 1.0
+        dielectrics = [m for m in self.medium.materials if not m.is_metal(tensor.wavelength)]
+        ratio = max([1.0, *(float(m.permittivity(tensor.wavelength).real) / m.eps_inf for m in dielectrics)])
+        return 1 + min(0.1 * (ratio - 1), MOST_COUPLED)
 
     @cached_property
     def _indices(self) -> Floats:

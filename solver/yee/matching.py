@@ -48,7 +48,7 @@ def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
         left = np.maximum(shares[:, None] - is_one_sided @ rows[:, :2], 0)
         common = excess @ left / (left.sum(axis=-2) + 1e-6)
         rows[:, :2] *= (
-            1 + (excess @ is_one_sided)[:, None] + is_held.all(axis=0)[:, None] * common[:, :, None]
+            1 + (excess @ is_one_sided)[:, None] + (is_held[0] & is_held[1])[:, None] * common[:, :, None]
         )
         row_of[:, k + 1] = count + number
         count += len(rows)

@@ -70,9 +70,20 @@ def ball_in_a_box(material, folder):
 def test_a_closed_box_rings_on_without_growth(material, tmp_path):
     monitors = {"e": TimeProbe([(50, 40, 35), (-20, 60, -45)])}
     parts = Pulse(460, 0.3), [Dipole((45, -40, 40), (1, 2, 3))], monitors, WALLS
-    values = run(Simulation(*ball_in_a_box(material, tmp_path), *parts), Steps(16_000), CPU)["e"].values
+    values = run(Simulation(*ball_in_a_box(material, tmp_path), *parts), Steps(48_000), CPU)["e"].values
     early, late = (np.mean(own**2) for own in np.array_split(values, 2))
     assert late == pytest.approx(early, rel=0.1)
+
+
+@pytest.mark.parametrize("material", [Material(25.0), Material(1.0, poles=(Pole(1e-2, 0.034),))], ids=str)
+def test_flat_cells_are_stable_though_z_alone_sets_their_time_step(material, tmp_path):
+    grid = Grid(*((np.arange(-6, 7) + 0.13) * step for step in (20, 20, 4)))
+    voxels = voxels_of(painted(frustum(41, -100, 100), 1, layers=ONE_MEDIUM), grid, tmp_path)
+    monitors = {"e": TimeProbe([(30, 20, 15), (-20, 30, -15)])}
+    parts = Pulse(460, 0.3), [Dipole((11, -14, 9), (1, 2, 3))], monitors, WALLS
+    simulation = Simulation(grid, voxels.medium([material, VACUUM], 460, tensor=True), *parts)
+    early, late = np.array_split(abs(run(simulation, Steps(4000), CPU)["e"].values), 2)
+    assert late.max() < 2 * early.max()
 
 
 def test_dipoles_at_an_absorbing_wall_are_reciprocal(tmp_path):
