@@ -55,6 +55,27 @@ def test_a_fork_stands_in_for_the_job_and_without_a_server_there_is_none(tmp_pat
     assert ask_server(["hello"]) is None
 
 
+PRELOADED = """
+import pathlib, sys, numba
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.stages.job import Job
+from outcouple.workflow.stages.process import run_job
+job = Job(Cache(pathlib.Path(sys.argv[1])), "solve", "key", threads=2)
+job.describe({job.key: {}})
+def work(_):
+    numba.set_num_threads(2)
+    print("compiled", numba.njit(lambda: 7)())
+    return []
+sys.exit(run_job(job, work))
+"""
+
+
+def test_a_threaded_job_can_compile_though_numba_was_loaded_for_more_cores(tmp_path):
+    environment = os.environ | {"NUMBA_NUM_THREADS": "4"}
+    command = [sys.executable, "-c", PRELOADED, tmp_path]
+    assert "compiled 7" in subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("assistant_dies", [False, True])
 def test_forks_share_the_runs_and_the_job_solves_what_they_leave(tmp_path, monkeypatch, assistant_dies):

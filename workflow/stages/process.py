@@ -20,7 +20,7 @@ DISK_FULL = "the disk is full. Free some space, and run the same command to go o
 
 def run_job(job: Job, function: Callable[[Job], list[Path]]) -> int:
     """`function` does one part, and returns the files that it wrote. Gives the exit status."""
-    os.environ["NUMBA_NUM_THREADS"] = str(job.threads)
+    _limit_threads(job.threads)
     die_with_parent()
     started, cache = time.perf_counter(), job.cache
     try:
@@ -39,6 +39,14 @@ def run_job(job: Job, function: Callable[[Job], list[Path]]) -> int:
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     print(f"Done in {time.perf_counter() - started:.1f} s, with at most {peak_mb:,.0f} MB of memory.")
     return 0
+
+
+def _limit_threads(threads: int) -> None:
+    """In a fork of the job server Numba is loaded already, and its pool cannot grow."""
+    numba = sys.modules.get("numba")
+    os.environ["NUMBA_NUM_THREADS"] = str(min(threads, numba.config.NUMBA_NUM_THREADS) if numba else threads)
+    if numba:
+        numba.config.reload_config()  # now, as it refuses a new count once its threads run
 
 
 def _run_part(part: Job, function: Callable[[Job], list[Path]]) -> bool:

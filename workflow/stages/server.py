@@ -42,8 +42,10 @@ def start_server() -> None:
         module, quiet = "outcouple.workflow.stages.main", subprocess.DEVNULL
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", module, "serve", str(listener.fileno()), str(os.getpid())],
-            # A fork keeps no threads, so the libraries must start none.
-            env=os.environ | dict.fromkeys(_THREAD_LIMITS, "1"),
+            # A fork keeps no threads, so the libraries must start none. Numba's start on first use.
+            env=os.environ
+            | dict.fromkeys(_THREAD_LIMITS, "1")
+            | {"NUMBA_NUM_THREADS": str(os.cpu_count() or 1)},
             pass_fds=[listener.fileno()],
             stdin=quiet,
             stdout=quiet,
@@ -75,6 +77,7 @@ def ask_server(arguments: Sequence[str]) -> int | None:
 def serve(listener: socket.socket, owner: int, loads: Iterator[object], job: Callable[..., int]) -> None:
     """Until the owner has ended. It takes a step of `loads` whenever no job is waiting."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    hang_up = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it outlives the terminal, to remove its socket
     signal.signal(signal.SIGCHLD, _reap)
     gc.disable()
     next(loads)
@@ -85,6 +88,7 @@ def serve(listener: socket.socket, owner: int, loads: Iterator[object], job: Cal
                 gc.freeze()  # or the fork's collector would copy every page
                 if not os.fork():
                     listener.close()
+                    signal.signal(signal.SIGHUP, hang_up)
                     _work(client, job)
         elif next(loads, None) is None:
             wait_s = _WATCH_S

@@ -27,8 +27,8 @@ _OVER_ACCURACY = (
     "the average over the well has not reached simulation.accuracy: use a looser one, or 'positions'"
 )
 _STRETCHED = (
-    "dispersion was solved by stretching the wavelengths: the bars allow for that, but the spectra may be "
-    "a few percent off at the band's ends ('simulation.dispersion: poles' avoids it)"
+    "dispersion was solved by stretching the wavelengths: the spectra may be a few percent off at the "
+    "band's ends, which any bars allow for ('simulation.dispersion: poles' avoids it)"
 )
 _FAINT_SIDE = 0.01  # of the light that leaves: a side with less need not match the exact LED
 
