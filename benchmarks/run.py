@@ -15,6 +15,7 @@ from pathlib import Path
 import rcwa_speed
 import studies
 import waiting
+from cpu_limits import cpu_limits
 
 from outcouple.solver import (
     VACUUM,
@@ -162,6 +163,7 @@ GROUPS = {
     for group in (
         *NEED_A_GPU,
         cpu,
+        cpu_limits,
         meep,
         studies.time_to_answer,
         studies.planning,
