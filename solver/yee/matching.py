@@ -36,9 +36,8 @@ def matched_medium(medium: Medium, steps: Floats, stretch: Floats) -> Medium:
     row_of, added, count = medium.row_of.copy(), [], len(medium.weights)
     for k in np.flatnonzero(abs(np.diff(stretch[0])) > _ALIKE):
         (under, _), (rows, number) = (medium.rows(medium.row_of[:, at]) for at in (k, k + 1))
-        is_held = np.array(
-            [own[:, 2].any(axis=(0, 2)) for own in (under, rows)]
-        )  # [below or above, material]
+        # [below or above, material]
+        is_held = np.array([own[:, 2].any(axis=(0, 2)) for own in (under, rows)])
         is_one_sided = is_held & ~is_held[::-1]
         if not is_one_sided.any():
             continue
