@@ -3,7 +3,7 @@
     snakemake --cores all                       runs config/config.yaml
     snakemake --cores all --config study=FILE   runs another study
 
-    study -> mesh -> voxelize -> solve -> powers -> tables, draw -> figures, report
+    study -> mesh -> voxelize -> solve -> powers -> tables, draw -> exports, figures, report
 
 A design on the planar engine starts at `solve`, and such cheap designs share a job. Another workflow can
 import this one as a `module`: see docs/commands.md.

@@ -24,6 +24,14 @@ class Results:
         """Another of the folder's tables, such as "budget"."""
         return _read(self.folder, name)
 
+    def far_field(self, view: str = "pattern") -> pd.DataFrame:
+        """Of the exported designs: "pattern", "spectra" or "cuts". docs/exports.md defines them."""
+        from outcouple.workflow.publish.exports.far_field_table import read_far_field
+
+        if not (path := self.folder / "exports" / "far_field.h5").is_file():
+            raise FileNotFoundError(f"There is no {path}. Run the study again, to its end.")
+        return read_far_field(path, view)
+
 
 class RunError(Exception):
     """A study did not run to its end. If only some designs failed, `load_results` gives the others."""

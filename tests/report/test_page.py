@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from made_up_results import make_result, make_results
+from made_up_results import STUDY, make_result, make_results
 
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.report import render_report
@@ -33,6 +33,13 @@ def test_a_crystal_that_loses_light_does_not_beat_a_flat_design(tmp_path):
     designs = [{"name": "poor", "crystal.radius": "20 nm"}, {"name": "plain", "crystal": None}]
     lines = short_answer(make_results(tmp_path, designs=designs))
     assert "is plain: a flat LED" in lines[0] and lines[1] == "No design gives more light than the flat LED."
+
+
+@pytest.mark.parametrize(("radius", "is_said"), [("61 nm", True), ("120 nm", False)])
+def test_a_gain_within_its_bar_of_none_is_named(tmp_path, radius, is_said):
+    study = make_results(tmp_path, crystal=STUDY["crystal"] | {"radius": radius, "count": 9})
+    assert (1 < study.results[0].summary["enhancement"] < 1.04) == is_said
+    assert ("The gain over the flat LED is within its error bar of none." in short_answer(study)) == is_said
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_a_module_that_has_moved_is_an_error():
         code_key("outcouple.workflow.gone")
 
 
-@pytest.mark.parametrize("stage", ["powers", "tables", "draw", "figures", "report"])
+@pytest.mark.parametrize("stage", ["powers", "tables", "exports", "draw", "figures", "report"])
 def test_a_key_covers_every_module_that_python_loads(stage):
     name = f"outcouple.workflow.stages.{stage}"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", LOADED, name], text=True).splitlines()

@@ -105,5 +105,5 @@ def test_plain_snakemake_plans_the_default_study(tmp_path):
     text = call([*SNAKEMAKE, "--dry-run"], tmp_path).stdout
     name = plan_study(ROOT / "config/config.yaml").study.name
     assert f"results/{name}/enhancement.csv" in text
-    for rule in ("mesh", "voxelize", "solve", "powers", "tables", "figures", "report"):
+    for rule in ("mesh", "voxelize", "solve", "powers", "tables", "exports", "figures", "report"):
         assert f"log: results/{name}/logs/{rule}" in text

@@ -58,6 +58,13 @@ def test_a_figure_option_only_draws(tmp_path):
     assert not new.keys() & {*SOLVING, "powers", "tables"}
 
 
+def test_an_export_option_only_exports(tmp_path):
+    new = new_keys(
+        entries(tmp_path), entries(tmp_path, ("figures:", "exports: {mask: {die: 9 um}}\nfigures:"))
+    )
+    assert new.keys() == {"exports", "report"}
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -80,6 +80,7 @@ def test_a_skipped_design_changes_only_what_is_published(tmp_path):
     before, after = (plan_study(write_flat_study(tmp_path, own)).entries() for own in ([99], [99, 900]))
     assert {stage for stage in after if after[stage] != before[stage]} == {
         "tables",
+        "exports",
         "draw",
         "figures",
         "report",

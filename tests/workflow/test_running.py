@@ -71,6 +71,10 @@ def test_the_results_keep_the_contract(finished):
     assert sorted(results.runs["run"]) == sorted(solved_runs(finished))
     assert {".pdf", ".png"} <= {path.suffix for path in (results.folder / "figures").iterdir()}
     best = results.enhancement.loc[results.enhancement["enhancement"].idxmax(), "design"]
+    assert list(results.far_field()["design"].unique()) == list(
+        results.enhancement.sort_values("rank")["design"]
+    )
+    assert (results.folder / "exports/designs" / best / "top.ies").is_file()
     said = (finished / "said.txt").read_text(encoding="utf-8")
     assert best in said and said.strip().endswith("report.html")
 

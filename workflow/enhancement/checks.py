@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.interface import FLAT_LIMIT, Remedies, Solution
 from outcouple.workflow.enhancement.columns import Estimate
-from outcouple.workflow.enhancement.sides import Side, objective_of, on_side, side_of
-from outcouple.workflow.led.emission import Emission, is_dark
+from outcouple.workflow.enhancement.sides import objective_of, on_side, side_of
+from outcouple.workflow.led.emission import Emission, Side, is_dark
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.objective import power_of

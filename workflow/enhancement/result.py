@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.enhancement.sides import Side, objective_of, side_of
-from outcouple.workflow.led.emission import Emission, WellMap
+from outcouple.workflow.enhancement.sides import objective_of, side_of
+from outcouple.workflow.led.emission import Emission, Side, WellMap
 from outcouple.workflow.study import Design
 
 
@@ -22,6 +22,11 @@ class DesignResult:
     exact: dict[str, Floats]  # `purcell`, `top`, `cone` and `bottom` of the flat LED, by the planar solver
     well: WellMap | None
     runs: tuple[dict[str, Any], ...]  # its rows of runs.csv
+
+    @property
+    def structures(self) -> dict[str, Emission]:
+        """The flat LED comes first."""
+        return {"flat": self.flat} | ({"crystal": self.crystal} if self.crystal else {})
 
     @property
     def side(self) -> Side:

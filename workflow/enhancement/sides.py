@@ -1,11 +1,7 @@
 """Which way a design's light leaves, and so which columns speak for it."""
 
-from typing import Literal, TypeAlias
-
-from outcouple.workflow.led.emission import Emission, emits_downwards
+from outcouple.workflow.led.emission import Emission, Side, emits_downwards
 from outcouple.workflow.study import Spec
-
-Side: TypeAlias = Literal["top", "bottom"]
 
 
 def side_of(spec: Spec, emission: Emission) -> Side:

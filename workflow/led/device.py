@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from outcouple import geometry
 from outcouple.geometry import GeometryError, Layers, Scene, Solid
+from outcouple.geometry.scene.lattice import Offsets
 from outcouple.geometry.scene.shapes import Shape
 from outcouple.solver.materials import Optical
 from outcouple.workflow.study import Spec, SpecError
@@ -99,25 +100,41 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
     return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
 
 
+class CrystalSites(NamedTuple):
+    offsets: Offsets  # with a mesa, those that lie wholly on it
+    top: float
+    bottom: float
+    foot: float  # a site's radius there
+    half_sides: tuple[float, float]  # of the whole field of sites
+
+    @classmethod
+    def of(cls, spec: Spec, count: int | str) -> Self:
+        crystal, top = spec.crystal, 0.0 - spec.crystal_top
+        assert crystal
+        bottom = round(top - spec.crystal_depth, 9)
+        flare = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
+        foot = crystal.radius + (flare if crystal.shape == "pillars" else -flare)
+        reach = max(crystal.radius, foot)
+        height = (top + bottom) / 2 if crystal.shape == "spheres" else 0.0
+        if isinstance(count, int):
+            offsets = geometry.lattice_offsets(crystal.lattice, crystal.period, count, height)
+        else:
+            offsets = geometry.periodic_offsets(crystal.lattice, crystal.period, reach, height)
+        x, y = (float(extent) + max(crystal.period / 2, reach) for extent in np.abs(offsets).max(axis=0)[:2])
+        if spec.mesa and crystal.shape == "pillars" and not _on_mesa(spec.mesa, x, y, 0.0):
+            remedy = "the field of pillars is wider than the mesa. Use fewer, or a wider mesa"
+            raise SpecError("crystal.count", count, remedy)
+        if spec.mesa:
+            offsets = tuple(site for site in offsets if _on_mesa(spec.mesa, site[0], site[1], reach))
+            if not offsets:
+                raise SpecError(
+                    "crystal.radius", crystal.radius, "no site fits on the mesa. Use a wider mesa"
+                )
+        return cls(offsets, top, bottom, foot, (x, y))
+
+
 def _crystal_solids(spec: Spec, crystal: Crystal, count: int | str, stack: Layers, fill: int) -> list[Solid]:
-    top = 0.0 - spec.crystal_top
-    bottom = round(top - spec.crystal_depth, 9)
-    flare = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
-    foot = crystal.radius + (flare if crystal.shape == "pillars" else -flare)
-    reach = max(crystal.radius, foot)
-    height = (top + bottom) / 2 if crystal.shape == "spheres" else 0.0
-    if isinstance(count, int):
-        offsets = geometry.lattice_offsets(crystal.lattice, crystal.period, count, height)
-    else:
-        offsets = geometry.periodic_offsets(crystal.lattice, crystal.period, reach, height)
-    x, y = (float(extent) + max(crystal.period / 2, reach) for extent in np.abs(offsets).max(axis=0)[:2])
-    if spec.mesa and crystal.shape == "pillars" and not _on_mesa(spec.mesa, x, y, 0.0):
-        remedy = "the field of pillars is wider than the mesa. Use fewer, or a wider mesa"
-        raise SpecError("crystal.count", count, remedy)
-    if spec.mesa:
-        offsets = tuple(site for site in offsets if _on_mesa(spec.mesa, site[0], site[1], reach))
-        if not offsets:
-            raise SpecError("crystal.radius", crystal.radius, "no site fits on the mesa. Use a wider mesa")
+    offsets, top, bottom, foot, (x, y) = CrystalSites.of(spec, count)
     if crystal.shape == "spheres":
         return [Solid(shape=geometry.Sphere(radius=crystal.radius), region=fill, offsets=offsets)]
     site = geometry.Frustum(z_bottom=bottom, z_top=top, radius_bottom=foot, radius_top=crystal.radius)

@@ -5,10 +5,14 @@ Powers are relative to the same dipole in the unbounded emitter medium.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
+
+import numpy as np
 
 from outcouple.solver.arrays import Floats
 
+Side: TypeAlias = Literal["top", "bottom"]
+SIDES: tuple[Side, Side] = ("top", "bottom")
 POWERS = ("purcell", "top", "cone", "normal", "bottom", "absorbed", "guided", "window")
 # A side that gets less counts as getting no light. It is of the emitted power, or of the bulk dipole's if
 # that is smaller: a metal that quenches the well raises the first, and takes no light from either side.
@@ -45,10 +49,26 @@ class Bands:
     intensity: Floats  # [wavelength, θ]
     broadening: float = 0.0  # the relative width in wavelength that was added to the lines
 
+    @property
+    def cuts(self) -> tuple[Floats, Floats]:
+        """The angles from the normal, and the intensity [wavelength, θ, azimuth]."""
+        middle = self.theta_deg.size // 2
+        halves = self.intensity[:, middle:], self.intensity[:, middle::-1]
+        return self.theta_deg[middle:], np.stack(halves, axis=-1)
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """Power per steradian as a mean over the azimuth, not weighted by the spectrum."""
+
+    wavelength_nm: Floats
+    theta_deg: Floats
+    intensity: Floats  # [wavelength, θ]
+
 
 @dataclass(frozen=True)
 class Polarised:
-    """Power per steradian as a mean over the azimuth, not weighted by the spectrum."""
+    """The two parts of `Spectra`."""
 
     wavelength_nm: Floats
     theta_deg: Floats
@@ -87,6 +107,22 @@ class Emission:
     bottom_bands: Bands | None = None
     site_bottom: Floats | None = None
     polarised: dict[str, Polarised] = field(default_factory=dict)  # in "top" and "bottom"
+    unpolarised: Spectra | None = None  # of the top, where its parts were not recorded
+
+    @property
+    def lit_sides(self) -> list[Side]:
+        return [side for side in SIDES if not is_dark(self.means, side)]
+
+    def pattern_of(self, side: str) -> Pattern | None:
+        return self.pattern if side == "top" else self.bottom_pattern
+
+    def bands_of(self, side: str) -> Bands | None:
+        return self.bands if side == "top" else self.bottom_bands
+
+    def spectra_of(self, side: str) -> Spectra | None:
+        if parts := self.polarised.get(side):
+            return Spectra(parts.wavelength_nm, parts.theta_deg, parts.s + parts.p)
+        return self.unpolarised if side == "top" else None
 
 
 @dataclass(frozen=True)

@@ -121,13 +121,15 @@ class Graph:
             study.name, list(keys.items()), self.failed, skipped, version("outcouple"), _code("tables")
         )
         tables = Task("tables", key, work, needs)
+        exports_key = content_key(key, fingerprint(study.exports), _code("exports"))
+        exports = Task("exports", exports_key, {**work, "exports": study.exports}, (tables, *needs))
         drawings = tuple(self._drawings(work, key))
         drawn = [task.key for task in drawings]
         key = content_key(drawn, _code("figures"))
         figures = Task("figures", key, {"name": study.name, "drawings": drawn}, drawings)
         key = content_key(drawn, study.text, _code("report"))
         report = Task("report", key, {**work, "drawings": drawn}, (tables, *drawings, *needs))
-        return [tables, *drawings, figures, report]
+        return [tables, exports, *drawings, figures, report]
 
     def _drawings(self, work: Mapping[str, object], study_key: str) -> Iterator[Task]:
         """The sweep's comes first. A design is drawn once it is solved, unless only the best are drawn."""

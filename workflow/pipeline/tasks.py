@@ -10,8 +10,8 @@ from outcouple.workflow.cache.store import content_key
 from outcouple.workflow.engines.interface import Cost, Run
 from outcouple.workflow.study import Design
 
-STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "figures", "report")
-GEOMETRY, PUBLISHING = STAGES[:2], STAGES[-3:]
+STAGES = ("mesh", "voxelize", "solve", "powers", "draw", "tables", "exports", "figures", "report")
+GEOMETRY, PUBLISHING = STAGES[:2], STAGES[-4:]
 # Of a job that is shared: about ten seconds of a core, or of a GPU, beside the few in which the job starts.
 _SHARED_WORK, _SHARED_GPU_WORK = 1e9, 3e10
 

@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from outcouple.workflow.enhancement.sides import Side, on_side
+from outcouple.workflow.enhancement.sides import on_side
+from outcouple.workflow.led.emission import Side
 from outcouple.workflow.publish.labels import axis_label, is_missing, shortened, value_text
 from outcouple.workflow.publish.quantities import Quantity, quantity
 

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.enhancement.sides import Side, on_side
+from outcouple.workflow.enhancement.sides import on_side
+from outcouple.workflow.led.emission import Side
 
 _SAME_FLAT_LED = 0.01  # how far apart one flat LED's values may come out on the designs' own grids
 

@@ -6,8 +6,8 @@ from math import isfinite, isnan, nan
 
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.enhancement.sides import Side, on_side
-from outcouple.workflow.led.emission import is_dark
+from outcouple.workflow.enhancement.sides import on_side
+from outcouple.workflow.led.emission import Side, is_dark
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
@@ -70,6 +70,8 @@ def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
     row, most = solved[0].summary, max(rows, key=lambda own: own[enhancement])
     if most[enhancement] <= 1:
         yield "No design gives more light than the flat LED."
+    elif solved[0].crystal and 0 < row[enhancement] - 1 <= row.get(error_column(enhancement), nan):
+        yield "The gain over the flat LED is within its error bar of none."
     if solved[0].crystal and isfinite(row[extraction]):
         ours, flat = quantity(extraction), quantity(f"{extraction}_flat")
         yield f"{ours.title} is {ours.text(row)}, against {flat.text(row)} when flat."

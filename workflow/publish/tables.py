@@ -95,9 +95,8 @@ def make_tables(
 
 
 def _structures(result: DesignResult) -> Iterator[tuple[dict[str, str], Emission]]:
-    for structure, emission in (("flat", result.flat), ("crystal", result.crystal)):
-        if emission:
-            yield {"design": result.design.name, "structure": structure}, emission
+    for structure, emission in result.structures.items():
+        yield {"design": result.design.name, "structure": structure}, emission
 
 
 def _listed(result: DesignResult) -> list[tuple[int, float]]:

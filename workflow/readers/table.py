@@ -67,9 +67,11 @@ def split(text: str, delimiter: str) -> list[str]:
 class Table:
     """A text split into blocks. `first_line` is the line in the file at which the text starts."""
 
-    def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
+    def __init__(
+        self, path: Path, text: str, first_line: int = 1, longest_line: int = MAX_LINE_LENGTH
+    ) -> None:
         self.path = path
-        lines = self._lines(text, first_line)
+        lines = self._lines(text, first_line, longest_line)
         sample = [text for _, text in lines[:: len(lines) // 300 + 1] if not _COMMENT.match(text)]
         self.delimiter = max(_DELIMITERS, key=lambda delimiter: _score(sample, delimiter))
         self.blocks = self._blocks(lines)
@@ -78,15 +80,13 @@ class Table:
                 path, None, "no rows of numbers were found. Give a wavelength and a value on each"
             )
 
-    def _lines(self, text: str, first_line: int) -> list[tuple[int, str]]:
+    def _lines(self, text: str, first_line: int, longest: int) -> list[tuple[int, str]]:
         lines = []
         for number, line in enumerate(io.StringIO(text.translate(_TYPOGRAPHY), newline=None), first_line):
             if number - first_line >= MAX_LINES:
                 raise DataError(self.path, None, f"there are more lines than the limit of {MAX_LINES:,}")
-            if len(line) > MAX_LINE_LENGTH:
-                remedy = (
-                    f"the line is longer than the limit of {MAX_LINE_LENGTH:,}. Give one wavelength a row"
-                )
+            if len(line) > longest:
+                remedy = f"the line is longer than the limit of {longest:,}. Give one wavelength a row"
                 raise DataError(self.path, number, remedy)
             if "\0" in line:
                 raise DataError(self.path, number, "the file holds control characters. Save it as UTF-8 text")

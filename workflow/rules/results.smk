@@ -21,6 +21,27 @@ rule tables:
         JOB
 
 
+rule exports:
+    """The far field, its colour and photometry, and the mask, for other tools."""
+    input:
+        ancient(study.inputs("exports")),
+        study.renewal("exports"),
+    output:
+        far_field=str(study.folder / "exports" / "far_field.h5"),
+        receipt=study.receipt("exports"),
+    log:
+        study.log("exports"),
+    localrule: True
+    resources:
+        **study.resources("exports"),
+    params:
+        command=study.command("exports"),
+    conda:
+        "environment.yaml"
+    shell:
+        JOB
+
+
 rule draw:
     """The figures of one design, of the material fits, or of the sweep."""
     input:

@@ -31,6 +31,11 @@ def loads() -> Iterator[object]:
     yield _load("outcouple.workflow.stages.powers")
     yield _load("outcouple.workflow.stages.tables", "pandas")
     yield _load("outcouple.workflow.stages.draw")
+    yield _load("outcouple.workflow.stages.exports")
+    from outcouple.workflow.publish.chromaticity import colour_science
+
+    with suppress(Exception):
+        colour_science()
 
 
 def _has_started_cuda() -> bool:

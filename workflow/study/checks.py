@@ -1,10 +1,13 @@
 """Faults that span several keys of a design, and need no grid to be found."""
 
 import math
+from collections.abc import Iterable
 
+from outcouple.workflow.optical_data.angle_resolved import read_angle_resolved
+from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.materials import central_permittivity, check_data, is_transparent
-from outcouple.workflow.study.sections import Crystal, Mesa
+from outcouple.workflow.study.sections import Crystal, Measured, Mesa
 from outcouple.workflow.study.spec import Spec
 
 
@@ -103,3 +106,17 @@ def _check_mesa(mesa: Mesa) -> None:
     if mesa.width / 2 + mesa.depth * math.tan(math.radians(mesa.sidewall_angle)) <= 0:
         remedy = "the mesa is cut off above its foot. Use an angle nearer 0, which is vertical"
         raise SpecError("mesa.sidewall_angle", None, remedy)
+
+
+def check_measured(measured: Measured, specs: Iterable[Spec]) -> None:
+    """The file can be read, and shares some wavelengths with a design."""
+    try:
+        wavelengths = read_angle_resolved(measured.file.path).wavelength_nm
+    except DataError as error:
+        raise SpecError("figures.measured", None, str(error)) from None
+    if not any((spec.emitter.emission(wavelengths) > 1e-3).sum() > 1 for spec in specs):
+        remedy = (
+            f"its {wavelengths[0]:g} to {wavelengths[-1]:g} nm miss the emitter's band. "
+            "Give the emitter its 'fwhm' or 'spectrum' there"
+        )
+        raise SpecError("figures.measured", None, remedy)

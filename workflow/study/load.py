@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import read_yaml
-from outcouple.workflow.study.checks import checked
+from outcouple.workflow.study.checks import check_measured, checked
 from outcouple.workflow.study.dotted_keys import fetch, resolve
 from outcouple.workflow.study.errors import Mistake, SpecError, StudyError, as_written, suggest
-from outcouple.workflow.study.field_types import fingerprint
+from outcouple.workflow.study.exports import Exports
+from outcouple.workflow.study.field_types import Section, fingerprint
 from outcouple.workflow.study.limits import MAX_STUDY_BYTES
 from outcouple.workflow.study.naming import (
     Parameter,
@@ -29,7 +31,8 @@ from outcouple.workflow.study.stack import has_blocks, read_entries
 from outcouple.workflow.study.study import Design, Skipped, Study
 from outcouple.workflow.study.sweep import Variant, expand
 
-_KEYS = ("name", *Spec.model_fields, "figures", "sweep", "designs")
+_KEYS = ("name", *Spec.model_fields, "figures", "exports", "sweep", "designs")
+_S = TypeVar("_S", bound=Section)
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,7 @@ def load_study(path: str | PathLike[str]) -> Study:
         name = check_folder_name(name)
     except ValueError as error:
         raise source.error_at(("name",), str(error), name) from None
-    try:
-        figures = Figures.model_validate(source.data.get("figures") or {})
-    except ValidationError as error:
-        raise source.translate(error, ("figures",)) from None
+    figures, exports = _section(source, "figures", Figures), _section(source, "exports", Exports)
     drafts = [_draft(variant) for variant in expand(source)]
     if isinstance(first := drafts[0].outcome, StudyError) and not any(draft.spec for draft in drafts):
         raise first
@@ -65,7 +65,20 @@ def load_study(path: str | PathLike[str]) -> Study:
     named = _name_designs(drafts)
     designs = tuple(design for design in named if isinstance(design, Design))
     skipped = tuple(design for design in named if isinstance(design, Skipped))
-    return Study(name, source.file.absolute(), designs, figures, source, skipped)
+    study = Study(name, source.file.absolute(), designs, figures, source, skipped, exports)
+    with study.blame():
+        exports.check({design.name: design.spec for design in designs})
+        if figures.measured:
+            check_measured(figures.measured, [design.spec for design in designs])
+    return study
+
+
+def _section(source: Source, key: str, model: type[_S]) -> _S:
+    """One that holds for the whole study."""
+    try:
+        return model.model_validate(source.data.get(key) or {}, context={"folder": source.file.parent})
+    except ValidationError as error:
+        raise source.translate(error, (key,)) from None
 
 
 def _read(path: Path) -> Source:

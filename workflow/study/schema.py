@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.limits import MAX_LAYERS
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
@@ -19,6 +20,7 @@ class StudyFile(Spec):
     name: str | None = None
     """The results folder; by default the file's stem."""
     figures: Figures | None = None
+    exports: Exports | None = None
     designs: list[dict[str, Any]] | None = None
     """Each entry sets some keys, and may have a `name`."""
     sweep: dict[str, Any] | None = None
@@ -36,7 +38,7 @@ def study_schema() -> dict[str, Any]:
         "required": ["from", "to"],
         "additionalProperties": False,
     }
-    for model in ("MaterialSpec", "SpectrumFile"):
+    for model in ("MaterialSpec", "SpectrumFile", "Measured"):
         models[model] = {"anyOf": [models[model], {"type": "string"}]}
     shorter = {
         ("Emitter", "depth"): LENGTH.schema,

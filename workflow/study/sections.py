@@ -17,6 +17,7 @@ from outcouple.workflow.study.field_types import (
     Section,
     Size,
     Wavelength,
+    shorthand,
     within,
 )
 from outcouple.workflow.study.ranges import expand_range, is_range
@@ -227,6 +228,16 @@ class Outputs(Section):
     cone: Annotated[Angle, within(0, 90, "deg", open_low=True)] = 30.0
     """The half-angle in the top medium."""
     window: Window | None = None
+    polarisation: bool = False
+    """Whether FDTD records a finite device's far field in s and p, and on both sides."""
+
+
+class Measured(Section):
+    """An angle-resolved spectrum, to be drawn beside each design's."""
+
+    file: DataFile
+    azimuth: Annotated[Literal["axis", "diagonal"], ANY_CASE] = "axis"
+    """The plane of the scan: along x, or halfway to the lattice's next axis."""
 
 
 class Figures(Section):
@@ -246,3 +257,4 @@ class Figures(Section):
     """How many designs get figures of their own, the best first."""
     notes: bool = True
     """Whether a figure names its design and its failed checks at its foot."""
+    measured: Annotated[Measured, BeforeValidator(shorthand("file"))] | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from outcouple.workflow.readers.yaml_tree import Tree
 from outcouple.workflow.study.errors import SpecError, StudyError
+from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.naming import Value
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.resolved import resolved_text
@@ -49,6 +50,7 @@ class Study:
     figures: Figures
     source: Source = field(repr=False, compare=False)
     skipped: tuple[Skipped, ...] = ()
+    exports: Exports = field(default_factory=Exports)
 
     @property
     def columns(self) -> tuple[str, ...]:

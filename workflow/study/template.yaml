@@ -57,6 +57,8 @@ outputs:
 figures:
   width: single                  # or double: journal columns
 
+# exports: {mask: {die: 300 um}} # a GDSII mask of the best designs
+
 sweep:                           # every combination; a key is any path above, a layer by its name
   crystal.radius: [100 nm, 140 nm]
   # stack.film.thickness: {from: 400 nm, to: 600 nm, step: 100 nm}

@@ -54,7 +54,8 @@ class Block:
     def wants_bottom(self) -> bool:
         """Whether the light that goes down is of as much interest as that which goes up."""
         is_capped = not is_transparent(self.whole, self.whole.stack[-1].material)
-        return self.has_bounces or self.whole.objective_power == "bottom" or is_capped
+        is_asked = self.whole.objective_power == "bottom" or self.whole.outputs.polarisation
+        return self.has_bounces or is_asked or is_capped
 
     @cached_property
     def spec(self) -> Spec:

@@ -7,8 +7,7 @@ from matplotlib.patches import Circle
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.enhancement.sides import Side
-from outcouple.workflow.led.emission import Pattern, is_dark
+from outcouple.workflow.led.emission import Pattern, Side
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Plot
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
@@ -22,15 +21,14 @@ _SYMMETRY_POINTS = {("square", 0): "X", ("square", 45): "M", ("hexagonal", 0): "
 
 def lit_sides(result: DesignResult) -> list[Side]:
     """Those that the design's light leaves through, with the one that its objective looks at first."""
-    sides: list[Side] = ["top", "bottom"] if result.side == "top" else ["bottom", "top"]
-    return [side for side in sides if not is_dark((result.crystal or result.flat).means, side)]
+    return sorted((result.crystal or result.flat).lit_sides, key=lambda side: side != result.side)
 
 
 def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
     patterns = {
         structure: pattern
-        for structure, emission in (("crystal", result.crystal), ("flat", result.flat))
-        if emission and (pattern := emission.pattern if side == "top" else emission.bottom_pattern)
+        for structure, emission in reversed(result.structures.items())
+        if (pattern := emission.pattern_of(side))
     }
     if ("crystal" if result.crystal else "flat") not in patterns:
         return None
@@ -81,9 +79,8 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
 
 def bands_plot(result: DesignResult) -> Plot | None:
     emission = result.crystal or result.flat
-    known = {"top": emission.bands, "bottom": emission.bottom_bands}
-    side = next((side for side in lit_sides(result) if known[side]), None)
-    if side is None or (bands := known[side]) is None or bands.wavelength_nm.size < 3:
+    side = next((side for side in lit_sides(result) if emission.bands_of(side)), None)
+    if side is None or (bands := emission.bands_of(side)) is None or bands.wavelength_nm.size < 3:
         return None
     order = np.argsort(bands.wavelength_nm)
     wavelengths, intensity = bands.wavelength_nm[order], bands.intensity[order]

@@ -11,9 +11,11 @@ from outcouple.workflow.led.emission import Section
 from outcouple.workflow.optical_data.fitting import MaterialFit
 from outcouple.workflow.publish.figures.budget import Bar, budget_plot, design_budget_plot
 from outcouple.workflow.publish.figures.canvas import Plot, save, style
+from outcouple.workflow.publish.figures.colour_shift import colour_plot
 from outcouple.workflow.publish.figures.curves import curve_plot, ranking_plot, row_labels
 from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot, lit_sides
+from outcouple.workflow.publish.figures.measured import measured_plot
 from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
@@ -25,6 +27,7 @@ from outcouple.workflow.publish.figures.well_map import well_plot
 from outcouple.workflow.publish.ranking import ranked, study_objective, study_side
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.study import Figures
+from outcouple.workflow.study.sections import Measured
 
 _MOST_CURVE_PLOTS = 12
 _MOST_BUDGET_BARS = 12
@@ -33,7 +36,10 @@ _MOST_BUDGET_BARS = 12
 def draw_design(result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path) -> None:
     name, notes = result.design.name, design_remarks(result)
     with style(options):
-        plots = (replace(plot, notes=(*plot.notes, *notes)) for plot in design_plots(result, sections))
+        plots = (
+            replace(plot, notes=(*plot.notes, *notes))
+            for plot in design_plots(result, sections, options.measured)
+        )
         write_index(folder, [save(plot, options, folder, f"{design_folder(name)}/", name) for plot in plots])
 
 
@@ -51,13 +57,16 @@ def draw_sweep(study: StudyResults, folder: Path) -> None:
     write_index(folder, sheets, order[0].design.name if order else None)
 
 
-def design_plots(result: DesignResult, sections: Sequence[Section]) -> Iterator[Plot]:
+def design_plots(
+    result: DesignResult, sections: Sequence[Section], measured: Measured | None = None
+) -> Iterator[Plot]:
     """A plotter gives None if the design has nothing for it to show."""
     plotters: tuple[Callable[[DesignResult], Plot | None], ...] = (
         partial(cross_section_plot, sections=sections),
         spectra_plot,
         *(partial(far_field_plot, side=side) for side in lit_sides(result)),
-        *(design_budget_plot, bands_plot, polarisation_plot, well_plot, wave_vector_plot),
+        *(design_budget_plot, bands_plot, polarisation_plot, colour_plot, well_plot, wave_vector_plot),
+        *([partial(measured_plot, options=measured)] if measured else []),
     )
     return filter(None, (plotter(result) for plotter in plotters))
 

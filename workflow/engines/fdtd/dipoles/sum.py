@@ -9,7 +9,7 @@ import numpy as np
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.dipoles.powers import within_cone
 from outcouple.workflow.engines.fdtd.recipe import Ensemble
-from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern, Polarised
+from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern, Polarised, Spectra
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import Operation
 
@@ -77,6 +77,13 @@ def sum_dipoles(
         axes = first["wavelengths"], first["theta_deg"]
         polarised = {side: Polarised(*axes, s, p) for side, (s, p) in sides if powers[side].any()}
         emission = replace(emission, polarised=polarised)
+    elif "intensity" in first.arrays:
+        around = _azimuths(first).size
+        mean = np.sum(
+            [own * records[key]["intensity"][..., :around].mean(axis=-1) for key, own in factors.items()],
+            axis=0,
+        )
+        emission = replace(emission, unpolarised=Spectra(first["wavelengths"], first["theta_deg"], mean))
     return emission
 
 
@@ -96,6 +103,12 @@ def spectral_error(power: Floats, weights: Floats) -> float:
     return float(_STANDARD_ERRORS * fast * (2 * fast / slow if 2 * fast < slow else 1))
 
 
+def _azimuths(record: Record) -> Floats:
+    """Without the one that closes the circle."""
+    phi = record["phi_deg"]
+    return np.asarray(phi[phi < phi[0] + 360 - 1e-9])
+
+
 def _directions(
     name: str,
     images: Mapping[tuple[str, Operation], float],
@@ -104,8 +117,7 @@ def _directions(
     azimuths_deg: tuple[float, float],
 ) -> tuple[Pattern, Bands]:
     first = records[next(iter(images))[0]]
-    theta, phi = first["theta_deg"], first["phi_deg"]
-    phi = phi[phi < phi[0] + 360 - 1e-9]
+    theta, phi = first["theta_deg"], _azimuths(first)
     pattern, cuts = np.zeros((theta.size, phi.size)), np.zeros((weights.size, theta.size, 2))
     for (key, operation), factor in images.items():
         intensity = records[key][name][..., : phi.size]

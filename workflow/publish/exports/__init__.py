@@ -1,0 +1,1 @@
+"""Files for other tools: the far field, its photometry and the mask."""

@@ -1,0 +1,34 @@
+"""How the colour changes with the angle of view."""
+
+from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.publish.chromaticity import colour_table, design_colours
+from outcouple.workflow.publish.figures import canvas
+from outcouple.workflow.publish.figures.canvas import Plot
+from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
+
+
+def colour_plot(result: DesignResult) -> Plot | None:
+    if not result.design.spec.emitter.emission.fwhm_nm:
+        return None
+    curves = {
+        structure: own
+        for structure, side, own in design_colours(result)
+        if side == result.side and own.theta_deg.size > 1
+    }
+    if ("crystal" if result.crystal else "flat") not in curves:
+        return None
+    figure = canvas.new_figure(2.6 if canvas.is_wide() else 1.7, 4)
+    axes = figure.subplots()
+    for name, own in curves.items():
+        colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
+        label = "{}: x, y = {:.3f}, {:.3f}".format(name, *own.xy[0])
+        axes.plot(own.theta_deg[1:], own.shift[1:], dashes, color=colour, label=label)
+    axes.set(
+        xlabel="Polar angle θ (°)", ylabel="Colour shift Δu′v′", xlim=(0, own.theta_deg[-1]), ylim=(0, None)
+    )
+    canvas.legend_above(figure, axes.get_lines())
+    caption = (
+        f"The distance in CIE 1976 u′v′ from the colour along the normal, through the {result.side} and "
+        "averaged over the azimuth. The legend gives the CIE 1931 coordinates of all the light of that side."
+    )
+    return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]))
