@@ -2,6 +2,11 @@
 
 import os
 
+# By default an OpenMP thread spins for milliseconds at the end of each loop. Where another program shares a
+# core, it so keeps out the thread that it waits for. The library reads this once, when it is loaded.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
 
 def usable_cores() -> int:
     """The cores that this process and its children may run on."""
