@@ -138,15 +138,27 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
         assert abs(scattered[name] @ run.weights - exact) < bar < 0.09 * exact
 
 
+def coarse_mesa(fwhm):
+    mesa = MESA | {"width": "240 nm"}
+    return thin(cell=32, mesa=mesa, emitter={"samples": 2, "fwhm": fwhm}, simulation={"accuracy": "3%"})
+
+
+@pytest.mark.xfail(
+    raises=AssertionError,
+    strict=True,
+    reason="It is 14%: at 5 to 7 cells a wavelength, the powers move by some 5% with the walls' places",
+)
+def test_a_coarse_mesas_bar_on_the_bottom_is_under_a_tenth(solve):
+    summary = solve(coarse_mesa(None)).summary
+    assert summary["bottom_error"] < 0.1 * summary["bottom"]
+
+
 @pytest.mark.parametrize("fwhm", [None, "20 nm"])
 def test_a_whole_well_has_its_bars_and_its_map_from_the_second_grid(fwhm, solve):
-    mesa = MESA | {"width": "240 nm"}
-    coarse = solve(
-        thin(cell=32, mesa=mesa, emitter={"samples": 2, "fwhm": fwhm}, simulation={"accuracy": "3%"})
-    )
+    coarse = solve(coarse_mesa(fwhm))
     summary, well = coarse.summary, coarse.well
     assert 0 < summary["positions_error"] < 0.03 * summary["enhancement"]
-    # At 5 to 7 cells a wavelength, the powers move by some 5% with the walls' places in their cells.
+    assert summary["purcell_error"] < 0.1 * summary["purcell"]
     assert all(0.01 < summary[f"{name}_error"] / summary[name] < 0.2 for name in NAMES)
     assert well.weight @ well.enhancement == pytest.approx(summary["enhancement"], rel=0.3)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.optical_data.spectrum import Spectrum
 from outcouple.workflow.readers.table import Block, Row, Table, is_number
 from outcouple.workflow.readers.text import DataError, read_text
 
 _LONGEST_ROW = 100_000  # characters: a whole spectrum may stand on one
 _SHORTEST_NM = 100  # so that no wavelength can be taken for an angle
+_FAINTEST = 1e-3  # of the emitter's peak
 _UNIT = re.compile(r"(?<=[0-9]) ?(?:°|º|deg(?:rees?)?\b|nm\b)", re.IGNORECASE)
 _FORMS = (
     "Give a grid with the angles along one side and the wavelengths along the other, "
@@ -24,6 +26,11 @@ class AngleResolved:
     wavelength_nm: Floats  # ascending
     theta_deg: Floats  # ascending, and negative on the far side of the normal
     intensity: Floats  # [wavelength, θ]
+
+    def within(self, spectrum: Spectrum) -> "AngleResolved":
+        """At the wavelengths where the emitter has light."""
+        lit = spectrum(self.wavelength_nm) > _FAINTEST
+        return AngleResolved(self.wavelength_nm[lit], self.theta_deg, self.intensity[lit])
 
 
 def read_angle_resolved(path: Path) -> AngleResolved:

@@ -111,12 +111,12 @@ def _check_mesa(mesa: Mesa) -> None:
 def check_measured(measured: Measured, specs: Iterable[Spec]) -> None:
     """The file can be read, and shares some wavelengths with a design."""
     try:
-        wavelengths = read_angle_resolved(measured.file.path).wavelength_nm
+        scan = read_angle_resolved(measured.file.path)
     except DataError as error:
         raise SpecError("figures.measured", None, str(error)) from None
-    if not any((spec.emitter.emission(wavelengths) > 1e-3).sum() > 1 for spec in specs):
+    if not any(scan.within(spec.emitter.emission).wavelength_nm.size > 1 for spec in specs):
         remedy = (
-            f"its {wavelengths[0]:g} to {wavelengths[-1]:g} nm miss the emitter's band. "
+            f"its {scan.wavelength_nm[0]:g} to {scan.wavelength_nm[-1]:g} nm miss the emitter's band. "
             "Give the emitter its 'fwhm' or 'spectrum' there"
         )
         raise SpecError("figures.measured", None, remedy)

@@ -16,9 +16,9 @@ def measured_plot(result: DesignResult, options: Measured) -> Plot | None:
     """Both are scaled to the same total, at the measured samples that lie in the emitter's band."""
     if (bands := (result.crystal or result.flat).bands_of(result.side)) is None:
         return None
-    scan, spectrum = read_angle_resolved(options.file.unchanged()), result.design.spec.emitter.emission
-    inside = spectrum(scan.wavelength_nm) > 1e-3
-    wavelengths, angles, measured = scan.wavelength_nm[inside], scan.theta_deg, scan.intensity[inside]
+    spectrum = result.design.spec.emitter.emission
+    scan = read_angle_resolved(options.file.unchanged()).within(spectrum)
+    wavelengths, angles, measured = scan.wavelength_nm, scan.theta_deg, scan.intensity
     (theta, cuts), cut = bands.cuts, int(options.azimuth == "diagonal")
     by_angle = np.array([np.interp(abs(angles), theta, row) for row in cuts[..., cut]])
     computed = np.array([np.interp(wavelengths, bands.wavelength_nm, own) for own in by_angle.T]).T
