@@ -32,9 +32,8 @@ def best_seconds(launch: Callable[[], object]) -> float:
 
 def product_rate(solve: Solve, steps: int = 8) -> float:
     """Gcells/s of the product's update kernels alone."""
-    slab = solve.slabs[0]
+    slab, stepper = solve.slabs[0], solve.stepper
+    take, times = (stepper.step_twice, steps // 2) if slab.pairs_steps(False) else (stepper.step, steps)
     with slab.activated():
-        seconds = best_seconds(
-            lambda: slab.replay(steps, lambda: [solve.stepper.step(0, False) for _ in range(steps)])
-        )
+        seconds = best_seconds(lambda: slab.replay(steps, lambda: [take(0, False) for _ in range(times)]))
     return solve.domain.grid.cells * steps / seconds / 1e9

@@ -25,9 +25,9 @@ from outcouple.solver.yee.taps import Taps, turn_phases
 LAYOUT = np.dtype(
     [
         ("fields", "i8"),
-        ("previous", "i8"),  # the fused kernel's input
+        ("previous", "i8"),  # the marching kernels' input
         ("psi", "i8", (2, 3)),  # [field, axis] -> [lane, plane, filter, z, y], cut to the PML along that axis
-        ("previous_psi", "i8", 3),  # of H, likewise
+        ("previous_psi", "i8", (2, 3)),
         ("table", "i8", 3),
         ("rows", "i8"),
         ("gain", "i8"),
@@ -35,6 +35,7 @@ LAYOUT = np.dtype(
         ("poles", "i8"),
         ("drive", "i8"),
         ("pole_memory", "i8"),
+        ("previous_pole_memory", "i8"),
         ("members", "i8"),  # the numbers of those that are still being stepped
         ("wrap", "i8"),  # [member, axis, (cos, sin)] of a period's phase, or zero at a wall
         ("field_lane", "i8"),  # the floats in one lane of each array
@@ -273,9 +274,17 @@ class Slab(ABC):
     def warm_up(self) -> None:
         """Load the kernels, and finish the uploads, without changing the fields."""
 
-    def step_twice(self, step: int, driven: bool) -> bool:
-        """Take two whole steps, sources included, if it has a faster way to; and say whether it did."""
+    def pairs_steps(self, driven: bool) -> bool:
+        """Whether it has a faster way to take two steps at once. All the slabs of a problem agree."""
         return False
+
+    def begin_pair(self, step: int, driven: bool, has_neighbours: bool) -> None:
+        """Leave the first step's E on the edges, for the neighbours to fetch."""
+        raise NotImplementedError
+
+    def finish_pair(self, step: int, driven: bool) -> None:
+        """Take both steps, sources included, but for the coupling after the second."""
+        raise NotImplementedError
 
     def begin_step(self) -> None:  # noqa: B027
         """Called before the updates of each step."""

@@ -14,7 +14,7 @@ from outcouple.solver.backends.devices import find_gpus, resolve_backend
 from outcouple.solver.backends.slab import Slab
 from outcouple.solver.cores import usable_threads
 from outcouple.solver.errors import DeviceError, SetupError, require_count
-from outcouple.solver.parallel.partition import deal, plane_bytes
+from outcouple.solver.parallel.partition import MOST_KICKED, deal, plane_bytes
 from outcouple.solver.parallel.ranks import Ranks
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
@@ -76,7 +76,7 @@ def make_slabs(
     needs = {
         "two-pass": in_place,
         "fused": in_place + fields + memories / 2,
-        "two-step": in_place + fields + 2 * memories,
+        "two-step": in_place + (1 + MOST_KICKED) * fields + memories,
     }
     hosts, total = ranks.hosts(), max(execution.devices, ranks.size)
     counts = {

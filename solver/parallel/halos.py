@@ -52,13 +52,30 @@ class Stepper:
     def step(self, step: int, driven: bool) -> None:
         """`step` counts from the start of the round, as the signals do."""
         self._step_diagonally(step, driven)
+        self._couple()
+
+    def step_twice(self, step: int, driven: bool) -> None:
+        """For slabs that pair their steps. The pass needs the first step's halos, so nothing overlaps them."""
+        for slab in self.slabs:
+            slab.begin_pair(step, driven, bool(self.links))
+        self._exchange()
+        for slab in self.slabs:
+            slab.finish_pair(step, driven)
+        self._exchange()
+        self._couple()
+
+    def _exchange(self) -> None:
+        if self.links:
+            self._finish(*self._start())
+
+    def _couple(self) -> None:
         self.note_changes()
         for slab in self.slabs:
             if slab.coupled:
                 slab.couple(slab.coupled)
         if self._is_coupled and self.links:
             # A ghost cannot find its own share of that, which takes the plane beyond it.
-            self._finish(*self._start())
+            self._exchange()
             self.note_changes()
 
     def note_changes(self) -> None:

@@ -162,7 +162,8 @@ class Solve:
             step = first
             while step < stop:
                 unwatched = step + 1 < stop and all((start + step + 1) % r.stride for r in recorders)
-                if unwatched and slab.step_twice(step, driven):
+                if unwatched and slab.pairs_steps(driven):
+                    self.stepper.step_twice(step, driven)
                     step += 2
                 else:
                     self.stepper.step(step, driven)

@@ -1,21 +1,29 @@
 """CUDA, Numba and plain NumPy agree to rounding, however the grid is split."""
 
-from functools import cache, partial
+from functools import cache
 
 import pytest
 from plain_stepper import plain_fields, product_fields
 from solver_scenes import (
     BACKENDS,
+    DISPERSIVE,
     FUSABLE,
-    SAPPHIRE,
+    GAN,
+    PULSE,
     SCENES,
+    SILVER,
+    THIN,
     assert_close,
     assert_same_results,
+    mixture,
     monitored_led,
     scatterer,
+    uneven_grid,
+    with_slopes,
 )
 
-from outcouple.solver import Execution, Steps, run
+from outcouple.solver import Boundaries, Dipole, Execution, Simulation, Steps, run
+from outcouple.solver.backends.cuda import programs
 from outcouple.solver.bench import benchmark
 
 STEPS = 231  # two rounds that are replayed, and an odd rest
@@ -41,16 +49,41 @@ def test_fused_kernel_matches_plain_numpy(name, devices):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["cpml", "long", "walls", "mirrors", "lossy absorbers"])
+@pytest.mark.parametrize("name", [*FUSABLE, "long"])
 def test_two_step_kernel_matches_plain_numpy(name):
     assert_close(product_fields(SCENES[name](), STEPS, backend="cuda", scheme="two-step"), reference(name))
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("problem", [scatterer, partial(monitored_led, SAPPHIRE)])
-def test_two_step_kernel_records_the_same(problem):
+@pytest.mark.parametrize("tuning", programs.TUNED_TWO_STEPS, ids=str)
+@pytest.mark.parametrize("devices", [1, 2])
+def test_two_step_tiles_meet(tuning, devices, monkeypatch):
+    """Several tiles along each axis, of each size that a card may take, with every feature on their rims."""
+    monkeypatch.setattr(programs, "TUNED_TWO_STEPS", [tuning])
+    grid, walls = uneven_grid(20, 270, 50), Boundaries(THIN, THIN, ("pmc", THIN))
+    medium = mixture(grid, (GAN, DISPERSIVE, SILVER))
+    sources = [Dipole((0, y, z), (1, 2, 3)) for y in range(-2800, 2801, 400) for z in (-450, 0, 400)]
+    medium = with_slopes(grid, medium) if devices == 1 else medium
+    problem = Simulation(grid, medium, PULSE, sources, boundaries=walls)
+    fields = product_fields(problem, STEPS, backend="cuda", scheme="two-step", devices=devices)
+    assert_close(fields, product_fields(problem, STEPS, backend="cpu"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("devices", "through_host"), [(2, False), (3, True), (5, False)])
+@pytest.mark.parametrize("name", ["long", "mirrors", "poles", "ring"])
+def test_two_step_slabs_change_nothing(name, devices, through_host):
+    settings = {"scheme": "two-step", "devices": devices, "through_host": through_host}
+    assert_close(product_fields(SCENES[name](), STEPS, backend="cuda", **settings), reference(name))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("devices", [1, 2])
+@pytest.mark.parametrize("problem", [scatterer, monitored_led])
+def test_two_step_kernel_records_the_same(problem, devices):
     expected = run(problem(), Steps(901), Execution("cpu"))
-    assert_same_results(run(problem(), Steps(901), Execution("cuda", scheme="two-step")), expected)
+    found = run(problem(), Steps(901), Execution("cuda", devices, scheme="two-step"))
+    assert_same_results(found, expected)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -103,7 +136,9 @@ def test_monitors_agree_with_one_cpu_slab(problem, settings):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "settings", [{"scheme": "two-pass"}, {"scheme": "fused"}, {"devices": 3, "through_host": True}], ids=str
+    "settings",
+    [*({"scheme": name} for name in ("two-pass", "fused", "two-step")), {"devices": 3, "through_host": True}],
+    ids=str,
 )
 def test_half_precision_stays_near_single(settings):
     """Each step rounds a field by up to 2^-11 of itself; over a run that adds up to parts in a thousand."""

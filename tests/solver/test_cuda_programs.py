@@ -28,8 +28,10 @@ def test_updates_compile(name, fused):
 
 @pytest.mark.parametrize("half", [False, True])
 def test_two_steps_compile(half):
-    program = programs.two_step_program(SCENES["cpml"]()._domain, not half, half)
-    assert compile_cuda(program.text, program.options, "sm_75" if half else "sm_90") == ""
+    tuning = programs.TUNED_TWO_STEPS[-half]
+    program = programs.two_step_program(SCENES["cpml"]()._domain, tuning, not half, not half, half)
+    claim = f'static_assert(sizeof(Shared) == {tuning.shared_bytes(half)}, "");'
+    assert compile_cuda(program.text + claim, program.options, "sm_75" if half else "sm_90") == ""
 
 
 def test_the_benchmarks_kernels_compile():

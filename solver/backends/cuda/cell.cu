@@ -11,13 +11,14 @@ struct Layout {  // slab.LAYOUT
   Stored* fields;
   const Stored* previous;
   float* psi[2][3];
-  const float* previous_psi[3];
+  const float* previous_psi[2][3];
   const float* table[3];
   const int4* rows;
   const float *gain, *loss;
   const float2* poles;
   const float* drive;
   float* pole_memory;
+  const float* previous_pole_memory;
   const int* members;
   const float2* wrap;
   Index field_lane, psi_lane[3], pole_lane;
@@ -149,9 +150,30 @@ DEVICE void prefetch(const Layout& t, const Cell& cell, const float* const* psi)
   prefetch_axis<2>(t, cell, psi[2]);
 }
 
-// Turns an axis's differences into derivatives, stretched if it has a CPML. Its memory is read from `old`.
-template <Field F, int A>
-DEVICE void stretch(const Layout& t, const Cell& cell, Vec (&d)[2], const float* old, bool write) {
+// Where a CPML's memory comes from, and where it goes to: between two arrays, or through the thread's own.
+struct Moving {
+  const float* const* from;
+  float* const* to;
+  bool write;
+  DEVICE Vec get(int axis, int, Index at) const { return load(from[axis] + at); }
+  DEVICE void set(int axis, int, Index at, Vec psi) const { if (write) store(to[axis] + at, psi); }
+};
+struct Holding {
+  const float* const* from;
+  Vec* to;
+  DEVICE Vec get(int axis, int, Index at) const { return read(from[axis] + at); }
+  DEVICE void set(int axis, int n, Index, Vec psi) const { to[2 * axis + n] = psi; }
+};
+struct Held {
+  const Vec* from;
+  float* const* to;
+  bool write;
+  DEVICE Vec get(int axis, int n, Index) const { return from[2 * axis + n]; }
+  DEVICE void set(int axis, int, Index at, Vec psi) const { if (write) store(to[axis] + at, psi); }
+};
+
+// Turns an axis's differences into derivatives, stretched if it has a CPML.
+template <Field F, int A, class Way> DEVICE void stretch(const Layout& t, const Cell& cell, Vec (&d)[2], Way way) {
   if (FLAT && A == 2) return;
   Vec inverse = line<F, A>(t, cell, INVERSE);
   d[0] = d[0] * inverse;
@@ -160,11 +182,11 @@ DEVICE void stretch(const Layout& t, const Cell& cell, Vec (&d)[2], const float*
   const Cell here = afresh(cell);
   Memory m = memory<A>(t, here);
   Vec decay = line<F, A>(t, here, DECAY), feed = line<F, A>(t, here, FEED);
-  Vec psi[2] = {load(old + m.at), load(old + m.at + m.apart)};
+  Vec psi[2] = {way.get(A, 0, m.at), way.get(A, 1, m.at + m.apart)};
 #pragma unroll
   for (int n = 0; n < 2; ++n) {
     if (!has(3 * F + (A + 2 - n) % 3)) continue;
-    if (write) store(t.psi[F][A] + m.at + n * m.apart, decay * psi[n] + feed * d[n]);
+    way.set(A, n, m.at + n * m.apart, decay * psi[n] + feed * d[n]);
     d[n] = d[n] + psi[n];
   }
 }
@@ -184,11 +206,10 @@ template <Field F, int A> DEVICE void filter_uniaxially(const Layout& t, const C
 }
 
 // What to subtract from the field, in vacuum.
-template <Field F>
-DEVICE Triple curl(const Layout& t, const Cell& cell, Differences d, const float* const* old, bool write) {
-  stretch<F, 0>(t, cell, d.along[0], old[0], write);
-  stretch<F, 1>(t, cell, d.along[1], old[1], write);
-  stretch<F, 2>(t, cell, d.along[2], old[2], write);
+template <Field F, class Way> DEVICE Triple curl(const Layout& t, const Cell& cell, Differences d, Way way) {
+  stretch<F, 0>(t, cell, d.along[0], way);
+  stretch<F, 1>(t, cell, d.along[1], way);
+  stretch<F, 2>(t, cell, d.along[2], way);
   Triple r = {{d.along[1][0] - d.along[2][1], d.along[2][0] - d.along[0][1], d.along[0][0] - d.along[1][1]}};
   filter_uniaxially<F, 0>(t, cell, r);
   filter_uniaxially<F, 1>(t, cell, r);
@@ -210,17 +231,18 @@ DEVICE Triple read_row(const Layout& t, const Cell& cell, const float* table, in
   return r;
 }
 
-DEVICE float* pole_memory(const Layout& t, const Cell& cell, int4 row) {
-  return t.pole_memory + (cell.lane * t.pole_lane + (Index)row.w * (slot(3) * t.size[1]) + cell.at[1]);
+DEVICE Index first_pole(const Layout& t, const Cell& cell, int4 row) {
+  return cell.lane * t.pole_lane + (Index)row.w * (slot(3) * t.size[1]) + cell.at[1];
 }
 
 DEVICE void prefetch_poles(const Layout& t, const Cell& cell, int4 row) {
   if (POLES && row.y >= 2)
-    for (int s = 0; s < slot(3); ++s) touch(pole_memory(t, cell, row) + s * t.size[1]);
+    for (int s = 0; s < slot(3); ++s) touch(t.previous_pole_memory + first_pole(t, cell, row) + s * t.size[1]);
 }
 
-// The new E, from the old one and the curl. coefficients.py gives the formula.
-DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, Triple e, Triple change) {
+// The new E, from the old one and the curl. coefficients.py gives the formula. The poles are read from `old`.
+DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, Triple e, Triple change,
+                      const float* old, bool write) {
 #pragma unroll
   for (int c = 0; c < 3; ++c) change.of[c] = change.of[c] * gain.of[c];
   if (LOSS && (row.y & 1)) {
@@ -229,33 +251,33 @@ DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, 
     for (int c = 0; c < 3; ++c) change.of[c] = change.of[c] + loss.of[c] * e.of[c];
   }
   if (POLES && row.y >= 2) {
-    float* p = pole_memory(t, cell, row);
+    Index at = first_pole(t, cell, row);
     const int length = t.size[1], block = slot(3) * length;
     for (int pole = row.z; pole < row.z + (row.y >> 1); ++pole) {
       float2 shape = __ldg(t.poles + pole);  // keep, restore
       Triple q = read_row(t, cell, t.drive, pole);
 #pragma unroll
       for (int c = 0; c < 3; ++c)
-        if (has(c)) q.of[c] = q.of[c] * e.of[c] + fill(shape.x) * load(p + slot(c) * length);
+        if (has(c)) q.of[c] = q.of[c] * e.of[c] + fill(shape.x) * load(old + at + slot(c) * length);
       if (shape.y != 0) {
         Triple charge;
 #pragma unroll
         for (int c = 0; c < 3; ++c)
-          if (has(c)) charge.of[c] = load(p + block + slot(c) * length);
+          if (has(c)) charge.of[c] = load(old + at + block + slot(c) * length);
 #pragma unroll
         for (int c = 0; c < 3; ++c) {
           if (!has(c)) continue;
           q.of[c] = q.of[c] - fill(shape.y) * charge.of[c];
-          store(p + block + slot(c) * length, charge.of[c] + q.of[c]);
+          if (write) store(t.pole_memory + at + block + slot(c) * length, charge.of[c] + q.of[c]);
         }
       }
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
         if (!has(c)) continue;
-        store(p + slot(c) * length, q.of[c]);
+        if (write) store(t.pole_memory + at + slot(c) * length, q.of[c]);
         change.of[c] = change.of[c] + q.of[c];
       }
-      p += shape.y != 0 ? 2 * block : block;
+      at += shape.y != 0 ? 2 * block : block;
     }
   }
 #pragma unroll

@@ -6,7 +6,8 @@
 // spare threads and one more plane, so that no block waits for another.
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int wide, int tall) {
+step_fused(const __grid_constant__ Layout t, int first, int stop, int bottom, int march, int wide, int tall,
+           int for_e_alone) {
   __shared__ Vec below[2][2][THREADS];     // Hx and Hy, for the next row; two planes, to need one barrier
   __shared__ float2 beside[2][THREADS];    // the last cell's Hz and Hx, for the next thread of the row
   const int me = threadIdx.x, tile = wide * tall;
@@ -15,7 +16,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
   else if (me < tile + wide) u = me - tile, w = -1;
   else u = -1, w = me - tile - wide;
   const int length = t.size[1], area = length * t.size[2], plane = 6 * area;
-  const int j = (blockIdx.x * wide + u) * V, k = blockIdx.y * tall + w;
+  const int j = (blockIdx.x * wide + u) * V, k = bottom + blockIdx.y * tall + w;
   const bool live = w < tall && j >= 0 && j < length && k >= 0 && k < t.size[2], owner = live && me < tile;
   const bool row_goes_on = j + V < length, has_above = k + 1 < t.size[2];
   const int from_below = w > 0 ? me - wide : tile + u, from_beside = u > 0 ? me - 1 : tile + wide + w;
@@ -30,7 +31,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
     const Cell cell = {0, {i, j, k}};
     const Stored* old = t.previous + n;
     const bool steps_e = owner && i >= start;
-    const bool keeps_h = owner && (i >= start || i == 0);  // Plane 0 is the ghost, whose H is kept too.
+    const bool keeps_h = owner && !for_e_alone && (i >= start || i == 0);  // Plane 0 is the ghost, whose H is kept too.
     Triple h = {{fill(0), fill(0), fill(0)}};
     Vec ey_ahead, ez_ahead;
     int4 row;
@@ -51,9 +52,9 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
         touch(old + plane), touch(old + 2 * plane + area), touch(old + 2 * plane + 2 * area);
         touch(old + plane + 3 * area), touch(old + plane + 4 * area), touch(old + plane + 5 * area);
       }
-      prefetch(t, cell, t.previous_psi);
-      if (steps_e) prefetch(t, cell, t.psi[E]);
-      Triple change = curl<H>(t, cell, d, t.previous_psi, keeps_h);
+      prefetch(t, cell, t.previous_psi[H]);
+      if (steps_e) prefetch(t, cell, t.previous_psi[E]);
+      Triple change = curl<H>(t, cell, d, Moving{t.previous_psi[H], t.psi[H], keeps_h});
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
         h.of[c] = h.of[c] - change.of[c];
@@ -77,7 +78,8 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int march, int
       d.along[1][1] = shifted<E>(h.of[0], last.y) - h.of[0];
       d.along[2][0] = below[i & 1][0][from_below] - h.of[0];
       d.along[2][1] = below[i & 1][1][from_below] - h.of[1];
-      Triple next = respond(t, cell, row, gain, e, curl<E>(t, cell, d, t.psi[E], true));
+      Triple change = curl<E>(t, cell, d, Moving{t.previous_psi[E], t.psi[E], true});
+      Triple next = respond(t, cell, row, gain, e, change, t.previous_pole_memory, true);
 #pragma unroll
       for (int c = 0; c < 3; ++c) put(t.fields + n + c * area, next.of[c]);
     }

@@ -33,8 +33,20 @@ class Tuning:
     widest: int = 32  # threads along a tile's row
 
 
+@dataclass(frozen=True)
+class TwoStepTuning:
+    threads: int = 512
+    blocks: int = 1
+    longest_march: int = 64
+    widest: int = 34
+
+    def shared_bytes(self, half: bool) -> int:
+        """`struct Shared` in two_steps.cu"""
+        return self.threads * (8 * (8 if half else 16) + 3 * 40)
+
+
 TUNED, TUNED_FOR_HALF = Tuning(), Tuning(march=6)
-TWO_STEP_CELLS, TWO_STEP_ROWS, TWO_STEP_MARCH = 2, 20, 24
+TUNED_TWO_STEPS = TwoStepTuning(), TwoStepTuning(384), TwoStepTuning(256)  # A card takes the first that fits.
 
 
 def transfers_program(half: bool) -> Program:
@@ -59,6 +71,7 @@ def update_program(
     return Program(("storage.cu", "cell.cu", "fused.cu" if fused else "two_pass.cu"), tuple(defines.items()))
 
 
-def two_step_program(domain: Domain, loss: bool, half: bool) -> Program:
-    defines = update_program(domain, False, Tuning(cells=TWO_STEP_CELLS), loss, False, half).defines
-    return Program(("storage.cu", "cell.cu", "two_steps.cu"), (*defines, ("ROWS", TWO_STEP_ROWS)))
+def two_step_program(domain: Domain, tuning: TwoStepTuning, loss: bool, poles: bool, half: bool) -> Program:
+    block = Tuning(threads=tuning.threads, blocks=tuning.blocks)
+    defines = update_program(domain, True, block, loss, poles, half).defines
+    return Program(("storage.cu", "cell.cu", "two_steps.cu"), defines)

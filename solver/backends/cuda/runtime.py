@@ -50,6 +50,11 @@ def multiprocessors(gpu: int) -> int:
     return int(_properties(gpu)["multiProcessorCount"])
 
 
+def shared_bytes(gpu: int) -> int:
+    """The most shared memory that a block can have."""
+    return int(_properties(gpu)["sharedMemPerBlockOptin"])
+
+
 @cache
 def _properties(gpu: int) -> Any:
     return cupy.cuda.runtime.getDeviceProperties(gpu)

@@ -1,5 +1,7 @@
 """Which update kernel steps a problem."""
 
+import numpy as np
+
 from outcouple.solver.backends.cuda.slab import CudaSlab
 from outcouple.solver.backends.cuda.two_steps import TwoStepSlab
 from outcouple.solver.errors import SetupError
@@ -9,22 +11,33 @@ from outcouple.solver.yee.domain import Domain
 
 # Where each scheme overtakes the next on an H100. In a small grid one copy of the fields mostly stays in the
 # L2 cache, which favours two passes; the two-step kernel's tiles are large and overlap.
-FROM_CELLS = {"two-step": 10_000_000, "fused": 2_000_000, "two-pass": 0}
+FROM_CELLS = {"two-step": 1_000_000, "fused": 2_000_000, "two-pass": 0}
+# Two-step slabs wait for their halos, which through the host takes as long as they save on this many planes.
+FROM_PLANES = 128
+MOST_REHEARSED = 0.4  # of the rows: those with sloped walls take the first of two steps twice
 NEEDS = {
     "fused": "real 3-D fields, with no UPML and no periodic y or z",
-    "two-step": "real 3-D fields on one slab, with no UPML, no periodic axis, no poles and no full tensor",
+    "two-step": "real 3-D fields, with no UPML and no periodic y or z; and with a full tensor, one slab "
+    "that is not periodic",
 }
+
+
+def _rehearsed_share(domain: Domain) -> float:
+    if not (tensor := domain.medium.off_diagonal):
+        return 0.0
+    sloped = np.nonzero(tensor.counts[tensor.row_of])
+    return float(np.prod([np.ptp(own) + 3 if own.size else 0 for own in sloped]) / tensor.row_of.size)
 
 
 def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int) -> list[str]:
     """Fastest first. Each needs more memory than the next."""
     x, y, z = domain.axes
     fused = domain.bloch is None and not (y.periodic or z.periodic or any(map(is_uniaxial, domain.axes)))
-    poles = any(material.poles for material in domain.medium.materials)
-    plain = not (x.periodic or poles or domain.medium.off_diagonal)
-    able = {"two-step": fused and slabs == 1 and plain, "fused": fused, "two-pass": True}
+    couples_ghosts = domain.medium.off_diagonal and (slabs > 1 or x.periodic)
+    able = {"two-step": fused and not couples_ghosts, "fused": fused, "two-pass": True}
     if wanted == "auto":
-        able["two-step"] &= not half  # Half precision has already halved the traffic that it would save.
+        able["two-step"] &= slabs == 1 or x.size >= slabs * FROM_PLANES
+        able["two-step"] &= _rehearsed_share(domain) <= MOST_REHEARSED
         return [
             name
             for name, cells in FROM_CELLS.items()

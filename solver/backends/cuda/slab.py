@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ TAPS_FOR_A_WARP = 16  # in a slot, on average. With more, a warp shares the work
 MOST_BLOCKS = 65535  # along y and z of a launch
 
 
+@cache
 def tile_shape(columns: int, rows: int, tuning: programs.Tuning) -> tuple[int, int]:
     """The tile that covers a plane of threads with the fewest blocks, in whole 32-byte sectors."""
     step = 8 // tuning.cells
@@ -51,13 +53,26 @@ class CudaSlab(Slab):
         with self.activated():
             super().__init__(domain, span, excitation, round_steps)
             self._sum = self.zeros(1, np.float64)
-            self._other: dict[str, DeviceArray] = {}
-            if fused:
-                for name in ("fields", "psi_h0", "psi_h1", "psi_h2"):
-                    self._other[name] = self.zeros(self.state[name][0].shape, self.state[name][0].dtype)
-                self.layout["previous"] = self.pointer(self._other["fields"])
-                self.layout["previous_psi"] = [self.pointer(self._other[f"psi_h{a}"]) for a in range(3)]
+            self._other = {
+                name: self.zeros(array.shape, array.dtype)
+                for name, (array, _) in self.state.items()
+                if self._is_doubled(name)
+            }
+        self._other_layout = self.layout.copy()
+        own = {name: array for name, (array, _) in self.state.items()}
+        self._point(self.layout, own, own | self._other)
+        self._point(self._other_layout, own | self._other, own)
         self.tune(programs.TUNED_FOR_HALF if half else programs.TUNED)
+
+    def _is_doubled(self, name: str) -> bool:
+        """Whether an array of the state is stepped into a second one, because other blocks read it too."""
+        return self.fused and name.startswith(("fields", "psi_h"))
+
+    def _point(self, layout: Array, new: dict[str, DeviceArray], old: dict[str, DeviceArray]) -> None:
+        layout["fields"], layout["previous"] = self.pointer(new["fields"]), self.pointer(old["fields"])
+        for prefix, arrays in (("", new), ("previous_", old)):
+            layout[f"{prefix}psi"] = [[self.pointer(arrays[f"psi_{f}{a}"]) for a in range(3)] for f in "eh"]
+            layout[f"{prefix}pole_memory"] = self.pointer(arrays["poles"])
 
     def tune(self, tuning: programs.Tuning) -> None:
         self.tuning, half = tuning, self.stored is np.float16
@@ -73,7 +88,6 @@ class CudaSlab(Slab):
         self._kernels |= {
             n: update.get_function(n) for n in (["step_fused"] if self.fused else ["step_h", "step_e"])
         }
-        self._tile = tile_shape(self.size[1] // tuning.cells, self.size[2], tuning)
         self._graphs.clear()
 
     def __del__(self) -> None:
@@ -109,12 +123,18 @@ class CudaSlab(Slab):
         )
 
     def _launch(
-        self, name: str, grid: tuple[int, ...], *arguments: Any, threads: int = THREADS, stream: Any = None
+        self,
+        name: str,
+        grid: tuple[int, ...],
+        *arguments: Any,
+        threads: int = THREADS,
+        stream: Any = None,
+        shared_bytes: int = 0,
     ) -> None:
         """Plain integers go as `int`; pass np.int64 for an `Index` or an address."""
         self.device.use()
         typed = tuple(np.int32(value) if isinstance(value, int) else value for value in arguments)
-        self._kernels[name](grid, (threads,), typed, stream=stream or self.stream)
+        self._kernels[name](grid, (threads,), typed, stream=stream or self.stream, shared_mem=shared_bytes)
 
     def _each(self, items: int) -> tuple[int, int]:
         return -(-items // THREADS), self.active
@@ -135,22 +155,23 @@ class CudaSlab(Slab):
             for name, spare in self._other.items():
                 self._other[name], starts = self.state[name]
                 self.state[name] = spare, starts
-            self.fields, layout = self.state["fields"][0], self.layout[0]
-            layout["fields"], layout["previous"] = layout["previous"], layout["fields"]
-            layout["psi"][1], layout["previous_psi"] = layout["previous_psi"].copy(), layout["psi"][1].copy()
+            self.fields = self.state["fields"][0]
+            self.layout, self._other_layout = self._other_layout, self.layout
+
+    def _march(self, planes: range, rows: range, for_e_alone: bool = False) -> None:
+        """The fused kernel, on at least these rows."""
+        columns, march = self.size[1] // self.tuning.cells, self.tuning.march
+        wide, tall = tile_shape(columns, len(rows), self.tuning)
+        grid = -(-columns // wide), -(-len(rows) // tall), -(-len(planes) // march)
+        arguments = self.layout[0], planes.start, planes.stop, rows.start, march, wide, tall, int(for_e_alone)
+        self._launch("step_fused", grid, *arguments, threads=-(-(wide * tall + wide + tall) // 32) * 32)
 
     def update(self, magnetic: range, electric: range) -> None:
         _, row, nz = self.size
         tuning, layout = self.tuning, self.layout[0]
         if self.fused:
-            wide, tall = self._tile
-            march = tuning.march
-            grid = -(-row // (wide * tuning.cells)), -(-nz // tall), -(-len(electric) // march)
             if electric:
-                arguments = layout, electric.start, electric.stop, march, wide, tall
-                self._launch(
-                    "step_fused", grid, *arguments, threads=-(-(wide * tall + wide + tall) // 32) * 32
-                )
+                self._march(electric, range(nz))
             return
         blocks, lanes = -(-row * nz // (tuning.cells * THREADS)), self.active * self.domain.parts
         for name, planes in (("step_h", magnetic), ("step_e", electric)):
@@ -158,21 +179,28 @@ class CudaSlab(Slab):
                 self._launch(name, (blocks, min(planes.stop - first, MOST_BLOCKS), lanes), layout, first)
 
     def inject(self, injection: Injection, step: int) -> None:
+        self._inject_into(self.fields, injection, step)
+
+    def _inject_into(self, fields: DeviceArray, injection: Injection, step: int) -> None:
         taps, signals = injection.index.size, self.pointer(self.signals) + step * self.signals.strides[0]
         arrays = injection.index, injection.weights, injection.signal, np.int64(signals)
-        self._launch("inject", self._each(taps), self.fields, self._lane, *self._members, taps, *arrays)
+        self._launch("inject", self._each(taps), fields, self._lane, *self._members, taps, *arrays)
 
     def note_changes(self, coupled: Coupled) -> None:
-        self._launch("note_changes", self._each(coupled.index.size), *self._coupled_samples(coupled))
+        samples = self._coupled_samples(self.fields, coupled)
+        self._launch("note_changes", self._each(coupled.index.size), *samples)
 
     def couple(self, coupled: Coupled) -> None:
-        links = coupled.links
-        arrays = links.first, links.index, links.weight, links.turn, links.phases, links.phases.shape[1]
-        self._launch("couple", self._each(coupled.index.size), *self._coupled_samples(coupled), *arrays)
+        self._couple_into(self.fields, coupled, gains_alone=False)
 
-    def _coupled_samples(self, coupled: Coupled) -> tuple[Any, ...]:
+    def _couple_into(self, fields: DeviceArray, coupled: Coupled, gains_alone: bool) -> None:
+        links, samples = coupled.links, self._coupled_samples(fields, coupled)
+        arrays = links.first, links.index, links.weight, links.turn, links.phases, links.phases.shape[1]
+        self._launch("couple", self._each(coupled.index.size), *samples, *arrays, int(gains_alone))
+
+    def _coupled_samples(self, fields: DeviceArray, coupled: Coupled) -> tuple[Any, ...]:
         arrays = coupled.index, coupled.before, coupled.changed
-        return self.fields, self._lane, *self._members, coupled.index.size, *arrays
+        return fields, self._lane, *self._members, coupled.index.size, *arrays
 
     def load_signals(self, shared: Floats) -> None:
         signals = np.zeros(self.signals.shape, np.float32)

@@ -87,19 +87,21 @@ extern "C" __global__ void note_changes(const Stored* fields, Index lane, const 
   }
 }
 
+// With `gains_alone`, real `fields` are given what the samples gain, and not their new values.
 extern "C" __global__ void couple(Stored* fields, Index lane, const int* members, int parts, int count,
                                   const Index* __restrict__ index, float* __restrict__ before,
                                   const float* __restrict__ changed, const int* __restrict__ first,
                                   const int* __restrict__ neighbour, const float* __restrict__ weight,
                                   const unsigned char* __restrict__ turn, const float2* __restrict__ phases,
-                                  int turns) {
+                                  int turns, int gains_alone) {
   Index n = item(), member = members[blockIdx.y];
   if (n >= count) return;
   fields += member * parts * lane + index[n];
   before += member * parts * count + n;
   changed += member * parts * count;
   const int start = first[n], stop = first[n + 1];
-  float real = before[0], imaginary = parts == 2 ? before[count] : 0.f;
+  const float base = gains_alone ? before[0] : 0.f;
+  float real = before[0] - base, imaginary = parts == 2 ? before[count] : 0.f;
 #pragma unroll  // A sample has at most eight links, and their loads need not wait for one another.
   for (int m = 0; m < 8; ++m) {
     const int link = start + m;
@@ -114,7 +116,7 @@ extern "C" __global__ void couple(Stored* fields, Index lane, const int* members
       imaginary += phase.x * b + phase.y * a;
     }
   }
-  before[0] = widen(fields[0] = narrow(real));
+  before[0] = base + widen(fields[0] = narrow(real));
   if (parts == 2) before[count] = widen(fields[lane] = narrow(imaginary));
 }
 

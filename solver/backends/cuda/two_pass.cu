@@ -68,8 +68,8 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
     gain = read_row(t, cell, t.gain, row.x);
     prefetch_poles(t, cell, row);
   }
-  Triple change = curl<F>(t, cell, d, t.psi[F], true);
-  if (F == E) field = respond(t, cell, row, gain, field, change);
+  Triple change = curl<F>(t, cell, d, Moving{t.psi[F], t.psi[F], true});
+  if (F == E) field = respond(t, cell, row, gain, field, change, t.pole_memory, true);
 #pragma unroll
   for (int c = 0; c < 3; ++c)
     if (has(OWN + c)) store(here + slot(OWN + c) * area, F == E ? field.of[c] : field.of[c] - change.of[c]);

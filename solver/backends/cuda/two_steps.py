@@ -1,83 +1,144 @@
-"""A fused slab that can also take two steps in one pass."""
+"""A fused slab that can also take two steps in one pass.
+
+What E gains between the two is worked out beforehand, as kicks. The sources' is known. The coupling's, and the
+neighbours' halos, come from a rehearsal of the first step on just the rows and planes that they need.
+"""
+
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from outcouple.solver.arrays import DeviceArray
 from outcouple.solver.backends.cuda import programs, runtime
-from outcouple.solver.backends.cuda.programs import TWO_STEP_CELLS, TWO_STEP_MARCH, TWO_STEP_ROWS
+from outcouple.solver.backends.cuda.programs import TwoStepTuning
 from outcouple.solver.backends.cuda.slab import CudaSlab
-from outcouple.solver.sources.currents import SHARED_SIGNALS
+from outcouple.solver.parallel.partition import MOST_KICKED
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 
-# `struct More` in two_steps.cu
-MORE = np.dtype(
-    [("previous_psi_e", "i8", 3), ("kick", "i8"), ("signal", "i8"), ("corner", "i4", 3), ("size", "i4", 3)],
-    align=True,
-)
-MOST_KICKED_CELLS = 100_000
+# `struct Kick` in two_steps.cu
+KICK = np.dtype([("values", "i8"), ("corner", "i4", 3), ("size", "i4", 3)], align=True)
+NO_KICK = np.zeros(1, KICK)[0]
+CELLS, SPOILT_ROWS, EXTRA_PLANES = 4, 4, 3  # of a thread, a tile and a march
+
+
+@cache
+def launch_shape(
+    size: tuple[int, int, int], tuning: TwoStepTuning, multiprocessors: int
+) -> tuple[tuple[int, int, int], tuple[int, int, int, int]]:
+    """The blocks, and their (march, wide, tall, margin), for which a multiprocessor has the least to do.
+
+    A tile keeps whole 32-byte sectors, and needs no margin if it spans its rows.
+    """
+    planes, columns, rows = size[0] - 2, size[1] // CELLS, size[2]
+    widths = [(kept + 2, 1) for kept in range(8, tuning.widest - 1, 2)]
+    widths += [(columns, 0)] if tuning.threads // columns > 2 * SPOILT_ROWS else []
+    shapes = []
+    for wide, margin in widths:
+        layers = -(-rows // (tuning.threads // wide - SPOILT_ROWS))
+        tall, across = -(-rows // layers) + SPOILT_ROWS, -(-columns // (wide - 2 * margin))
+        for march in range(1, min(planes, tuning.longest_march) + 1):
+            grid = across, layers, -(-planes // march)
+            waves = -(-across * layers * grid[2] // (multiprocessors * tuning.blocks))
+            work = waves * (march + EXTRA_PLANES) * ((wide + 2 * margin) * tall + tuning.threads / 2)
+            shapes.append((work, grid, (march, wide, tall, margin)))
+    return min(shapes)[1:]
+
+
+class _Kick:
+    """A dense box of E round some samples of a slab, and the `places` in it of each group of them."""
+
+    def __init__(self, slab: CudaSlab, groups: list[DeviceArray]) -> None:
+        planes, row, nz = slab.size
+        index = [slab.to_host(own) for own in groups]
+        i, c, k, j = np.unravel_index(np.concatenate(index), (planes, 6, nz, row))
+        self.planes, self.rows = range(int(i.min()), int(i.max()) + 1), range(int(k.min()), int(k.max()) + 1)
+        columns = range(j.min() // slab.vector * slab.vector, (j.max() | (slab.vector - 1)) + 1)
+        self.values = slab.zeros((len(self.planes), 3, len(self.rows), len(columns)), slab.stored)
+        spans = self.planes, columns, self.rows
+        box = slab.pointer(self.values), [span.start for span in spans], [len(span) for span in spans]
+        self.box = np.array([box], KICK)[0]
+        inside = i - self.planes.start, c, k - self.rows.start, j - columns.start
+        places = np.split(np.ravel_multi_index(inside, self.values.shape), np.cumsum([len(n) for n in index]))
+        self.places = [slab.upload(own) for own in places[:-1]]
+
+
+def _can_kick(excitation: Excitation) -> bool:
+    """Whether the sources drive E alone, in a small enough box."""
+    taps = excitation.taps
+    cells = np.prod([np.ptp(index) + 1.0 for index in (taps.i, taps.j, taps.k)])
+    return bool(np.all(taps.component < 3) and cells <= MOST_KICKED * excitation.domain.grid.cells)
 
 
 class TwoStepSlab(CudaSlab):
-    """The whole grid: a neighbour's halo would be needed between the two steps."""
-
     def __init__(
         self, domain: Domain, span: range, excitation: Excitation, round_steps: int, gpu: int, half: bool
     ) -> None:
         super().__init__(domain, span, excitation, round_steps, gpu, True, half)
         self.scheme = "two-step"
-        program = programs.two_step_program(domain, self.has_loss, half)
-        self._kernels["step_twice"] = runtime.module(program, gpu).get_function("step_twice")
+        room = runtime.shared_bytes(gpu)
+        self.tune_pairs(next(own for own in programs.TUNED_TWO_STEPS if own.shared_bytes(half) <= room))
+        self._kicks_sources = _can_kick(excitation)
+        sources = [own for name in ("edges", "interior") if (own := self.injections[name])]
+        self._sources = self._coupling = None
         with self.activated():
-            self._spare_psi_e, *self._between = (
-                [self.zeros(self.state[f"psi_{field}{a}"][0].shape, np.float32) for a in range(3)]
-                for field in "eeh"
-            )
-            self._more = np.zeros(1, MORE)
-            self._kick = self._gather_sources()
+            if sources and self._kicks_sources:
+                kick = _Kick(self, [own.index for own in sources])
+                self._sources = kick, [replace(own, index=kick.places[n]) for n, own in enumerate(sources)]
+            if self.coupled:
+                kick = _Kick(self, [self.coupled.index])
+                self._coupling = kick, replace(self.coupled, index=kick.places[0])
 
-    def _gather_sources(self) -> DeviceArray:
-        """The sources as a dense box for the kernel, or None if they are too wide or have several signals."""
-        parts = [part for name in ("edges", "interior") if (part := self.injections[name])]
-        if self.excitation.signal_count > SHARED_SIGNALS or not parts:
-            return None
-        planes, row, nz = self.size
-        index = np.concatenate([self.to_host(part.index) for part in parts])
-        i, c, k, j = np.unravel_index(index, (planes, 6, nz, row))
-        corner = np.array([i.min(), j.min() // self.vector * self.vector, k.min()])
-        size = np.array([i.max(), j.max() | (self.vector - 1), k.max()]) + 1 - corner
-        if size.prod() > MOST_KICKED_CELLS:
-            return None
-        kick = np.zeros((size[0], 3, size[2], size[1]), np.float32)
-        weights = np.concatenate([self.to_host(part.weights).ravel() for part in parts])
-        np.add.at(kick, (i - corner[0], c, k - corner[2], j - corner[1]), weights)
-        self._more["corner"], self._more["size"] = corner, size
-        return self.upload(kick)
+    def _is_doubled(self, name: str) -> bool:
+        return True
 
-    def step_twice(self, step: int, driven: bool) -> bool:
-        if driven and self._kick is None:
-            return False
+    def tune_pairs(self, tuning: TwoStepTuning) -> None:
+        self._pair_tuning, half = tuning, self.stored is np.float16
+        program = programs.two_step_program(self.domain, tuning, self.has_loss, self.has_poles, half)
+        kernel = self._kernels["step_twice"] = runtime.module(program, self.gpu).get_function("step_twice")
+        with self.device:
+            kernel.max_dynamic_shared_size_bytes = tuning.shared_bytes(half)
+        self._graphs.clear()
+
+    def pairs_steps(self, driven: bool) -> bool:
+        return self._kicks_sources or not driven
+
+    def begin_pair(self, step: int, driven: bool, has_neighbours: bool) -> None:
         self.begin_step()
-        more = self._more.copy()
-        for a in range(3):
-            old, starts = self.state[f"psi_e{a}"]
-            self.state[f"psi_e{a}"], self._spare_psi_e[a] = (self._spare_psi_e[a], starts), old
-            more["previous_psi_e"][0, a] = self.pointer(old)
-            self.layout["psi"][0, 0, a] = self.pointer(self.state[f"psi_e{a}"][0])
-        first = self.layout.copy()
-        first["psi"] = [[self.pointer(array) for array in field] for field in self._between]
-        if driven:
-            more["kick"], more["signal"] = self.pointer(self._kick), self.pointer(self.signals[step])
-        else:
-            more["size"] = 0
-        planes, row, nz = self.size
-        grid = (
-            -(-row // (30 * TWO_STEP_CELLS)),
-            -(-nz // (TWO_STEP_ROWS - 3)),
-            -(-(planes - 2) // TWO_STEP_MARCH),
+        if has_neighbours:
+            for edge in (1, self.size[0] - 2):
+                self._march(range(edge, edge + 1), range(self.size[2]), for_e_alone=True)
+            if driven:
+                self.drive("edges", step)
+        if self._coupling and self.coupled:
+            kick, into_the_kick = self._coupling
+            self._march(kick.planes, kick.rows, for_e_alone=True)
+            for which in ("edges", "interior") if driven else ():
+                self.drive(which, step)
+            self.note_changes(self.coupled)
+            self._couple_into(kick.values, into_the_kick, gains_alone=True)
+
+    def finish_pair(self, step: int, driven: bool) -> None:
+        sources, coupling = NO_KICK, self._coupling[0].box if self._coupling else NO_KICK
+        if driven and self._sources:
+            kick, injections = self._sources
+            self.device.use()
+            kick.values.data.memset_async(0, kick.values.nbytes, self.stream)
+            for injection in injections:
+                self._inject_into(kick.values, injection, step)
+            sources = kick.box
+        tuning = self._pair_tuning
+        grid, tile = launch_shape(self.size, tuning, runtime.multiprocessors(self.gpu))
+        self._launch(
+            "step_twice",
+            grid,
+            self.layout[0],
+            sources,
+            coupling,
+            *tile,
+            threads=-(-tile[1] * tile[2] // 32) * 32,
+            shared_bytes=tuning.shared_bytes(self.stored is np.float16),
         )
-        arguments = first[0], self.layout[0], more[0], TWO_STEP_MARCH
-        self._launch("step_twice", grid, *arguments, threads=32 * TWO_STEP_ROWS)
         for which in ("edges", "interior") if driven else ():
             self.drive(which, step + 1)
-        return True
