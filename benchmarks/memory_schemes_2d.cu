@@ -44,7 +44,7 @@ template <Field F> DEVICE void half_step(const Layout& t, unsigned long long tex
   Differences d = {{{fill(0), fill(0)}, {fill(0), fill(0)}, {fill(0), fill(0)}}};
   d.along[0][F == H ? 1 : 0] = next - along_x;
   d.along[1][F == H ? 0 : 1] = shifted<F>(along_y, beyond) - along_y;
-  Triple change = curl<F>(t, cell, d, Moving{t.psi[F], t.psi[F], true});
+  Triple change = curl<F>(t, cell, d, InGlobalMemory<F>{t.psi[F], true});
   if (F == E) {
     int4 row = row_of(t, cell);
     store(t.fields + n, respond(t, cell, row, read_row(t, cell, t.gain, row.x), field, change, nullptr, false).of[2]);

@@ -55,7 +55,7 @@ class Stepper:
         self._couple()
 
     def step_twice(self, step: int, driven: bool) -> None:
-        """For slabs that pair their steps. The pass needs the first step's halos, so nothing overlaps them."""
+        """For slabs that pair their steps. They need the first step's halos, so nothing overlaps those."""
         for slab in self.slabs:
             slab.begin_pair(step, driven, bool(self.links))
         self._exchange()

@@ -12,7 +12,9 @@ from outcouple.workflow.engines.fdtd.unit_cell import sum as wave_sum
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
-from outcouple.workflow.pipeline.in_process import solve_in
+from outcouple.workflow.pipeline.in_process import design_of, solve_in
+from outcouple.workflow.validation.cases import led_values as known
+from outcouple.workflow.validation.cases.led_studies import reference_study
 
 INFINITE = {"count": "infinite"}
 SPECTRUM = {"fwhm": "25 nm"}
@@ -159,3 +161,15 @@ def test_a_batch_gives_the_same_in_parts_and_repeats_none_after_a_kill(tmp_path,
     parts = wave_solve.solve_waves(run, None, execution, checkpoint=Checkpoint(tmp_path))
     assert solved.count(solved[0]) == 1
     assert parts["intensity"] == pytest.approx(whole["intensity"], abs=1e-3 * float(whole["intensity"].max()))
+
+
+def test_a_guided_resonance_keeps_its_wavelength_on_a_coarse_grid(runs_folder):
+    """Coupled-wave analysis with 101 orders has this line at 476.7 nm. Plain widths put it at 483.5 nm."""
+    crystal, emitter = known.HOLES | INFINITE, SPECTRUM | {"samples": 1}
+    study = reference_study(*known.FLAT_STACKS["film"], 20, crystal=crystal, emitter=emitter)
+    plan = plan_design(design_of(study))
+    run = plan.runs[plan.main.crystal_waves[0]]
+    run = type(run)(**dict(run) | {"waves": run.waves[:1]})
+    intensity = Record.read(solve_in(runs_folder, [run], CPU)(run.key))["intensity"][0].mean(axis=0)
+    bins = np.array(run.problem.wavelengths)
+    assert bins[np.argmax(intensity * (bins > 460))] == pytest.approx(476.7, abs=2)

@@ -38,3 +38,22 @@ def test_noise_does_not_become_a_long_lived_mode():
     samples = np.random.default_rng(2).normal(size=(60, 200)) + 0j
     ringing = Ringing.fit(samples, INTERVAL, 1.0, 0)
     assert abs(ringing.factors).max() <= np.exp(-1 / 60) + 1e-12
+
+
+def test_the_tail_of_more_modes_than_samples_follows_their_decay():
+    """As in a thick film. A tenth of the energy comes after the record."""
+    rng, count = np.random.default_rng(3), 150
+    omega = rng.uniform(0.85, 1.15, 600) - 1j * rng.uniform(0.8, 1.6, 600) / (count * INTERVAL)
+    amplitudes = rng.normal(size=(600, 400)) + 1j * rng.normal(size=(600, 400))
+    whole = np.exp(-1j * np.outer(np.arange(8 * count) * INTERVAL, omega)) @ amplitudes
+    ringing = Ringing.fit(whole[:count], INTERVAL, 1.0, 0)
+    assert ringing.is_crowded(0)
+    assert np.linalg.norm(whole[:count]) ** 2 < 0.92 * np.linalg.norm(whole) ** 2
+    assert np.linalg.norm(ringing.fading(0).samples) ** 2 == pytest.approx(
+        np.linalg.norm(whole) ** 2, rel=0.02
+    )
+
+
+@pytest.mark.parametrize("qualities", [[1e9], [1e9] * 5, [50, 4000, 300, 20000, 1000]])
+def test_resolved_modes_are_no_crowd_even_if_they_never_decay(qualities):
+    assert not Ringing.fit(modes(qualities, 40)[2], INTERVAL, 1.0, 0).is_crowded(0)

@@ -150,43 +150,34 @@ DEVICE void prefetch(const Layout& t, const Cell& cell, const float* const* psi)
   prefetch_axis<2>(t, cell, psi[2]);
 }
 
-// Where a CPML's memory comes from, and where it goes to: between two arrays, or through the thread's own.
-struct Moving {
-  const float* const* from;
-  float* const* to;
+// Where a CPML's coefficients and memory come from, and where that goes to. This is the plain way.
+template <Field F> struct InGlobalMemory {
+  const float* const* old;
   bool write;
-  DEVICE Vec get(int axis, int, Index at) const { return load(from[axis] + at); }
-  DEVICE void set(int axis, int, Index at, Vec psi) const { if (write) store(to[axis] + at, psi); }
-};
-struct Holding {
-  const float* const* from;
-  Vec* to;
-  DEVICE Vec get(int axis, int, Index at) const { return read(from[axis] + at); }
-  DEVICE void set(int axis, int n, Index, Vec psi) const { to[2 * axis + n] = psi; }
-};
-struct Held {
-  const Vec* from;
-  float* const* to;
-  bool write;
-  DEVICE Vec get(int axis, int n, Index) const { return from[2 * axis + n]; }
-  DEVICE void set(int axis, int, Index at, Vec psi) const { if (write) store(to[axis] + at, psi); }
+  template <int A> DEVICE Vec coefficient(const Layout& t, const Cell& cell, int which) const {
+    return line<F, A>(t, cell, which);
+  }
+  DEVICE Vec get(int axis, int, Index at) const { return load(old[axis] + at); }
+  DEVICE void set(const Layout& t, int axis, int, Index at, Vec psi) const {
+    if (write) store(t.psi[F][axis] + at, psi);
+  }
 };
 
 // Turns an axis's differences into derivatives, stretched if it has a CPML.
 template <Field F, int A, class Way> DEVICE void stretch(const Layout& t, const Cell& cell, Vec (&d)[2], Way way) {
   if (FLAT && A == 2) return;
-  Vec inverse = line<F, A>(t, cell, INVERSE);
+  Vec inverse = way.template coefficient<A>(t, cell, INVERSE);
   d[0] = d[0] * inverse;
   d[1] = d[1] * inverse;
   if (uniaxial(A) || !absorbing<A>(t, cell)) return;
   const Cell here = afresh(cell);
   Memory m = memory<A>(t, here);
-  Vec decay = line<F, A>(t, here, DECAY), feed = line<F, A>(t, here, FEED);
+  Vec decay = way.template coefficient<A>(t, here, DECAY), feed = way.template coefficient<A>(t, here, FEED);
   Vec psi[2] = {way.get(A, 0, m.at), way.get(A, 1, m.at + m.apart)};
 #pragma unroll
   for (int n = 0; n < 2; ++n) {
     if (!has(3 * F + (A + 2 - n) % 3)) continue;
-    way.set(A, n, m.at + n * m.apart, decay * psi[n] + feed * d[n]);
+    way.set(t, A, n, m.at + n * m.apart, decay * psi[n] + feed * d[n]);
     d[n] = d[n] + psi[n];
   }
 }

@@ -54,7 +54,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int bottom, in
       }
       prefetch(t, cell, t.previous_psi[H]);
       if (steps_e) prefetch(t, cell, t.previous_psi[E]);
-      Triple change = curl<H>(t, cell, d, Moving{t.previous_psi[H], t.psi[H], keeps_h});
+      Triple change = curl<H>(t, cell, d, InGlobalMemory<H>{t.previous_psi[H], keeps_h});
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
         h.of[c] = h.of[c] - change.of[c];
@@ -78,7 +78,7 @@ step_fused(const __grid_constant__ Layout t, int first, int stop, int bottom, in
       d.along[1][1] = shifted<E>(h.of[0], last.y) - h.of[0];
       d.along[2][0] = below[i & 1][0][from_below] - h.of[0];
       d.along[2][1] = below[i & 1][1][from_below] - h.of[1];
-      Triple change = curl<E>(t, cell, d, Moving{t.previous_psi[E], t.psi[E], true});
+      Triple change = curl<E>(t, cell, d, InGlobalMemory<E>{t.previous_psi[E], true});
       Triple next = respond(t, cell, row, gain, e, change, t.previous_pole_memory, true);
 #pragma unroll
       for (int c = 0; c < 3; ++c) put(t.fields + n + c * area, next.of[c]);

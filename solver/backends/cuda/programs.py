@@ -35,18 +35,21 @@ class Tuning:
 
 @dataclass(frozen=True)
 class TwoStepTuning:
-    threads: int = 512
+    threads: int = 352
     blocks: int = 1
-    longest_march: int = 64
-    widest: int = 34
+    longest_march: int = 60
+    widest: int = 32
 
     def shared_bytes(self, half: bool) -> int:
-        """`struct Shared` in two_steps.cu"""
-        return self.threads * (8 * (8 if half else 16) + 3 * 40)
+        """`struct Shared` in two_steps.cu: fields, rims and the PML's memory, and then the tables."""
+        return self.threads * (8 * (8 if half else 16) + 3 * 40 + 24 * 16) + 6 * 24 * TWO_STEP_REACH
 
 
+TWO_STEP_REACH = 64  # `REACH` in two_steps.cu
 TUNED, TUNED_FOR_HALF = Tuning(), Tuning(march=6)
-TUNED_TWO_STEPS = TwoStepTuning(), TwoStepTuning(384), TwoStepTuning(256)  # A card takes the first that fits.
+TUNED_TWO_STEPS = [
+    TwoStepTuning(threads) for threads in (352, 224, 128, 64)
+]  # A card takes the first that fits.
 
 
 def transfers_program(half: bool) -> Program:

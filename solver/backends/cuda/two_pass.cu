@@ -68,7 +68,7 @@ template <Field F> DEVICE void half_step(const Layout& t, int first_plane) {
     gain = read_row(t, cell, t.gain, row.x);
     prefetch_poles(t, cell, row);
   }
-  Triple change = curl<F>(t, cell, d, Moving{t.psi[F], t.psi[F], true});
+  Triple change = curl<F>(t, cell, d, InGlobalMemory<F>{t.psi[F], true});
   if (F == E) field = respond(t, cell, row, gain, field, change, t.pole_memory, true);
 #pragma unroll
   for (int c = 0; c < 3; ++c)

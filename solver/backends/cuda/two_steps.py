@@ -1,7 +1,7 @@
 """A fused slab that can also take two steps in one pass.
 
-What E gains between the two is worked out beforehand, as kicks. The sources' is known. The coupling's, and the
-neighbours' halos, come from a rehearsal of the first step on just the rows and planes that they need.
+What E gains between the two is worked out beforehand, as kicks. The sources' is known. The coupling's, and
+the neighbours' halos, come from a rehearsal of the first step on just the rows and planes that they need.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ import numpy as np
 
 from outcouple.solver.arrays import DeviceArray
 from outcouple.solver.backends.cuda import programs, runtime
-from outcouple.solver.backends.cuda.programs import TwoStepTuning
+from outcouple.solver.backends.cuda.programs import TWO_STEP_REACH, TwoStepTuning
 from outcouple.solver.backends.cuda.slab import CudaSlab
 from outcouple.solver.parallel.partition import MOST_KICKED
 from outcouple.solver.sources.excitation import Excitation
@@ -32,16 +32,17 @@ def launch_shape(
     A tile keeps whole 32-byte sectors, and needs no margin if it spans its rows.
     """
     planes, columns, rows = size[0] - 2, size[1] // CELLS, size[2]
-    widths = [(kept + 2, 1) for kept in range(8, tuning.widest - 1, 2)]
-    widths += [(columns, 0)] if tuning.threads // columns > 2 * SPOILT_ROWS else []
+    widths = {(min(wide, columns), int(wide < columns)) for wide in range(8, tuning.widest + 1, 2)}
     shapes = []
     for wide, margin in widths:
-        layers = -(-rows // (tuning.threads // wide - SPOILT_ROWS))
-        tall, across = -(-rows // layers) + SPOILT_ROWS, -(-columns // (wide - 2 * margin))
-        for march in range(1, min(planes, tuning.longest_march) + 1):
+        if (kept := min(tuning.threads // (wide + 2 * margin), TWO_STEP_REACH) - SPOILT_ROWS) < 1:
+            continue
+        across, layers = -(-columns // wide), -(-rows // kept)
+        tall = -(-rows // layers) + SPOILT_ROWS
+        for march in range(1, min(planes, tuning.longest_march, TWO_STEP_REACH - EXTRA_PLANES) + 1):
             grid = across, layers, -(-planes // march)
             waves = -(-across * layers * grid[2] // (multiprocessors * tuning.blocks))
-            work = waves * (march + EXTRA_PLANES) * ((wide + 2 * margin) * tall + tuning.threads / 2)
+            work = waves * (march + EXTRA_PLANES) * ((wide + 4 * margin) * tall + tuning.threads / 2)
             shapes.append((work, grid, (march, wide, tall, margin)))
     return min(shapes)[1:]
 
@@ -130,6 +131,7 @@ class TwoStepSlab(CudaSlab):
             sources = kick.box
         tuning = self._pair_tuning
         grid, tile = launch_shape(self.size, tuning, runtime.multiprocessors(self.gpu))
+        _, wide, tall, margin = tile
         self._launch(
             "step_twice",
             grid,
@@ -137,7 +139,7 @@ class TwoStepSlab(CudaSlab):
             sources,
             coupling,
             *tile,
-            threads=-(-tile[1] * tile[2] // 32) * 32,
+            threads=-(-(wide + 2 * margin) * tall // 32) * 32,
             shared_bytes=tuning.shared_bytes(self.stored is np.float16),
         )
         for which in ("edges", "interior") if driven else ():

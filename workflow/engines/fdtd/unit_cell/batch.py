@@ -97,7 +97,7 @@ def _solve_part(
 ) -> Record | None:
     problem, domain = cell.run.problem, cell.run.problem.domain
     simulation = solver.Simulation(
-        domain.grid(),
+        cell.grid,
         medium,
         cell.pulse,
         [solver.CurrentSheet(cell.sheet_z, [cell.current(wave) for wave in waves])],

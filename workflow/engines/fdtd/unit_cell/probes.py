@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outcouple.solver import Pulse
+from outcouple.solver import Grid, Pulse
 from outcouple.solver.arrays import Array, Complexes, Floats, Ints
 from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing, share_to_come
 from outcouple.workflow.led.symmetry import dihedral_group
@@ -31,6 +31,7 @@ _SPREAD_PROBES = 40
 _PLASTIC = 1.2207440846  # x⁴ = x + 1: its inverse powers spread points evenly in three dimensions
 _WATCHED_CHANNELS = 12
 _FAINT_TAIL = 0.03
+_SLOWING = 1.0  # The longest-lived modes outlast the rest, so a crowd's tail may be this much larger again.
 
 
 def spread_points(count: int) -> Floats:
@@ -75,13 +76,38 @@ class UnitCell:
         return points[first], place.reshape(-1, len(run.sites))
 
     @cached_property
+    def _narrowing(self) -> float:
+        """What the cells' widths along x and y are multiplied by, so that trapped light keeps its phase.
+
+        The grid takes k for k (1 - k²h² / 24), which shifts every guided resonance to the red. This is the
+        mean of that over the azimuths, and over the directions in the host that neither half-space takes.
+        """
+        problem, domain, host = self.run.problem, self.run.problem.domain, self._host_eps.mean()
+        ends = [problem.materials[problem.layers.regions[end]] for end in (0, -1)]
+        outer = max(
+            0 if own.is_metal(problem.centre) else own.permittivity(problem.centre).real for own in ends
+        )
+        lateral_squared = (2 * host + min(outer, host)) / 3 * (2 * np.pi / problem.centre) ** 2
+        return 1 - bool(problem.mesh) * 0.75 * float(lateral_squared) * domain.dx * domain.dy / 24
+
+    @property
+    def _steps(self) -> Floats:
+        return self._narrowing * np.array([self.run.problem.domain.dx, self.run.problem.domain.dy])
+
+    @property
+    def grid(self) -> Grid:
+        x, y, z = self.run.problem.domain.grid().nodes
+        return Grid(self._narrowing * x, self._narrowing * y, z)
+
+    @cached_property
     def probes(self) -> Floats:
         domain = self.run.problem.domain
         unit = spread_points(_SPREAD_PROBES)
         sides = domain.nx * domain.dx, domain.ny * domain.dy, domain.core[1] - domain.core[0]
         unit[:, 2] = unit[:, 2] if self._end else 1 - unit[:, 2]  # as the waves see them
         unit[:, :2] = unit[:, :2] if self.run.problem.mesh else 0.5
-        return np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
+        points = np.concatenate([self._images[0], (unit - (0.5, 0.5, 0)) * sides + (0, 0, domain.core[0])])
+        return np.asarray(points * (self._narrowing, self._narrowing, 1))
 
     @property
     def probe_hosts(self) -> Floats:
@@ -101,8 +127,7 @@ class UnitCell:
 
     def ringing(self, times: Floats, values: Complexes) -> Ringing:
         """From the samples [time, probe, component] of one wave."""
-        first_free = int(np.searchsorted(times, self.pulse.duration))
-        carrier = 2 * np.pi / self.pulse.wavelength
+        first_free, carrier = self._first_free(times), 2 * np.pi / self.pulse.wavelength
         return Ringing.fit(values.reshape(len(values), -1), float(times[1] - times[0]), carrier, first_free)
 
     def emission(self, wave: Wave, ringing: Ringing, dt: float) -> dict[str, Array]:
@@ -135,22 +160,38 @@ class UnitCell:
         }
 
     def watched_intensity(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> float:
-        """What the stop rule follows. Fitting the modes is costly, and a faint tail does not need it."""
-        samples = values.reshape(len(values), -1) @ self._mixtures
-        to_come = share_to_come(samples, int(np.searchsorted(times, self.pulse.duration)))
-        if to_come > _FAINT_TAIL:
-            return self._rough_intensity(wave, self.ringing(times, values).projected(self._mixtures), dt)
+        """What the stop rule follows. Fitting the modes is costly, and a faint tail does not need it.
+
+        Crowded modes are followed without their tail, so that the run goes on until that is small.
+        """
+        samples, first_free = values.reshape(len(values), -1) @ self._mixtures, self._first_free(times)
+        to_come = share_to_come(samples, first_free)
+        if to_come > _FAINT_TAIL and not (fit := self.ringing(times, values)).is_crowded(first_free):
+            return self._rough_intensity(wave, fit.projected(self._mixtures), dt)
         mixed = Ringing.cut_off(samples, float(times[1] - times[0]), 2 * np.pi / self.pulse.wavelength)
-        return self._rough_intensity(wave, mixed, dt) * (1 + to_come)
+        return self._rough_intensity(wave, mixed, dt) * (1 + (to_come if to_come <= _FAINT_TAIL else 0))
 
     def final_ringing(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> tuple[Ringing, float]:
         """The middle one of three fits to records of different length, and how far their intensities differ.
 
-        Now and then a single fit finds a line that is not there.
+        Now and then a single fit finds a line that is not there. Fits of crowded modes err upwards, and so does
+        their fading beside a wave's cut-off, where the tail is no sum of modes: the lesser of those is taken.
         """
+
+        def intensity(ringing: Ringing) -> float:
+            return self._rough_intensity(wave, ringing.projected(self._mixtures), dt)
+
         fits = [self.ringing(times, values[: max(len(values) - less, 1)]) for less in (0, 3, 6)]
-        found = np.array([self._rough_intensity(wave, fit.projected(self._mixtures), dt) for fit in fits])
+        found = np.array([intensity(fit) for fit in fits])
+        if sum(fit.is_crowded(self._first_free(times)) for fit in fits) > 1:
+            cut_off = Ringing.cut_off(fits[0].samples, fits[0].interval, fits[0].carrier)
+            fading = cut_off.fading(self._first_free(times))
+            if (faded := intensity(fading)) < np.median(found):
+                return fading, _SLOWING * (faded - intensity(cut_off))
         return fits[int(np.argsort(found)[1])], math.copysign(np.ptp(found) / 2, found[0] - found[-1])
+
+    def _first_free(self, times: Floats) -> int:
+        return int(np.searchsorted(times, self.pulse.duration))
 
     def _rough_intensity(self, wave: Wave, mixed: Ringing, dt: float) -> float:
         """A quick stand-in for the spectrum-weighted intensity, from a few fixed mixtures of the probes."""
@@ -187,7 +228,7 @@ class UnitCell:
         """Of each site's dipole in its own medium, over ω², with the excess that its stencil leaves."""
         domain = self.run.problem.domain
         dz = np.diff(domain.z)[np.searchsorted(domain.z, np.array(self.run.sites)[:, 2]) - 1]
-        steps = np.array(np.broadcast_arrays(domain.dx, domain.dy, dz))
+        steps = np.array(np.broadcast_arrays(*self._steps, dz))
         squares = (np.mean if self.run.order == 2 else np.min)(steps**2, axis=0)
         excess = self._host_eps * (2 * np.pi / self.run.problem.centre) ** 2 * squares / 8
         return np.asarray(np.sqrt(self._host_eps) / (12 * np.pi) * (1 + excess))
@@ -197,8 +238,7 @@ class UnitCell:
         return problem.materials[problem.layers.regions[self._end]].permittivity(2 * np.pi / omega, dt).real
 
     def _on_grid(self, wave: Wave) -> Floats:
-        steps = np.array([self.run.problem.domain.dx, self.run.problem.domain.dy])
-        return np.asarray(2 / steps * np.sin(self.bloch_vector(wave)[:2] * steps / 2))
+        return np.asarray(2 / self._steps * np.sin(self.bloch_vector(wave)[:2] * self._steps / 2))
 
     def _density(self, wave: Wave, omega: Floats, dt: float) -> tuple[Floats, Floats]:
         """The power for a unit area of wave vectors and a unit |transform|², over ω²; and cos θ."""
@@ -210,9 +250,7 @@ class UnitCell:
         # E and H are half a cell apart, which the matched widths undo at one angle. The grid's wave vectors
         # crowd together away from the normal.
         step = np.diff(domain.z)[self._end]
-        half_phases = np.broadcast_arrays(
-            index * on_grid * cosine * step, *(lateral * (domain.dx, domain.dy))
-        )
+        half_phases = np.broadcast_arrays(index * on_grid * cosine * step, *(lateral * self._steps))
         along_z, along_x, along_y = np.sqrt(np.maximum(1 - np.square(half_phases) / 4, 0))
         along_z = along_z / math.sqrt(1 - self.run.problem.kz_squared[self._end] * step**2 / 4)
         width = self.pulse.bandwidth * 2 * np.pi / self.pulse.wavelength
