@@ -19,10 +19,10 @@ SHAPES = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
 
 def candidates(scheme: str) -> list[Tuning] | list[TwoStepTuning]:
     if scheme == "two-step":
-        blocks = [(256, 2), (384, 1), (448, 1), (512, 1), (640, 1)]
+        blocks = [(160, 2), (256, 1), (320, 1), (352, 1)]
         return [
             TwoStepTuning(*block, march, widest)
-            for block, march, widest in itertools.product(blocks, (16, 32, 64, 128), (18, 34))
+            for block, march, widest in itertools.product(blocks, (20, 32, 60), (16, 32))
         ]
     if scheme == "two-pass":
         return [Tuning(cells=2), Tuning(cells=4)]

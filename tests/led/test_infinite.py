@@ -9,6 +9,8 @@ from outcouple.solver.planar import FlatStack, dipole_powers, radiant_intensity
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
 from outcouple.workflow.engines.fdtd.unit_cell import sum as wave_sum
+from outcouple.workflow.engines.fdtd.unit_cell.probes import UnitCell
+from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
@@ -107,13 +109,19 @@ def test_an_empty_hexagonal_crystal_gives_the_flat_pattern_of_an_x_dipole(runs_f
     assert pattern.intensity[:31] == pytest.approx(exact[:31], abs=0.08 * exact.max())
 
 
-def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(solve, runs_folder):
-    """The dipole is off every mirror plane, so its pattern also shows that no direction is reversed."""
+def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(
+    solve, tmp_path, monkeypatch
+):
+    """The dipole is off every mirror plane, so its pattern also shows that no direction is reversed.
+
+    Reciprocity holds on one grid, however coarse, so the unit cell keeps the finite crystal's plain widths.
+    """
+    monkeypatch.setattr(UnitCell, "_narrowing", 1.0)
     emitter = SPECTRUM | {"orientation": "x", "positions": at((80, 40))}
     sections = {"emitter": emitter, "materials": LOSSY, "simulation": {"angles": 8, "error_estimate": False}}
     dipoles = solve(thin({"count": 9}, **sections))
     finite = dipoles.crystal
-    flat, infinite = (waves_of(thin(INFINITE, **sections), name, runs_folder) for name in ("flat", "crystal"))
+    flat, infinite = (waves_of(thin(INFINITE, **sections), name, tmp_path) for name in ("flat", "crystal"))
     for name in ("top", "cone", "normal"):
         enhancement = finite.means[name] / dipoles.flat.means[name]
         assert infinite.means[name] / flat.means[name] == pytest.approx(enhancement, rel=0.03)
@@ -169,7 +177,7 @@ def test_a_guided_resonance_keeps_its_wavelength_on_a_coarse_grid(runs_folder):
     study = reference_study(*known.FLAT_STACKS["film"], 20, crystal=crystal, emitter=emitter)
     plan = plan_design(design_of(study))
     run = plan.runs[plan.main.crystal_waves[0]]
-    run = type(run)(**dict(run) | {"waves": run.waves[:1]})
+    run = WaveRun.model_validate(run.model_dump() | {"waves": run.waves[:1]})
     intensity = Record.read(solve_in(runs_folder, [run], CPU)(run.key))["intensity"][0].mean(axis=0)
     bins = np.array(run.problem.wavelengths)
     assert bins[np.argmax(intensity * (bins > 460))] == pytest.approx(476.7, abs=2)

@@ -28,7 +28,7 @@ def test_updates_compile(name, fused):
 
 @pytest.mark.parametrize("half", [False, True])
 def test_two_steps_compile(half):
-    tuning = programs.TUNED_TWO_STEPS[-half]
+    tuning = programs.two_step_tuning(64 << 10 if half else 227 << 10, half)
     program = programs.two_step_program(SCENES["cpml"]()._domain, tuning, not half, not half, half)
     claim = f'static_assert(sizeof(Shared) == {tuning.shared_bytes(half)}, "");'
     assert compile_cuda(program.text + claim, program.options, "sm_75" if half else "sm_90") == ""

@@ -37,8 +37,8 @@ class Tuning:
 class TwoStepTuning:
     threads: int = 352
     blocks: int = 1
-    longest_march: int = 60
-    widest: int = 32
+    longest_march: int = 32
+    widest: int = 16
 
     def shared_bytes(self, half: bool) -> int:
         """`struct Shared` in two_steps.cu: fields, rims and the PML's memory, and then the tables."""
@@ -47,9 +47,12 @@ class TwoStepTuning:
 
 TWO_STEP_REACH = 64  # `REACH` in two_steps.cu
 TUNED, TUNED_FOR_HALF = Tuning(), Tuning(march=6)
-TUNED_TWO_STEPS = [
-    TwoStepTuning(threads) for threads in (352, 224, 128, 64)
-]  # A card takes the first that fits.
+TUNED_TWO_STEPS = [TwoStepTuning(threads) for threads in (352, 320, 224, 128, 64)]
+
+
+def two_step_tuning(shared_bytes: int, half: bool) -> TwoStepTuning:
+    """The largest that fits a card. Half precision copies through the L1 cache, which the first shrinks."""
+    return next(own for own in TUNED_TWO_STEPS[half:] if own.shared_bytes(half) <= shared_bytes)
 
 
 def transfers_program(half: bool) -> Program:

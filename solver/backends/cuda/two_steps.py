@@ -78,8 +78,7 @@ class TwoStepSlab(CudaSlab):
     ) -> None:
         super().__init__(domain, span, excitation, round_steps, gpu, True, half)
         self.scheme = "two-step"
-        room = runtime.shared_bytes(gpu)
-        self.tune_pairs(next(own for own in programs.TUNED_TWO_STEPS if own.shared_bytes(half) <= room))
+        self.tune_pairs(programs.two_step_tuning(runtime.shared_bytes(gpu), half))
         self._kicks_sources = _can_kick(excitation)
         sources = [own for name in ("edges", "interior") if (own := self.injections[name])]
         self._sources = self._coupling = None
