@@ -16,6 +16,7 @@ import rcwa_speed
 import studies
 import waiting
 from cpu_limits import cpu_limits
+from kernel_limits import kernel_limits
 
 from outcouple.solver import (
     VACUUM,
@@ -62,7 +63,7 @@ def gpu() -> Rows:
         {"precision": "half"},
         {"mirror": True},
     ]
-    for shape in [*GRIDS, (346, 346, 102), (1070, 1070, 102)]:
+    for shape in [*GRIDS, (100, 100, 64), (1070, 1070, 102)]:
         for settings in variants:
             yield measured(shape, "cuda", **settings)
 
@@ -73,11 +74,11 @@ def sizes() -> Rows:
 
 
 def slabs() -> Rows:
-    for scheme in ("auto", "fused"):
+    for scheme in ("two-step", "fused"):
         yield measured(SPLIT_GRID, "cuda", scheme=scheme)
-    for through_host in (False, True):
-        for halo in ("async", "sync"):
-            yield measured(SPLIT_GRID, "cuda", devices=4, halo=halo, through_host=through_host)
+        for through_host in (False, True):
+            yield measured(SPLIT_GRID, "cuda", scheme=scheme, devices=4, through_host=through_host)
+    yield measured(SPLIT_GRID, "cuda", scheme="fused", devices=4, halo="sync", through_host=True)
 
 
 def batch() -> Rows:
@@ -148,6 +149,7 @@ def meep() -> Rows:
 
 NEED_A_GPU: list[Callable[[], Rows]] = [
     gpu,
+    kernel_limits,
     sizes,
     slabs,
     batch,
@@ -156,7 +158,8 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
-NEED_A_GPU += [studies.whole_well, studies.large_mesa, waiting.stepping_share, waiting.cold_publication]
+NEED_A_GPU += [studies.whole_well, studies.large_mesa, studies.lossy_mesa]
+NEED_A_GPU += [waiting.stepping_share, waiting.cold_publication]
 NEED_A_GPU += [rcwa_speed.rcwa_references, rcwa_speed.rcwa_thickness, rcwa_speed.rcwa_sweep, rcwa_speed.fmmax]
 GROUPS = {
     group.__name__: group

@@ -157,6 +157,24 @@ def whole_well() -> Rows:
     }
 
 
+def lossy_mesa() -> Rows:
+    """The rate of an absorbing 4 µm mesa's solves, with all of their monitors, beside the benchmark's."""
+    study = reference_mesa("4 um", accuracy="10%", error_estimate=False) | {"materials": known.LOSSY_GAN}
+    dipole = {"emitter": study["emitter"] | {"positions": [["0 nm", "0 nm"]], "orientation": "x"}}
+    finer = {"simulation": study["simulation"] | {"cell": "10 nm"}}
+    for name, own in (
+        ("well, 20 nm", study),
+        ("dipole, 20 nm", study | dipole),
+        ("dipole, 10 nm", study | dipole | finer),
+    ):
+        run = next(run for run in runs_of(plan_design(design_of(own))) if run.needs)
+        with TemporaryDirectory() as folder:
+            effort = Record.read(solve_in(Path(folder), [run], Execution())(run.key)).effort
+        bench = benchmark(run.shape, "cuda", steps=1000)["gcells_per_s"]
+        rate = effort.gcells_per_s
+        yield {"case": name, "grid": run.shape, "gcells_per_s": rate, "bench": bench, "share": rate / bench}
+
+
 def large_mesa() -> Rows:
     """A mesa of 10 µm at 20 nm with its error bars, from an empty folder up to its tables."""
     with TemporaryDirectory() as folder:

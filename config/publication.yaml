@@ -19,7 +19,7 @@ emitter:
   fwhm: 25 nm
 
 simulation:
-  cell: 10 nm
+  cell: 12.5 nm
 
 sweep:
   crystal.radius: [100 nm, 130 nm, 160 nm]

@@ -1,5 +1,7 @@
 """Which update kernel steps a problem."""
 
+import math
+
 import numpy as np
 
 from outcouple.solver.backends.cuda.slab import CudaSlab
@@ -9,8 +11,8 @@ from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.absorbers import is_uniaxial
 from outcouple.solver.yee.domain import Domain
 
-# Where each scheme overtakes two passes on an H100. In a small grid one copy of the fields mostly stays in the
-# L2 cache, which favours those.
+# Where each scheme overtakes two passes on an H100. In a small grid one copy of the fields mostly stays in
+# the L2 cache, which favours those.
 FROM_CELLS = {"two-step": 600_000, "fused": 2_000_000, "two-pass": 0}
 # Two-step slabs wait for their halos, which through the host takes as long as they save on this many planes.
 FROM_PLANES = 128
@@ -26,7 +28,7 @@ def _rehearsed_share(domain: Domain) -> float:
     if not (tensor := domain.medium.off_diagonal):
         return 0.0
     sloped = np.nonzero(tensor.counts[tensor.row_of])
-    return float(np.prod([np.ptp(own) + 3 if own.size else 0 for own in sloped]) / tensor.row_of.size)
+    return math.prod(int(np.ptp(own)) + 3 if own.size else 0 for own in sloped) / tensor.row_of.size
 
 
 def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int) -> list[str]:

@@ -92,7 +92,8 @@ class UnitCell:
 
     @property
     def _steps(self) -> Floats:
-        return self._narrowing * np.array([self.run.problem.domain.dx, self.run.problem.domain.dy])
+        domain = self.run.problem.domain
+        return np.array([self._narrowing * domain.dx, self._narrowing * domain.dy])
 
     @property
     def grid(self) -> Grid:
@@ -174,8 +175,8 @@ class UnitCell:
     def final_ringing(self, wave: Wave, times: Floats, values: Complexes, dt: float) -> tuple[Ringing, float]:
         """The middle one of three fits to records of different length, and how far their intensities differ.
 
-        Now and then a single fit finds a line that is not there. Fits of crowded modes err upwards, and so does
-        their fading beside a wave's cut-off, where the tail is no sum of modes: the lesser of those is taken.
+        Now and then a single fit finds a line that is not there. Fits of crowded modes err upwards, and so
+        does their fading beside a wave's cut-off, where the tail is no sum of modes: the lesser is taken.
         """
 
         def intensity(ringing: Ringing) -> float:

@@ -80,8 +80,8 @@ class Ringing:
     def fading(self, first_free: int) -> "Ringing":
         """Without modes: the last third of the free samples also carries the energy that is still to come.
 
-        That follows the latest decay, and lasts no longer than the record. The end is smooth, or a strong line
-        would leak into the rest of the spectrum.
+        That follows the latest decay, and lasts no longer than the record. The end is smooth, or a strong
+        line would leak into the rest of the spectrum.
         """
         length = (len(self.samples) - first_free) // 3
         samples, last = self.samples.copy(), self.samples[-length:]
