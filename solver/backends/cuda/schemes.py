@@ -13,7 +13,7 @@ from outcouple.solver.yee.domain import Domain
 
 # Where each scheme overtakes two passes on an H100. In a small grid one copy of the fields mostly stays in
 # the L2 cache, which favours those.
-FROM_CELLS = {"two-step": 600_000, "fused": 2_000_000, "two-pass": 0}
+FROM_CELLS = {"two-step": 1_000_000, "fused": 2_000_000, "two-pass": 0}
 # Two-step slabs wait for their halos, which through the host takes as long as they save on this many planes.
 FROM_PLANES = 128
 MOST_REHEARSED = 0.4  # of the rows: those with sloped walls take the first of two steps twice
