@@ -1,6 +1,7 @@
 """Dipoles in finite structures: invariants that hold on any grid."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from outcouple.workflow.pipeline.in_process import design_of, solve_design, solv
 from outcouple.workflow.validation.cases.led_studies import reference_study
 from outcouple.workflow.validation.cases.led_values import FLAT_STACKS
 
+DATA = Path(__file__).with_name("data")
 NAMES = ("purcell", "top", "cone", "bottom", "guided")
 
 
@@ -198,9 +200,22 @@ def test_a_run_that_is_cut_short_is_marked(solve):
 
 def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
     stack = [("silver", None), ("GaN", 1200), ("air", None)]
-    result = solve(film(40, stack=stack, depth=280, emitter={"fwhm": "25 nm"}))
-    assert not result.summary["converged"]
-    assert "exact solution" in result.summary["warnings"]
+    for simulation, remedy in (({}, "a smaller cell"), ({"cell_z": "40 nm"}, "a smaller cell and cell_z")):
+        result = solve(film(40, stack=stack, depth=280, emitter={"fwhm": "25 nm"}, simulation=simulation))
+        assert any("exact solution" in own and own.endswith(remedy) for own in result.warnings)
+
+
+def test_an_oled_whose_fit_has_a_sharp_pole_outside_the_band_settles(solve):
+    """Such a pole can make the fields grow in the absorber."""
+    materials = {name: {"file": str(DATA / f"oled_{name}.csv")} for name in ("emitter", "ito")}
+    stack = [("Al", None), ("emitter", 110), ("ito", 100), ("glass", None)]
+    emitter = {"wavelength": "600 nm", "fwhm": "100 nm"}
+    ours, exact = (
+        solve(film(25, None, stack, 160, materials=materials, emitter=emitter, simulation=own)).summary
+        for own in ({"cell_z": "10 nm"}, {"engine": "planar"})
+    )
+    assert ours["converged"]
+    assert [ours["top"], ours["purcell"]] == pytest.approx([exact["top"], exact["purcell"]], rel=0.02)
 
 
 @pytest.mark.parametrize(("below", "above", "out"), [("silver", "air", "top"), ("air", "silver", "bottom")])

@@ -16,6 +16,7 @@ from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.pipeline.in_process import design_of, solve_in
 from outcouple.workflow.validation.cases import led_values as known
+from outcouple.workflow.validation.cases.crystal_values import REAL_LEDS, matched
 from outcouple.workflow.validation.cases.led_studies import reference_study
 
 INFINITE = {"count": "infinite"}
@@ -181,3 +182,17 @@ def test_a_guided_resonance_keeps_its_wavelength_on_a_coarse_grid(runs_folder):
     intensity = Record.read(solve_in(runs_folder, [run], CPU)(run.key))["intensity"][0].mean(axis=0)
     bins = np.array(run.problem.wavelengths)
     assert bins[np.argmax(intensity * (bins > 460))] == pytest.approx(476.7, abs=2)
+
+
+def test_wells_in_rods_are_read_on_their_own_side_of_the_wall(runs_folder):
+    """Coupled-wave analysis gives 0.786. Fields read across the jump in normal E give 15% more."""
+    study = REAL_LEDS["rods"][0] | {"simulation": {"engine": "fdtd", "angles": 1, "error_estimate": False}}
+    flat, rods = (waves_of(design_of(study), name, runs_folder) for name in ("flat", "crystal"))
+    assert rods.means["normal"] / flat.means["normal"] == pytest.approx(0.786, rel=0.02)
+
+
+@pytest.mark.parametrize("orientation", ["in-plane", "z"])
+def test_half_the_light_leaves_a_film_that_is_matched_to_its_glass(orientation, runs_folder):
+    """Its intensity does not fall to zero at the horizon, where no wave is solved."""
+    study = matched(orientation, 1.46) | {"simulation": {"engine": "fdtd", "cell": "25 nm"}}
+    assert waves_of(design_of(study), "flat", runs_folder).means["top"] == pytest.approx(0.5, rel=0.02)

@@ -227,3 +227,11 @@ def test_a_killed_average_goes_on_where_it_was(tmp_path, monkeypatch):
     resumed = run.solve(files, CPU, checkpoint=checkpoint)
     assert resumed["top"] == pytest.approx(whole["top"], rel=1e-4)
     assert len(calls) == 1 + int(whole["solves"])
+
+
+def test_a_well_of_a_few_nodes_is_like_a_dipole_at_its_centre(solve):
+    """Here some random sources are wholly cancelled by the patterns, or by a mirror plane."""
+    mesa = MESA | {"shape": "round"}
+    whole, centre = solve(small(mesa=mesa, dead_zone="215 nm")), solve(small(mesa=mesa, positions=at((0, 0))))
+    for name in NAMES:
+        assert whole.crystal.means[name] == pytest.approx(centre.crystal.means[name], rel=0.05)

@@ -25,13 +25,14 @@ class Fdtd:
     name = "fdtd"
 
     def unused_keys(self, spec: Spec) -> tuple[str, ...]:
-        return () if is_whole(spec) else ("simulation.accuracy",)
+        return () if is_whole(spec) else ("simulation.accuracy", "simulation.seed")
 
     def remedies(self, spec: Spec) -> Remedies:
         infinite = spec.crystal and spec.crystal.count == "infinite"
         # A run that is cut short fails the other checks too.
         longer = "raise simulation.max_time, or " * bool(spec.simulation.max_time)
-        cell = "cell_z" if (spec.simulation.cell_z or 0) > spec.simulation.cell else "cell"
+        cell = "cell and cell_z" if spec.simulation.cell_z else "cell"
+        cell = "cell_z" if (spec.simulation.cell_z or 0) > spec.simulation.cell else cell
         return Remedies(
             flat=f"{longer}use a smaller {cell}",
             balance=f"{longer}use a smaller simulation.tolerance",

@@ -90,6 +90,9 @@ class Average:
                 step = self._step(tally) if left else None
                 solver.progress = progress and _overall(progress, tally.patterns + tally.draws, left)
                 left -= 1
+                if step and sources.is_silent(step.source, step.electric):
+                    tally.add_silence()
+                    continue
             if (step := ranks.firsts(step)) is None:
                 return None if ranks.rank else self._record(tally)
             if record := self._solved(solver, step):

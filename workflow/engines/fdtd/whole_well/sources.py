@@ -33,6 +33,7 @@ _SCATTER = 0.15  # of one solve with delays, times the side of the solved area i
 _SUBCELLS = 4  # a side, to measure the area that a node stands for
 _PAST_THE_LIGHT_LINE = 1.25  # walls scatter waves that cannot travel. So far out, 0.2% of the power is left
 _OVERSAMPLING = 1.5  # of the waves from which the patterns are made
+_ROUNDING = 1e-18  # of a sheet's strength
 _CONCENTRATION = 0.05  # a wave pattern with less of its square on the well is left to the random remainder
 
 
@@ -118,6 +119,16 @@ class Sources:
             amplitudes = np.sqrt(shares) * (signs - basis @ (signs @ basis))
             parts.append((self.run.sheets[number], nodes, amplitudes, 0 * shares))
         return self._joined(parts)
+
+    def is_silent(self, source: Dipoles, electric: str) -> bool:
+        """In a well of a few nodes, the patterns may leave nothing, or only dipoles that a wall cancels."""
+        positions, moments = np.asarray(source.positions), np.asarray(source.moments)
+        counts = np.linalg.norm(moments, axis=1) ** 2 > _ROUNDING * min(
+            own.strength for own in self.run.sheets
+        )
+        for axis in map("xy".index, electric):
+            counts &= (positions[:, axis] != 0) | (moments[:, axis] != 0)
+        return not counts.any()
 
     def emits(self, sheet: Sheet, points: Floats) -> Bools:
         """A point whose nearest node is in a metal is left out."""

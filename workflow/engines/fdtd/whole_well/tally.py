@@ -56,6 +56,12 @@ class Tally:
                 earlier[own] += record[name]
         self.draws += 1
 
+    def add_silence(self) -> None:
+        """A draw that drives nothing. The first never is one, as its walls are magnetic."""
+        assert self.last
+        nothing = {name: 0 * own for name, own in self.last.arrays.items() if name in _SUMMED}
+        self.add_draw(Record(replace(self.last.effort, steps=0, seconds=0.0), self.last.arrays | nothing))
+
     def mean(self) -> dict[str, Array]:
         assert self.last
         names = [name for name in _SUMMED if name in self.last.arrays]
