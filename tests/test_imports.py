@@ -44,8 +44,8 @@ ORDER = {
         "__init__",
     ],
     "workflow": [
-        *["cache", "readers", "optical_data", "study", "led", "engines", "enhancement", "machine", "publish"],
-        *["stages", "pipeline", "validation"],
+        *["cache", "readers", "optical_data", "study", "led", "engines", "enhancement", "machine", "search"],
+        *["publish", "stages", "pipeline", "validation"],
         "cli api report __init__ __main__",
     ],
 }

@@ -111,10 +111,13 @@ def run(
         from outcouple.workflow.pipeline.launch import launch
         from outcouple.workflow.pipeline.planning import plan_once
         from outcouple.workflow.pipeline.progress import print_answer
+        from outcouple.workflow.pipeline.rounds import as_it_stands
 
     count, study = core_count(cores), file.absolute()
     with one_message():
         graph = plan_once(study)  # first, so that bad input leaves no folder behind
+        if graph.study.search:
+            graph = as_it_stands(graph, Cache(out))
         if not snakemake_args and not graph.pending(Cache(out)):  # Snakemake takes seconds to load
             typer.echo("Nothing to be done: the results are up to date.")
             return print_answer(out.resolve() / graph.study.name)

@@ -22,6 +22,7 @@ class DesignResult:
     exact: dict[str, Floats]  # `purcell`, `top`, `cone` and `bottom` of the flat LED, by the planar solver
     well: WellMap | None
     runs: tuple[dict[str, Any], ...]  # its rows of runs.csv
+    is_winner: bool = False  # of a search, which ranks first
 
     @property
     def structures(self) -> dict[str, Emission]:

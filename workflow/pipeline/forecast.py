@@ -11,17 +11,19 @@ from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, mea
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
 from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
-from outcouple.workflow.pipeline.planning import handed_over, plan_study
+from outcouple.workflow.pipeline.planning import plan_study
+from outcouple.workflow.pipeline.rounds import as_it_stands
 from outcouple.workflow.pipeline.tasks import Task
 
 JOB_START_S = 2.0
 RUN_START_S = 0.6  # setting a grid up, and projecting its far field
 LISTED_DESIGNS = 20
+_MORE_ROUNDS = "Note: that is up to the end of this round. Its results choose the designs of the next."
 
 
 def forecast(path: Path, out: Path, cores: int | None) -> str:
     cache, machine = Cache(out), Machine(cores or usable_cores())
-    graph = handed_over(plan_study(path), cache)
+    graph = as_it_stands(plan_study(path), cache)
     pending = graph.pending(cache)
     refuse_unfit(graph, pending, machine)
     runs = _runs(graph.tasks["solve"].values())
@@ -48,6 +50,7 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
         f"memory   {_bytes(largest.memory_bytes)} for the largest run",
         f"time     {_time(machine, pending, to_solve)}",
     ]
+    lines += [_MORE_ROUNDS] * (not graph.is_last)
     changes = {name: change_of_engine(graph.recipes[name]) for name, _ in listed}
     lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph)]
     lines += [f"Note ({name}): {change}." for name, change in changes.items() if change]

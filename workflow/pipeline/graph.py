@@ -1,7 +1,7 @@
 """A study as a graph of tasks: one for each Snakemake job. Equal keys are one task."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -9,10 +9,12 @@ from outcouple.workflow.cache.code_key import code_key
 from outcouple.workflow.cache.store import RUNS, Cache, content_key
 from outcouple.workflow.engines.interface import Recipe
 from outcouple.workflow.pipeline.tasks import GEOMETRY, PUBLISHING, STAGES, Task, deal_solves, shared
+from outcouple.workflow.search.findings import Findings
 from outcouple.workflow.stages.files import geometry_chain
 from outcouple.workflow.study import Design, Spec, Study, fingerprint, resolve_materials
 from outcouple.workflow.study.study import design_as_json
 
+SEARCH = "search"  # the folder of the cache with the designs that each round chose
 _MOST_FITS_DRAWN = 20
 
 
@@ -23,24 +25,40 @@ class Graph:
         recipes: Mapping[str, Recipe],
         failed: Mapping[str, str] = {},
         given_up: Collection[str] = (),
+        aside: Sequence[Design] = (),
+        findings: Findings | None = None,
+        choices: Collection[str] = (),
     ) -> None:
         """Both are by the design's name. Of a design that `failed`, only the cause is published.
 
         The runs that are `given_up` stay in the cache, as they are why their designs have another engine.
+        A search solves some designs `aside`, without a row, and keeps its `choices` of designs in the cache.
+        Until its `findings` are finished, only the tables are published.
         """
+        self.aside, self.findings, self.choices = aside, findings, choices
         self.study, self.recipes, self.failed, self.given_up = study, recipes, failed, given_up
         self.tasks: dict[str, dict[str, Task]] = {stage: {} for stage in STAGES}
         self._solves: dict[str, Task] = {}
         # The last part of each design. What it needs are parts too, and not the jobs that they share.
         self.powers = {
             design.name: self._design_parts(design, recipes[design.name])
-            for design in study.designs
+            for design in (*study.designs, *aside)
             if design.name not in failed
         }
         self._job_of: dict[tuple[str, str], Task] = {}
         self._add_design_jobs()
         for task in self._publishing():
             self._add(task)
+
+    def without(self, failed: Mapping[str, str]) -> "Graph":
+        """With these designs failed too."""
+        search = self.aside, self.findings, self.choices
+        return Graph(self.study, self.recipes, {**self.failed, **failed}, self.given_up, *search)
+
+    @property
+    def is_last(self) -> bool:
+        """Otherwise it is a round of a search."""
+        return not self.findings or self.findings.is_finished
 
     @property
     def warnings(self) -> list[str]:
@@ -56,7 +74,8 @@ class Graph:
             for stage, tasks in self.tasks.items()
         }
         runs = {run.key for task in self._solves.values() for run in task.runs}
-        return keys | {RUNS: sorted({*runs, *self.given_up})}
+        search = {SEARCH: sorted(self.choices)} if self.choices else {}
+        return keys | {RUNS: sorted({*runs, *self.given_up})} | search
 
     def pending(self, cache: Cache) -> set[Task]:
         """What must run. A mesh or a voxel file is rebuilt only if something that must run reads it."""
@@ -106,7 +125,10 @@ class Graph:
             add(parts)
 
     def _publishing(self) -> list[Task]:
-        study, keys = self.study, {name: task.key for name, task in self.powers.items()}
+        study, listed = self.study, {design.name for design in self.study.designs}
+        powers = {name: task for name, task in self.powers.items() if name in listed}
+        keys = {name: task.key for name, task in powers.items()}
+        findings = self.findings and self.findings.model_dump()
         work = {
             "name": study.name,
             "text": study.text,
@@ -115,15 +137,24 @@ class Graph:
             "powers": keys,
             "failed": self.failed,
             "skipped": (skipped := [asdict(design) for design in study.skipped]),
+            "findings": findings,
         }
         needs = tuple(self.tasks["powers"].values())
         key = content_key(
-            study.name, list(keys.items()), self.failed, skipped, version("outcouple"), _code("tables")
+            study.name,
+            list(keys.items()),
+            self.failed,
+            skipped,
+            findings,
+            version("outcouple"),
+            _code("tables"),
         )
         tables = Task("tables", key, work, needs)
+        if not self.is_last:
+            return [tables]
         exports_key = content_key(key, fingerprint(study.exports), _code("exports"))
         exports = Task("exports", exports_key, {**work, "exports": study.exports}, (tables, *needs))
-        drawings = tuple(self._drawings(work, key))
+        drawings = tuple(self._drawings(work, key, powers))
         drawn = [task.key for task in drawings]
         key = content_key(drawn, _code("figures"))
         figures = Task("figures", key, {"name": study.name, "drawings": drawn}, drawings)
@@ -131,7 +162,9 @@ class Graph:
         report = Task("report", key, {**work, "drawings": drawn}, (tables, *drawings, *needs))
         return [tables, exports, *drawings, figures, report]
 
-    def _drawings(self, work: Mapping[str, object], study_key: str) -> Iterator[Task]:
+    def _drawings(
+        self, work: Mapping[str, object], study_key: str, powers: Mapping[str, Task]
+    ) -> Iterator[Task]:
         """The sweep's comes first. A design is drawn once it is solved, unless only the best are drawn."""
         designs, options = self.study.designs, self.study.figures
         look = fingerprint(options), _code("draw")
@@ -142,7 +175,7 @@ class Graph:
         for place in range(places):
             own = {"figures": options, "sweep": sweep.key, "place": place}
             yield Task("draw", content_key(sweep.key, place), own, (sweep,))
-        for task in self.powers.values() if len(designs) <= options.designs else ():
+        for task in powers.values() if len(designs) <= options.designs else ():
             assert task.design
             own = {"figures": options, "design": design_as_json(task.design), "powers": task.key}
             yield Task("draw", content_key(task.key, look), own, (self.job_of(task),), task.design)

@@ -17,14 +17,15 @@ from outcouple.solver.cores import usable_cores
 from outcouple.workflow.cache.pruning import record_use
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.machine.resources import Machine
-from outcouple.workflow.pipeline.demands import refuse_unfit
+from outcouple.workflow.pipeline.demands import demand_of, refuse_unfit
 from outcouple.workflow.pipeline.failures import disk_is_full, failed_designs, failed_parts
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.invocation import Invocation
 from outcouple.workflow.pipeline.launch import INTERRUPTED, PACKAGE, claim_folder, launch_described, refuse
 from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
-from outcouple.workflow.pipeline.planning import PATH_SYNTAX, handed_over, plan_once
-from outcouple.workflow.pipeline.progress import ProgressDisplay, SweepStatus, print_answer
+from outcouple.workflow.pipeline.planning import PATH_SYNTAX, plan_once
+from outcouple.workflow.pipeline.progress import ProgressDisplay, SweepStatus, print_answer, search_line
+from outcouple.workflow.pipeline.rounds import course_of
 from outcouple.workflow.pipeline.rule_inputs import RuleInputs
 from outcouple.workflow.pipeline.schedule import Schedule
 from outcouple.workflow.pipeline.tasks import Task
@@ -37,6 +38,7 @@ SETTINGS = ("study", "out", "checkpoint_s", "brief", "described")
 _MOST_FAILURES_SHOWN = 5
 _STOPPED = "Stopped. What was finished is kept; run the same command to go on."
 _SNAKEMAKE_FAILED = "Error: Snakemake itself failed. If it has not said why, add: -- --verbose"
+_NEXT_ENGINE = "Some designs did not converge on their engine. The next one takes them."
 _claim_once = functools.cache(claim_folder)
 
 
@@ -85,7 +87,8 @@ class Lifecycle(RuleInputs):
         graph = plan_once(Path(str(config.get("study", PACKAGE / "config/config.yaml"))))
         if not invocation.is_dry_run:
             _claim_once(cache)
-        graph = handed_over(graph, cache)
+        self._after = course_of(graph, cache, keeps=not invocation.is_dry_run)
+        graph = self._after(graph)
         self.schedule = Schedule(graph, cache)
         super().__init__(cache, graph.study.name, self.schedule.targets)
         if not invocation.may_be_on_a_cluster:  # so that a dry run is refused too
@@ -137,29 +140,48 @@ class Lifecycle(RuleInputs):
             print(f"Warning: {warning}", file=sys.stderr)
         super().start()
         self.farewell = _STOPPED
-        shared = any(self._facts[task.stage, task.key]["demand"]["gpu_share"] for task in pending)
+        self._show_progress(machine)
+
+    def _show_progress(self, machine: Machine) -> None:
+        if self.display:
+            self.display.stop()
+        pending = self.schedule.pending
+        work = sum(task.solve_work for task in pending)
+        shared = any(demand_of(task, machine, work).gpu_share for task in pending)
         status = SweepStatus(pending, self.cache, len(machine.gpu_memory) if shared else 0)
         self.display = ProgressDisplay(self.name, status, bar=self.is_brief)
 
     def succeed(self) -> None:
-        """If an engine has given a design up, Snakemake runs again with the next one."""
-        self.farewell, graph = "", handed_over(self.schedule.graph, self.cache)
-        if graph is not self.schedule.graph:
-            if self.machine.cluster:
-                self.farewell = "Some designs need another engine. Run the same command again to submit them."
-                return
-            print("Some designs did not converge on their engine. The next one takes them.", file=sys.stderr)
-            with _refusing(self.cache):
+        """Snakemake runs again for each round of a search, and if an engine has given a design up."""
+        self.farewell = ""
+        if self._carry_on():
+            self._tidy(self.cache)
+        elif not self.machine.cluster:
+            self.salvage()
+            raise SystemExit(1)
+
+    def _carry_on(self) -> bool:
+        """Gives whether the last graph was run, with no job failing on the way."""
+        with _refusing(self.cache):
+            while (graph := self._after(self.schedule.graph)) is not self.schedule.graph:
+                if self.machine.cluster:
+                    why = (
+                        "The search has more rounds" if graph.findings else "Some designs need another engine"
+                    )
+                    self.farewell = f"{why}. Run the same command again to submit them."
+                    return False
                 refuse_unfit(graph, graph.pending(self.cache), self.machine)
                 record_use(self.cache, self.name, graph.entries())
-            if not self._run_again(graph):
-                self.salvage()
-                raise SystemExit(1)
-        self._tidy(self.cache)
+                print(search_line(graph) if graph.findings else _NEXT_ENGINE, file=sys.stderr)
+                if not self._run_again(graph):
+                    return False
+        return True
 
     def _run_again(self, graph: Graph) -> bool:
         """On this machine. Gives whether all of its jobs were done."""
         self.schedule, here = Schedule(graph, self.cache), Machine(min(usable_cores(), self.machine.cores))
+        if graph.findings:
+            self._show_progress(here)
         with suppress(OSError):
             shutil.rmtree(self.cache.scratch("marks"), ignore_errors=True)
             self.schedule.describe(self.schedule.about(here, False), here, self.checkpoint_s)
@@ -175,13 +197,15 @@ class Lifecycle(RuleInputs):
             said += [self._failure(graph.job_of(part), cause) for part, cause in parts.items()]
             if not (failed := failed_designs(graph, self.cache, parts)):
                 break
-            self._run_again(Graph(graph.study, graph.recipes, {**graph.failed, **failed}, graph.given_up))
+            if self._run_again(graph.without(failed)) and graph.findings:
+                self._carry_on()
         if not INTERRUPTED.is_set():
+            more = self.farewell if self.farewell != _STOPPED else ""
             graph, lines = self.schedule.graph, list(dict.fromkeys(said))[:_MOST_FAILURES_SHOWN]
             lines += [f"Error: {len(graph.failed)} of {len(graph.recipes)} designs failed."] * bool(
                 graph.failed
             )
-            self.farewell = "\n".join(lines) or _SNAKEMAKE_FAILED
+            self.farewell = "\n".join(filter(None, [*lines, more])) or _SNAKEMAKE_FAILED
 
     def _failure(self, job: Task, cause: str) -> str:
         return f"A {job.stage} job failed: {cause}\n  Its log: {self.log(job.stage, job.key).resolve()}"

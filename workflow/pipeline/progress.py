@@ -1,5 +1,6 @@
 """What the terminal shows of a run: how far it has come, by receipts and marks, and its answer."""
 
+import math
 import sys
 import threading
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.machine.rates import duration
+from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.tasks import STAGES, Task
 from outcouple.workflow.stages.job import read_marks
 
@@ -59,6 +61,17 @@ class SweepStatus:
             return float(share), float(gcells_per_s)
         except (OSError, ValueError):  # it has not begun to step
             return 0.0, 0.0
+
+
+def search_line(graph: Graph) -> str:
+    """How far a search has come, before its next round."""
+    assert graph.findings
+    name, objective = graph.study.name, graph.findings.objective
+    values = [own.value for own in graph.findings.tried if math.isfinite(own.value)]
+    best = f", the best {objective} so far {max(values):.4g}" if values else ""
+    if graph.is_last:
+        return f"{name}: {len(graph.powers)} designs solved. Publishing."
+    return f"{name}: {len(graph.powers)} designs chosen{best}."
 
 
 def print_answer(folder: Path) -> None:

@@ -35,7 +35,7 @@ class RuleInputs:
         return self.folder / "logs" / (f"{stage}.log" if stage in PUBLISHING else f"{stage}/{key}.log")
 
     def receipt(self, stage: str) -> Path:
-        return self.cache.receipt(stage, self._targets[stage][0] if stage in PUBLISHING else "{key}")
+        return self.cache.receipt(stage, self._only(stage) if stage in PUBLISHING else "{key}")
 
     def targets(self, wildcards: Any) -> list[str]:
         return [str(self.cache.receipt(stage, key)) for stage, keys in self._targets.items() for key in keys]
@@ -79,7 +79,11 @@ class RuleInputs:
 
     def _job(self, stage: str, wildcards: Any) -> Job:
         """A publishing stage has one job. In the other rules the key is a wildcard."""
-        return Job(self.cache, stage, self._targets[stage][0] if stage in PUBLISHING else wildcards.key)
+        return Job(self.cache, stage, self._only(stage) if stage in PUBLISHING else wildcards.key)
+
+    def _only(self, stage: str) -> str:
+        """A round of a search publishes less, and nothing asks for the other rules' receipts."""
+        return next(iter(self._targets[stage]), "none")
 
     def _about(self, job: Job) -> Any:
         return _read_once(job)

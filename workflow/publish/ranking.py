@@ -35,5 +35,5 @@ def ranked(results: Sequence[DesignResult]) -> list[DesignResult]:
     columns = study_objective(results), on_side("extraction", study_side(results))
     return sorted(
         (result for result in results if math.isfinite(result.summary.get(columns[0], math.nan))),
-        key=lambda result: [-result.summary[column] for column in columns],
+        key=lambda result: [not result.is_winner, *(-result.summary[column] for column in columns)],
     )

@@ -1,6 +1,6 @@
 """All that the tables, the figures and the report are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.result_file import read_result
+from outcouple.workflow.search.findings import Findings
 from outcouple.workflow.study import Design, Figures
 from outcouple.workflow.study.study import Skipped, design_from_json
 
@@ -28,6 +29,8 @@ class StudyResults:
     """The cause for each of the others."""
     skipped: tuple[Skipped, ...] = ()
     """The designs that cannot be built, which are not among `designs`."""
+    findings: Findings | None = None
+    """Of a study with `optimize` or `tolerances`."""
 
     @classmethod
     def from_json(cls, work: Any, cache: Cache) -> "StudyResults":
@@ -39,6 +42,7 @@ class StudyResults:
             {name: cache.file("powers", key) for name, key in work["powers"].items()},
             work["failed"],
             tuple(Skipped(**design) for design in work["skipped"]),
+            Findings.model_validate(work["findings"]) if work.get("findings") else None,
         )
 
     @property
@@ -49,8 +53,11 @@ class StudyResults:
     @cached_property
     def results(self) -> list[DesignResult]:
         """Of the designs that were solved, in the study's order. There may be none."""
+        winner = self.findings and self.findings.winner
         return [
-            read_result(self.powers_files[d.name], d) for d in self.designs if d.name in self.powers_files
+            replace(read_result(self.powers_files[own.name], own), is_winner=own.name == winner)
+            for own in self.designs
+            if own.name in self.powers_files
         ]
 
     @cached_property

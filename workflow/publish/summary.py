@@ -10,6 +10,7 @@ from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.led.emission import Side, is_dark
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective, study_side
+from outcouple.workflow.publish.search_answer import search_lines
 from outcouple.workflow.publish.study_results import StudyResults
 
 
@@ -27,6 +28,7 @@ def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
         lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
         lines += _against_flat(solved, study_side(results))
         lines += _how_sure(solved, objective)
+        lines += search_lines(study.findings, best) if study.findings else []
         lines += [f"Note: {note}" for note in best.notes]
     lines += _grouped(
         "Warning",

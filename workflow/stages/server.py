@@ -34,6 +34,10 @@ _WATCH_S = 0.5
 @functools.cache
 def start_server() -> None:
     """For the jobs that this process starts. They can call on it at once, though it is still loading."""
+    owner, _, address = os.environ.get(_ADDRESS, "").partition(" ")
+    if owner == str(os.getppid()):  # A later round of that run: its server has loaded everything.
+        os.environ[_ADDRESS] = f"{os.getpid()} {address}"
+        return
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
         folder = tempfile.mkdtemp(prefix="outcouple-")  # which no other user can enter
         atexit.register(shutil.rmtree, folder, ignore_errors=True)

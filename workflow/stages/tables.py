@@ -6,6 +6,7 @@ from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.publish.csv import write_csv
 from outcouple.workflow.publish.latex import latex_table
 from outcouple.workflow.publish.ranking import study_objective, study_side
+from outcouple.workflow.publish.search_answer import search_tables
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import short_answer
 from outcouple.workflow.stages.job import Job
@@ -13,7 +14,7 @@ from outcouple.workflow.stages.job import Job
 
 def tables(job: Job) -> list[Path]:
     study = StudyResults.from_json(job.work, job.cache)
-    folder, made = job.cache.out / study.name, study.tables
+    folder, made = job.cache.out / study.name, study.tables | search_tables(study.findings)
     for name, table in made.items():
         write_csv(table, folder / f"{name}.csv")
     write_text(folder / "summary.txt", "\n".join(short_answer(study)) + "\n")

@@ -9,29 +9,30 @@ from pydantic import ValidationError
 
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import read_yaml
-from outcouple.workflow.study.checks import check_measured, checked
+from outcouple.workflow.study.checks import check_measured
 from outcouple.workflow.study.dotted_keys import fetch, resolve
-from outcouple.workflow.study.errors import Mistake, SpecError, StudyError, as_written, suggest
+from outcouple.workflow.study.drafts import as_settled, as_stated, parameter_at
+from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.field_types import Section, fingerprint
-from outcouple.workflow.study.limits import MAX_STUDY_BYTES
+from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_STUDY_BYTES
 from outcouple.workflow.study.naming import (
     Parameter,
     check_folder_name,
     column,
     design_name,
     distinguished,
-    read_parameter,
     short_labels,
 )
 from outcouple.workflow.study.origins import Source
+from outcouple.workflow.study.search import Optimize
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
-from outcouple.workflow.study.stack import has_blocks, read_entries
 from outcouple.workflow.study.study import Design, Skipped, Study
 from outcouple.workflow.study.sweep import Variant, expand
+from outcouple.workflow.study.variation import at_a_start, check_search, read_search
 
-_KEYS = ("name", *Spec.model_fields, "figures", "exports", "sweep", "designs")
+_KEYS = ("name", *Spec.model_fields, "figures", "exports", "sweep", "designs", "optimize", "tolerances")
 _S = TypeVar("_S", bound=Section)
 
 
@@ -58,14 +59,24 @@ def load_study(path: str | PathLike[str]) -> Study:
     except ValueError as error:
         raise source.error_at(("name",), str(error), name) from None
     figures, exports = _section(source, "figures", Figures), _section(source, "exports", Exports)
-    drafts = [_draft(variant) for variant in expand(source)]
+    optimize = _section(source, "optimize", Optimize) if "optimize" in source.data else None
+    variants = list(expand(source))
+    search = read_search(source, optimize, variants)
+    if search and optimize:
+        if (total := len(variants) * optimize.designs) > MAX_DESIGNS:
+            remedy = f"with the sweep that makes {total:,}, over the limit of {MAX_DESIGNS:,}. Use fewer"
+            raise source.error_at(("optimize", "designs"), remedy, optimize.designs)
+        variants = [at_a_start(variant, search) for variant in variants]
+    drafts = [_draft(variant) for variant in variants]
     if isinstance(first := drafts[0].outcome, StudyError) and not any(draft.spec for draft in drafts):
         raise first
     _check_swept_materials(drafts)
     named = _name_designs(drafts)
     designs = tuple(design for design in named if isinstance(design, Design))
     skipped = tuple(design for design in named if isinstance(design, Skipped))
-    study = Study(name, source.file.absolute(), designs, figures, source, skipped, exports)
+    study = Study(name, source.file.absolute(), designs, figures, source, skipped, exports, search)
+    if search:
+        check_search(search, designs)
     with study.blame():
         exports.check({design.name: design.spec for design in designs})
         if figures.measured:
@@ -105,20 +116,8 @@ def _read(path: Path) -> Source:
 
 
 def _draft(variant: Variant) -> _Draft:
-    source = variant.source
-    data = {key: value for key, value in source.data.items() if key in Spec.model_fields}
-    try:
-        stated = Spec.model_validate(data, context={"folder": source.file.parent, "as_stated": True})
-    except ValidationError as error:
-        raise source.translate(error) from None
-    except SpecError as error:
-        raise source.error(error.key, error.value, error.remedy) from None
-    try:
-        return _Draft(variant, stated, checked(stated))
-    except Mistake as error:
-        raise source.error(error.key, error.value, error.remedy) from None
-    except SpecError as error:
-        return _Draft(variant, stated, source.error(error.key, error.value, error.remedy))
+    stated = as_stated(variant.source)
+    return _Draft(variant, stated, as_settled(variant.source, stated))
 
 
 def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
@@ -129,11 +128,7 @@ def _parameter(variant: Variant, spec: Spec, key: str) -> Parameter:
     written = fetch(variant.source.data, path)
     if key not in variant.paths and isinstance(written, dict):  # a section that it only inherits
         return Parameter(None)
-    if path[0] == "stack" and has_blocks(stack := variant.source.data["stack"]):
-        if len(path) < 3:
-            return Parameter(as_written(written))
-        return read_parameter(read_entries(stack)[int(path[1])], path[2:], written)
-    return read_parameter(spec, path, written)
+    return parameter_at(variant.source, spec, path)
 
 
 def _name_designs(drafts: list[_Draft]) -> list[Design | Skipped]:

@@ -20,7 +20,7 @@ def expand_range(bounds: dict[str, Any], most: int) -> list[str]:
             raise ValueError(f"a range has no key '{key}'. {suggest(key, _KEYS)}")
     if set(bounds) not in ({"from", "to", "step"}, {"from", "to", "count"}):
         raise ValueError("a range needs 'from', 'to', and either 'step' or 'count'")
-    (start, stop, *steps), unit = _common_unit([str(bounds[key]) for key in _KEYS[:3] if key in bounds])
+    (start, stop, *steps), unit = common_unit([str(bounds[key]) for key in _KEYS[:3] if key in bounds])
     if steps:
         if steps[0] == 0:
             raise ValueError("the step is zero. Give the distance between values")
@@ -37,7 +37,7 @@ def expand_range(bounds: dict[str, Any], most: int) -> list[str]:
     return [f"{float(start + index * step):.12g} {unit}".strip() for index in range(count)]
 
 
-def _common_unit(texts: list[str]) -> tuple[list[Decimal], str]:
+def common_unit(texts: list[str]) -> tuple[list[Decimal], str]:
     quantities = [split_quantity(text) for text in texts]
     if len({unit for _, unit in quantities}) == 1:
         return [number for number, _ in quantities], quantities[0][1]

@@ -39,7 +39,7 @@ def resolved_text(name: str, data: dict[str, Any], specs: list[Spec]) -> str:
             filled[key] = given | {
                 item: value for item, value in _defaults(model).items() if given.get(item) is None
             }
-    order = ("name", *Spec.model_fields, "figures", "exports", "designs", "sweep")
+    order = ("name", *Spec.model_fields, "figures", "exports", "designs", "sweep", "optimize", "tolerances")
     ordered = {key: filled[key] for key in order if filled.get(key)}
     text = yaml.dump(
         ordered, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.limits import MAX_LAYERS
+from outcouple.workflow.study.search import Optimize
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.stack import Block, Layer
@@ -25,6 +26,9 @@ class StudyFile(Spec):
     """Each entry sets some keys, and may have a `name`."""
     sweep: dict[str, Any] | None = None
     """Every combination: a dotted key, with a list or {from, to, step}."""
+    optimize: Optimize | None = None
+    tolerances: dict[str, Any] | None = None
+    """Dotted keys, each with one standard deviation of its error in fabrication."""
 
 
 def study_schema() -> dict[str, Any]:

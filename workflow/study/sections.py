@@ -176,6 +176,8 @@ class Simulation(Section):
     """By default the first of these that can solve the design."""
     accuracy: Annotated[Number, within(1e-4, 0.2)] = 0.01
     """Orders and samples are added until the error bar is under this share, such as 1%."""
+    seed: Annotated[int, within(0, 2**31)] = 0
+    """Of the random samples: RCWA's, and those of a whole well by FDTD."""
     cell: Annotated[Size, within(0.1, 1e5, "nm")] = 10.0
     """The step in the film; smaller where a layer or the period needs it."""
     cell_z: Annotated[Size, within(0.1, 1e5, "nm")] | None = None

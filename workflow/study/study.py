@@ -13,6 +13,7 @@ from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.naming import Value
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.resolved import resolved_text
+from outcouple.workflow.study.search import Search
 from outcouple.workflow.study.sections import Figures
 from outcouple.workflow.study.spec import Spec
 
@@ -51,6 +52,8 @@ class Study:
     source: Source = field(repr=False, compare=False)
     skipped: tuple[Skipped, ...] = ()
     exports: Exports = field(default_factory=Exports)
+    search: Search | None = None
+    """With `optimize`, each of `designs` is where a search starts, and is not solved as it stands."""
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.ranges import expand_range, is_range
 from outcouple.workflow.study.spec import Spec
 
-_RIVALS: dict[KeyPath, KeyPath] = {
+RIVALS: dict[KeyPath, KeyPath] = {
     ("crystal", "radius"): ("crystal", "fill_factor"),
     ("crystal", "fill_factor"): ("crystal", "radius"),
 }
@@ -46,7 +46,7 @@ def expand(base: Source) -> Iterator[Variant]:
     total = math.prod(map(len, axes)) * len(listed)
     if total > MAX_DESIGNS:
         remedy = f"there are {total:,} designs, more than the limit of {MAX_DESIGNS:,}. Use fewer values"
-        raise _fault(base, ("sweep" if axes else "designs",), remedy)
+        raise fault_at(base, ("sweep" if axes else "designs",), remedy)
     swept = tuple(axis[0].key for axis in axes)
     values = 0
     for title, overrides in listed:
@@ -56,7 +56,7 @@ def expand(base: Source) -> Iterator[Variant]:
             values += sum(_size(source.data.get(section)) for section in Spec.model_fields)
             if values > MAX_VALUES_IN_ALL_DESIGNS:
                 remedy = f"together the designs pass the limit of {MAX_VALUES_IN_ALL_DESIGNS:,} values"
-                raise _fault(base, ("sweep" if axes else "designs",), f"{remedy}. Split the study")
+                raise fault_at(base, ("sweep" if axes else "designs",), f"{remedy}. Split the study")
             yield Variant(source, title, paths, swept)
 
 
@@ -66,7 +66,7 @@ def _size(node: Any) -> int:
     return 1 + sum(map(_size, children)) * (int(copies) if copies.isdecimal() and len(copies) < 4 else 1)
 
 
-def _fault(source: Source, origin: KeyPath, remedy: str, value: object = None) -> StudyError:
+def fault_at(source: Source, origin: KeyPath, remedy: str, value: object = None) -> StudyError:
     key = ".".join(map(str, origin))
     return StudyError(source.file, source.tree.line_of(origin), key, value, remedy)
 
@@ -83,25 +83,27 @@ def _apply(
             try:
                 path = resolve(source.data, override.key)
             except ValueError as error:
-                raise _fault(source, _key_origin(override), str(error)) from None
+                raise fault_at(source, _key_origin(override), str(error)) from None
             if path in paths.values():
-                raise _fault(
+                raise fault_at(
                     source, _key_origin(override), "this is set twice in 'sweep' and 'designs'. Keep one"
                 )
             paths[override.key] = path
         for override in sorted(level, key=lambda override: len(paths[override.key])):
-            path = paths[override.key]
-            parents = (path[:length] for length in range(1, len(path)))
-            # A design that removes the crystal stays flat, whatever is swept in the crystal.
-            if not any(up in source.origins and fetch(source.data, up) is None for up in parents):
-                source = _without_rival(source.overridden(path, override.value, override.origin), path)
+            source = with_value(source, paths[override.key], override.value, override.origin)
     return source, {key: paths[key] for key in (*earlier, *(override.key for override in overrides))}
 
 
-def _without_rival(source: Source, path: KeyPath) -> Source:
-    """A design's own radius replaces the study's fill factor, and the other way round."""
-    rival = _RIVALS.get(path)
-    if rival is None or rival in source.origins or fetch(source.data, path) is None:
+def with_value(source: Source, path: KeyPath, value: Any, origin: KeyPath) -> Source:
+    """A design's own radius replaces the study's fill factor, and the other way round.
+
+    A design that removes the crystal stays flat, whatever is set in the crystal.
+    """
+    parents = (path[:length] for length in range(1, len(path)))
+    if any(up in source.origins and fetch(source.data, up) is None for up in parents):
+        return source
+    source, rival = source.overridden(path, value, origin), RIVALS.get(path)
+    if rival is None or rival in source.origins or value is None:
         return source
     return replace(source, data=replaced(source.data, rival, None))
 
@@ -113,16 +115,16 @@ def _key_origin(override: Override) -> KeyPath:
 def _flatten(source: Source, section: Any, origin: KeyPath, prefix: str = "") -> Iterator[Override]:
     """`crystal: {radius: ...}` means `crystal.radius: ...`."""
     if not isinstance(section, dict):
-        raise _fault(source, origin, "expected keys with values, such as 'crystal.radius: ...'", section)
+        raise fault_at(source, origin, "expected keys with values, such as 'crystal.radius: ...'", section)
     for written, value in section.items():
         key, place = prefix + written, (*origin, written)
         head, *rest = key.split(".")
         if head == "objective":
-            raise _fault(
+            raise fault_at(
                 source, place, "one objective ranks all the designs. Give it at the top of the study"
             )
         if head not in Spec.model_fields or len(rest) > 20:
-            raise _fault(source, place, f"a design has no such section. {suggest(head, Spec.model_fields)}")
+            raise fault_at(source, place, f"a design has no such section. {suggest(head, Spec.model_fields)}")
         # The forms of a material do not mix, so a listed design replaces it whole.
         is_material = head == "materials" and rest and origin[0] == "designs"
         if isinstance(value, dict) and value and not is_range(value) and not is_material:
@@ -131,24 +133,24 @@ def _flatten(source: Source, section: Any, origin: KeyPath, prefix: str = "") ->
             yield Override(key, value, place)
 
 
-def _overrides(source: Source, section: Any, origin: KeyPath) -> list[Override]:
+def overrides_in(source: Source, section: Any, origin: KeyPath) -> list[Override]:
     overrides = list(_flatten(source, section, origin))
     if len(overrides) > MAX_SWEPT_KEYS:
-        raise _fault(source, origin, f"there are more keys than the limit of {MAX_SWEPT_KEYS}. Use fewer")
+        raise fault_at(source, origin, f"there are more keys than the limit of {MAX_SWEPT_KEYS}. Use fewer")
     return overrides
 
 
 def _axes(source: Source) -> list[list[Override]]:
     axes = []
-    for entry in _overrides(source, source.data.get("sweep") or {}, ("sweep",)):
+    for entry in overrides_in(source, source.data.get("sweep") or {}, ("sweep",)):
         values = entry.value
         if is_range(values):
             try:
                 values = expand_range(values, MAX_DESIGNS)
             except ValueError as error:
-                raise _fault(source, entry.origin, str(error), values) from None
+                raise fault_at(source, entry.origin, str(error), values) from None
         if not values:
-            raise _fault(
+            raise fault_at(
                 source, entry.origin, "there are no values. Give a list, or {from: ..., to: ..., step: ...}"
             )
         values = values if isinstance(values, list) else [values]
@@ -161,12 +163,12 @@ def _axes(source: Source) -> list[list[Override]]:
 def _listed(source: Source) -> list[tuple[str | None, list[Override]]]:
     entries = source.data.get("designs") or [{}]
     if not isinstance(entries, list):
-        raise _fault(source, ("designs",), "expected a list, with a '-' before each design", entries)
+        raise fault_at(source, ("designs",), "expected a list, with a '-' before each design", entries)
     listed: dict[object, tuple[str | None, list[Override]]] = {}
     for index, entry in enumerate(entries):
         title = fetch(entry, ("name",))
         if title is not None and (not isinstance(title, str) or title.casefold() in listed):
-            raise _fault(source, ("designs", index, "name"), "give each design one name of its own", title)
+            raise fault_at(source, ("designs", index, "name"), "give each design one name of its own", title)
         keys = (
             {key: value for key, value in entry.items() if key != "name"}
             if isinstance(entry, dict)
@@ -174,6 +176,6 @@ def _listed(source: Source) -> list[tuple[str | None, list[Override]]]:
         )
         listed[title.casefold() if title else index] = (
             title,
-            _overrides(source, keys or {}, ("designs", index)),
+            overrides_in(source, keys or {}, ("designs", index)),
         )
     return list(listed.values())

@@ -48,7 +48,7 @@ class Planar:
         return (
             *(f"simulation.{key}" for key in ("cell", "cell_z", "dispersion", "error_estimate", "tolerance")),
             *(f"simulation.{key}" for key in ("max_time", "margin", "angles", "absorber", "precision")),
-            *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme")),
+            *(f"simulation.{key}" for key in ("backend", "devices", "ranks", "halo", "scheme", "seed")),
             *(f"emitter.{key}" for key in ("positions", "area", "samples", "dead_zone")),
         )
 

@@ -123,6 +123,7 @@ class Rcwa:
                 update={"positions": positions, "dead_zone": spec.emitter.dead_zone}
             ),
             accuracy=accuracy,
+            seed=spec.simulation.seed,
         )
         listed = [line for line in spec.simulation.wavelengths or () if bare.band != (line, line)]
         # Each of many is solved more loosely, so that all of them take about as long as three.

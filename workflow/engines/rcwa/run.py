@@ -39,6 +39,7 @@ class RcwaRun(Frozen):
     cone_deg: float | None = None  # of a cone that must meet the accuracy too
     count: int = 1  # of the wavelengths of its spectra
     sites: tuple[Point, ...] = ()  # of the map over the well
+    seed: int = 0
     line: float | None = None  # a wavelength to solve in place of the spectrum, without the views
 
     @property
@@ -103,6 +104,7 @@ class RcwaRun(Frozen):
                 cone_deg=self.cone_deg,
                 spectrum_points=self.count,
                 hardware=hardware,
+                seed=self.seed,
                 progress=report,
             )
             arrays = {

@@ -161,7 +161,8 @@ def ranking_plot(sweep: Sweep) -> Plot:
 def row_labels(sweep: Sweep, points: Sequence[Point]) -> tuple[list[str], str]:
     """A short name for each design, and a note on how to read them."""
     room = canvas.letters_in(0.45 * canvas.width_inch(), 0.85)
-    if sweep.columns and sweep.is_grid and any(len(point.design.name) > room for point in points):
+    is_told_apart = len(grouped(sweep.patterned, sweep.columns)) == len(sweep.patterned)
+    if sweep.columns and is_told_apart and any(len(point.design.name) > room for point in points):
         names = [", ".join(tick_text(column, point[column]) for column in sweep.columns) for point in points]
         names = [
             name if point in sweep.patterned else "flat" for name, point in zip(names, points, strict=True)

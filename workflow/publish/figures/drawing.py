@@ -19,6 +19,7 @@ from outcouple.workflow.publish.figures.measured import measured_plot
 from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
+from outcouple.workflow.publish.figures.search import search_plots
 from outcouple.workflow.publish.figures.sheets import design_folder, write_index
 from outcouple.workflow.publish.figures.spectra import material_plot, spectra_plot
 from outcouple.workflow.publish.figures.sweep_map import map_plot
@@ -74,6 +75,8 @@ def design_plots(
 def sweep_plots(study: StudyResults) -> Iterator[Plot]:
     """Of the objective, and of the enhancement; or of the extraction, if all the designs are flat."""
     results = study.results
+    if study.findings and (order := ranked(results)):
+        yield from search_plots(study.findings, order[0])
     beside = "enhancement" if any(result.crystal for result in results) else "extraction"
     columns = dict.fromkeys([study_objective(results), on_side(beside, study_side(results))])
     sweeps = [sweep for column in columns if (sweep := Sweep.of(study.designs, results, column)).ranked]

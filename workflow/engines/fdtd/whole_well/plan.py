@@ -65,6 +65,7 @@ def well_run(
         ),
         order=order,
         accuracy=spec.simulation.accuracy,
+        seed=spec.simulation.seed,
         cone_deg=spec.outputs.cone if spec.objective_power == "cone" else None,
     )
     images = [Operation(), *[Operation(90, True)] * is_swapped]

@@ -1,0 +1,1 @@
+"""The search for the best design, and what errors of fabrication cost it."""

@@ -1,0 +1,141 @@
+"""A study's rounds from first to last: the search, its winner again, and that design's tolerances."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from outcouple.workflow.engines import ENGINES
+from outcouple.workflow.enhancement.columns import error_column
+from outcouple.workflow.search.findings import Check, Findings, Tried
+from outcouple.workflow.search.hunt import Bench, Hunt, Trial
+from outcouple.workflow.search.tolerances import offsets, yield_of
+from outcouple.workflow.study import Design, Study, StudyError
+from outcouple.workflow.study.variation import design_off, simulated
+
+_MOST_ROUNDS_AGAIN = 4
+
+
+class Campaign:
+    """`rounds` gives the designs of each. They are solved on the bench before the next is asked for."""
+
+    def __init__(self, study: Study, bench: Bench) -> None:
+        assert study.search
+        self._study, self._search, self._bench = study, study.search, bench
+        self._objective: str | None = None
+        self._trials: list[Trial] = []
+        self._found: dict[str, Any] = {
+            "is_robust": bool(study.search.optimize and study.search.optimize.robust)
+        }
+        self.listed: dict[str, Design] = {}
+        """Those that get a row of enhancement.csv."""
+
+    @property
+    def findings(self) -> Findings:
+        tried = [
+            Tried(
+                design=trial.designs[0].name,
+                round=trial.round,
+                stage=trial.stage,
+                parameters=trial.designs[0].parameters,
+                value=trial.value,
+                error=trial.error,
+            )
+            for trial in self._trials
+        ]
+        return Findings(objective=self._objective or "top", tried=tried, **self._found)
+
+    def rounds(self) -> Iterator[list[Design]]:
+        if options := self._search.optimize:
+            hunts = [Hunt(design, self._search, options, self._bench) for design in self._study.designs]
+            while trials := [trial for hunt in hunts for trial in hunt.next_round()]:
+                yield from self._solve(trials)
+            if not self._trials:
+                raise self._study.error("optimize.vary", None, "no design in these ranges can be solved")
+            yield from self._crown(hunts, options.round)
+            best = self.listed.get(self._found.get("winner", ""))
+            if best and options.check:
+                yield from self._check(best)
+        else:
+            self.listed = {design.name: design for design in self._study.designs}
+            yield list(self._study.designs)
+            valued = (design for design in self._study.designs if math.isfinite(self._value(design)))
+            best = max(valued, key=self._value, default=None)
+        if best and self._search.tolerances:
+            try:
+                yield from self._tolerate(best)
+            except StudyError as error:  # The best of a sweep may be its flat design.
+                self._found["no_tolerances"] = f"{best.name}: {error.cause}"
+        self._found["is_finished"] = True
+
+    def _value(self, design: Design) -> float:
+        row = self._bench.summary(design) or {}
+        self._objective = self._objective or row.get("objective")
+        return float(row.get(self._objective or "", math.nan))
+
+    def _solve(self, trials: list[Trial]) -> Iterator[list[Design]]:
+        self.listed |= {trial.designs[0].name: trial.designs[0] for trial in trials}
+        yield [design for trial in trials for design in trial.designs]
+        for trial in trials:
+            self._value(trial.designs[0])
+            trial.read(self._bench, self._objective or "")
+        self._trials += trials
+
+    def _crown(self, hunts: list[Hunt], at_once: int) -> Iterator[list[Design]]:
+        """The best of many noisy values is partly luck. The leaders are solved again till one stays ahead."""
+        left = [(hunt, trial) for hunt in hunts for trial in hunt.trials if math.isfinite(trial.value)]
+        left.sort(key=lambda own: -own[1].value)
+        fresh: list[tuple[Hunt, Trial]] = []
+        for _ in range(_MOST_ROUNDS_AGAIN):
+            level = max((trial.value for _, trial in fresh), default=None)
+            count = 1 if level is None else min(at_once, sum(trial.value > level for _, trial in left))
+            leaders, left = left[:count], left[count:]
+            if not leaders:
+                break
+            again = [(hunt, hunt.again(trial, self._trials[-1].round + 1)) for hunt, trial in leaders]
+            yield from self._solve([trial for _, trial in again])
+            for (_, first), (hunt, trial) in zip(leaders, again, strict=True):
+                if math.isfinite(trial.value):
+                    del self.listed[first.designs[0].name]
+                    fresh.append((hunt, trial))
+        if fresh:
+            hunt, winner = max(fresh, key=lambda own: own[1].value)
+            self._found |= {
+                "winner": winner.designs[0].name,
+                "edges": hunt.edges(winner),
+                "slices": hunt.slices(winner),
+            }
+
+    def _check(self, winner: Design) -> Iterator[list[Design]]:
+        others = [simulated(winner, f"_{name}", engine=name) for name in ENGINES]
+        others = [other for other in others if other.spec.simulation.engine != self._bench.engine(winner)]
+        if not (other := next((own for own in others if not self._bench.refusal(own)), None)):
+            self._found["check"] = Check(cause="no other engine can solve it")
+            return
+        yield [other]
+        engine, row = self._bench.engine(other), self._bench.summary(other)
+        if row is None:
+            self._found["check"] = Check(engine=engine, cause=f"its solve on the {engine} engine failed")
+        else:
+            error = row[error_column(self._objective or "")]
+            self._found["check"] = Check(engine=engine, value=self._value(other), error=error)
+
+    def _tolerate(self, best: Design) -> Iterator[list[Design]]:
+        tolerances = self._search.tolerances
+        sigmas = offsets(len(tolerances))
+        designs = [design_off(best, tolerances, own) for own in sigmas.tolist()]
+        designs = [design if design and not self._bench.refusal(design) else None for design in designs]
+        yield list(filter(None, designs))
+        values = np.array([self._value(design) if design else math.nan for design in (best, *designs)])
+        sigmas, is_known = np.vstack([np.zeros(len(tolerances)), sigmas]), np.isfinite(values)
+        if is_known.mean() < 0.5:
+            self._found["no_tolerances"] = (
+                f"most designs within them of {best.name} cannot be built or solved."
+            )
+        else:
+            lost = int(np.sum(~is_known))
+            known = best.name, tolerances, sigmas[is_known], values[is_known], lost
+            self._found["tolerances"] = self._bench.remembered(
+                [best], (best.name, tolerances, values.tolist()), lambda: yield_of(*known).model_dump()
+            )
