@@ -4,10 +4,12 @@ import atexit
 import gc
 import json
 import logging
+import math
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +24,7 @@ from outcouple.workflow.stages.process import uncollected
 
 PACKAGE = Path(__file__).resolve().parents[2]
 BAD_INPUT = 2  # the exit status; a failed job gives 1
+_ECHO_S = 2.0  # A later round's Snakemake gets a signal from the terminal, and then from its parent.
 INTERRUPTED = threading.Event()  # Snakemake ends the same way after a signal as after a failed job
 
 
@@ -85,8 +88,13 @@ def claim_folder(cache: Cache) -> IO[bytes]:
 
 def pass_on_interrupts() -> None:
     """Stop the jobs on SIGINT or SIGTERM. Snakemake alone would wait for them, which can take hours."""
+    last = -math.inf
 
-    def interrupt(*_: Any) -> NoReturn:
+    def interrupt(*_: Any) -> None:
+        nonlocal last
+        if time.monotonic() < last + _ECHO_S:
+            return
+        last = time.monotonic()
         INTERRUPTED.set()
         for child in psutil.Process().children():
             with suppress(psutil.NoSuchProcess):

@@ -182,10 +182,12 @@ class Lifecycle(RuleInputs):
         self.schedule, here = Schedule(graph, self.cache), Machine(min(usable_cores(), self.machine.cores))
         if graph.findings:
             self._show_progress(here)
+        farewell, self.farewell = self.farewell, _STOPPED
         with suppress(OSError):
             shutil.rmtree(self.cache.scratch("marks"), ignore_errors=True)
             self.schedule.describe(self.schedule.about(here, False), here, self.checkpoint_s)
             launch_described(self.cache.out, here.cores)
+        self.farewell = farewell
         return all(self.cache.receipt(task.stage, task.key).exists() for task in self.schedule.pending)
 
     def salvage(self) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from outcouple.workflow.cache.store import Cache
-from outcouple.workflow.pipeline.launch import pass_on_interrupts
+from outcouple.workflow.pipeline.launch import pass_on_interrupts, refuse
 from outcouple.workflow.pipeline.tasks import PUBLISHING
 from outcouple.workflow.stages.job import Job
 
@@ -79,6 +79,8 @@ class RuleInputs:
 
     def _job(self, stage: str, wildcards: Any) -> Job:
         """A publishing stage has one job. In the other rules the key is a wildcard."""
+        if stage in PUBLISHING and not self._targets[stage]:
+            refuse(f"the rule '{stage}' comes after the study's last round. Run it without naming a file.")
         return Job(self.cache, stage, self._only(stage) if stage in PUBLISHING else wildcards.key)
 
     def _only(self, stage: str) -> str:

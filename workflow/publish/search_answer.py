@@ -1,7 +1,7 @@
 """What a search and the tolerances add to a study's answer and to its tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from outcouple.workflow.enhancement.columns import error_column
@@ -26,7 +26,8 @@ _TOLERANCE_COLUMNS = (
 )
 
 
-def search_lines(findings: Findings, best: DesignResult) -> Iterator[str]:
+def search_lines(findings: Findings, order: Sequence[DesignResult]) -> Iterator[str]:
+    best = order[0]
     if not findings.is_finished:
         yield "Warning: this is only a round of the study. Run the same command again to go on."
         return
@@ -39,6 +40,9 @@ def search_lines(findings: Findings, best: DesignResult) -> Iterator[str]:
         searched = sum(own.stage != "again" for own in findings.tried)
         by = f"the mean {objective.name} under the tolerances" if findings.is_robust else objective.name
         yield f"The search tried {searched} designs for {by}, and solved its winner again with fresh samples."
+        if higher := sum(own.summary[objective.column] > best.summary[objective.column] for own in order):
+            why = "sharper peaks, or to luck" if findings.is_robust else "the luck of their samples"
+            yield f"{higher} of the others show more, which the search puts down to {why}."
     if findings.edges:
         ends = settings_text(best.design.parameters, findings.edges)
         yield f"The best design is on the edge of the search, at {ends}. A wider range may hold a better."

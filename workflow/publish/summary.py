@@ -28,7 +28,7 @@ def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
         lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
         lines += _against_flat(solved, study_side(results))
         lines += _how_sure(solved, objective)
-        lines += search_lines(study.findings, best) if study.findings else []
+        lines += search_lines(study.findings, solved) if study.findings else []
         lines += [f"Note: {note}" for note in best.notes]
     lines += _grouped(
         "Warning",

@@ -14,7 +14,7 @@ from outcouple.workflow.search.tolerances import offsets, yield_of
 from outcouple.workflow.study import Design, Study, StudyError
 from outcouple.workflow.study.variation import design_off, simulated
 
-_MOST_ROUNDS_AGAIN = 4
+_MOST_LEADERS = 3  # that are solved again, if those before them fail
 
 
 class Campaign:
@@ -53,7 +53,7 @@ class Campaign:
                 yield from self._solve(trials)
             if not self._trials:
                 raise self._study.error("optimize.vary", None, "no design in these ranges can be solved")
-            yield from self._crown(hunts, options.round)
+            yield from self._crown(hunts)
             best = self.listed.get(self._found.get("winner", ""))
             if best and options.check:
                 yield from self._check(best)
@@ -82,30 +82,16 @@ class Campaign:
             trial.read(self._bench, self._objective or "")
         self._trials += trials
 
-    def _crown(self, hunts: list[Hunt], at_once: int) -> Iterator[list[Design]]:
-        """The best of many noisy values is partly luck. The leaders are solved again till one stays ahead."""
-        left = [(hunt, trial) for hunt in hunts for trial in hunt.trials if math.isfinite(trial.value)]
-        left.sort(key=lambda own: -own[1].value)
-        fresh: list[tuple[Hunt, Trial]] = []
-        for _ in range(_MOST_ROUNDS_AGAIN):
-            level = max((trial.value for _, trial in fresh), default=None)
-            count = 1 if level is None else min(at_once, sum(trial.value > level for _, trial in left))
-            leaders, left = left[:count], left[count:]
-            if not leaders:
-                break
-            again = [(hunt, hunt.again(trial, self._trials[-1].round + 1)) for hunt, trial in leaders]
-            yield from self._solve([trial for _, trial in again])
-            for (_, first), (hunt, trial) in zip(leaders, again, strict=True):
-                if math.isfinite(trial.value):
-                    del self.listed[first.designs[0].name]
-                    fresh.append((hunt, trial))
-        if fresh:
-            hunt, winner = max(fresh, key=lambda own: own[1].value)
-            self._found |= {
-                "winner": winner.designs[0].name,
-                "edges": hunt.edges(winner),
-                "slices": hunt.slices(winner),
-            }
+    def _crown(self, hunts: list[Hunt]) -> Iterator[list[Design]]:
+        """The best of many noisy values is partly luck. So the winner is chosen, and then solved again."""
+        leaders = sorted(((*own, hunt) for hunt in hunts for own in hunt.merits()), key=lambda own: -own[0])
+        for _, first, hunt in leaders[:_MOST_LEADERS]:
+            yield from self._solve([winner := hunt.again(first, self._trials[-1].round + 1)])
+            if math.isfinite(winner.value):
+                del self.listed[first.designs[0].name]
+                name = winner.designs[0].name
+                self._found |= {"winner": name, "edges": hunt.edges(winner), "slices": hunt.slices(winner)}
+                return
 
     def _check(self, winner: Design) -> Iterator[list[Design]]:
         others = [simulated(winner, f"_{name}", engine=name) for name in ENGINES]

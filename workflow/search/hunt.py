@@ -148,12 +148,22 @@ class Hunt:
             if not axis.names and not _EDGE < place < axis.snapped(1) - _EDGE
         ]
 
+    def merits(self) -> list[tuple[float, Trial]]:
+        """Of the designs that were solved: their values, with as much of the luck taken out as can be."""
+        if not any(math.isfinite(trial.value) for trial in self.trials):
+            return []
+        values = self._from_the_values("merits", lambda: self._surrogate().denoised().tolist())
+        return [own for own in zip(values, self.trials, strict=True) if math.isfinite(own[1].value)]
+
     def slices(self, trial: Trial) -> Any:
         """As plain data, over the designs that can be built."""
-        known = [(own.point.tolist(), own.value) for own in self.trials], trial.point.tolist(), self._ranges
-        return self.bench.remembered(
-            [self.start], known, lambda: [s.model_dump() for s in self._slices(trial)]
+        return self._from_the_values(
+            trial.point.tolist(), lambda: [s.model_dump() for s in self._slices(trial)]
         )
+
+    def _from_the_values(self, what: object, find: Callable[[], Any]) -> Any:
+        known = [(own.point.tolist(), own.value, own.error) for own in self.trials]
+        return self.bench.remembered([self.start], (what, known, self._ranges), find)
 
     @property
     def _ranges(self) -> list[object]:

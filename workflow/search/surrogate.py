@@ -54,6 +54,10 @@ class Surrogate:
         variance = np.maximum(deviation**2 - self._model.kernel_.k2.noise_level, _JITTER**2)
         return self._mean + self._scale * mean, self._scale * np.sqrt(variance)
 
+    def denoised(self) -> Floats:
+        """The values, each drawn towards what the others say by as much as its own bar allows."""
+        return np.asarray(self._values - self._scale * self._model.alpha * self._model.alpha_)
+
     def believing(self, point: Floats) -> "Surrogate":
         """As if that design had come out as expected, so that the rest of a round looks elsewhere."""
         inputs, values = np.vstack([self._inputs, point]), np.append(self._values, self.mean(point[None]))

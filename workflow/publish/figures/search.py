@@ -60,7 +60,7 @@ def _progress(findings: Findings, label: str) -> Plot:
     return Plot(
         "search_progress",
         "Progress of the search",
-        "The designs in the order of solving. The first explore, and the last are the leaders again.",
+        "The designs in the order of solving. The first explore, and the last is the winner again.",
         figure,
         data | {"value_error": errors, "best_so_far": so_far},
         (f"{failed} of {len(tried)} designs failed." * bool(failed),),
