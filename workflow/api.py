@@ -46,8 +46,9 @@ def run_study(
     from outcouple.workflow.machine.resources import Machine
     from outcouple.workflow.pipeline.demands import refuse_unfit
     from outcouple.workflow.pipeline.planning import plan_study
+    from outcouple.workflow.pipeline.rounds import as_it_stands
 
-    graph = plan_study(Path(path))
+    graph = as_it_stands(plan_study(Path(path)), Cache(Path(out)))
     refuse_unfit(graph, graph.pending(Cache(Path(out))), Machine(cores or usable_cores()))
     command = [sys.executable, "-P", "-m", "outcouple.workflow", "run", str(Path(path).absolute())]
     command += [f"--out={os.fspath(out)}", f"--cores={cores or 'all'}"]

@@ -116,7 +116,7 @@ def run(
     count, study = core_count(cores), file.absolute()
     with one_message():
         graph = plan_once(study)  # first, so that bad input leaves no folder behind
-        if graph.study.search:
+        if graph.study.search and not snakemake_args:
             graph = as_it_stands(graph, Cache(out))
         if not snakemake_args and not graph.pending(Cache(out)):  # Snakemake takes seconds to load
             typer.echo("Nothing to be done: the results are up to date.")

@@ -21,6 +21,8 @@ from outcouple.solver.yee.coupling import coupling
 from outcouple.solver.yee.domain import Domain
 from outcouple.solver.yee.taps import Taps, turn_phases
 
+MOST_KICKED = 0.5  # of the cells: the box in which E may gain something between two steps of one pass
+
 # What the update kernels of both back ends are handed; `struct Layout` in cuda/cell.cu mirrors it.
 LAYOUT = np.dtype(
     [

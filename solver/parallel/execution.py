@@ -11,10 +11,10 @@ import psutil
 
 from outcouple.solver.arrays import Floats
 from outcouple.solver.backends.devices import find_gpus, resolve_backend
-from outcouple.solver.backends.slab import Slab
+from outcouple.solver.backends.slab import MOST_KICKED, Slab
 from outcouple.solver.cores import usable_threads
 from outcouple.solver.errors import DeviceError, SetupError, require_count
-from outcouple.solver.parallel.partition import MOST_KICKED, deal, plane_bytes
+from outcouple.solver.parallel.partition import deal, plane_bytes
 from outcouple.solver.parallel.ranks import Ranks
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain

@@ -13,7 +13,6 @@ from outcouple.solver.yee.domain import Domain
 
 # The asynchronous step needs two edges whose H planes do not overlap.
 FEWEST_PLANES = 3
-MOST_KICKED = 0.5  # of the cells: the box in which E may gain something between two steps of one pass
 _COUPLED_BYTES = 80  # for each entry off the diagonal: the samples that it couples, and their links
 
 

@@ -3,7 +3,10 @@
 import pytest
 from study_files import STUDY, changed, load, refusal
 
+from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.planning import plan_study
+from outcouple.workflow.pipeline.rounds import as_it_stands
 from outcouple.workflow.study.variation import design_at, design_off, simulated
 
 PERIOD = "crystal.period: {from: 300 nm, to: 0.5 um}"
@@ -42,6 +45,14 @@ NINE += [*(f"emitter.{key}" for key in ("depth", "wavelength", "fwhm", "dead_zon
             "'sweep'",
         ),
         (varying(PERIOD, "constraints: {wall: 400 nm}"), "optimize.constraints.wall", "no design"),
+        (
+            varying("materials.GaN: [{n: 2.3}, {n: 2.5}]") + "sweep: {materials.GaN.n: [2, 2.2]}",
+            "optimize.vary.materials.GaN",
+            "'sweep'",
+        ),
+        (varying("materials.ITO.n: {from: 1.8, to: 2}"), "optimize.vary.materials.ITO.n", "no design uses"),
+        (varying(PERIOD) + "exports: {designs: [base]}", "exports.designs", "how many"),
+        (varying(PERIOD) + "exports: {mask: {die: 1.4 um}}", "exports.mask.die", "1500 nm"),
         (varying(PERIOD, "robust: true"), "optimize.robust", "tolerances"),
         (varying(PERIOD) + "objective: brightness", "objective", "not a choice"),
         (STUDY + "tolerances: {crystal.radius: 5}", "tolerances.crystal.radius", "120 nm"),
@@ -78,6 +89,28 @@ def test_a_tolerance_on_the_radius_moves_a_design_that_was_found_by_its_fill_fac
     off = design_off(design, study.search.tolerances, [2, -1]).spec
     assert off.crystal.radius == pytest.approx(design.spec.crystal.radius + 10)
     assert off.thicknesses == (490,)
+
+
+def test_a_radius_with_a_tolerance_does_not_follow_the_period(tmp_path):
+    text = changed("radius: 120 nm", "fill_factor: 0.3")
+    study = load(tmp_path, text + "tolerances: {crystal.radius: 2 nm, crystal.period: 10 nm}")
+    off = design_off(study.designs[0], study.search.tolerances, [0, 2]).spec.crystal
+    assert (off.radius, off.period) == pytest.approx((study.designs[0].spec.crystal.radius, 420))
+
+
+def test_all_designs_have_the_same_columns_though_one_is_flat_or_a_line(tmp_path):
+    keys = f"{PERIOD}, crystal.count: {{from: 3, to: 9}}, emitter.fwhm: {{from: 0 nm, to: 30 nm}}"
+    study = load(tmp_path, varying(keys) + "designs: [{name: flat, crystal: null}, {name: holes}]")
+    flat, holes = (design_at(own, study.search.axes, [0.0] * 3).parameters for own in study.designs)
+    assert holes == {"crystal.period_nm": 300, "crystal.count": 3, "emitter.fwhm_nm": 0}
+    assert flat == {"crystal.period_nm": None, "crystal.count": None, "emitter.fwhm_nm": 0}
+
+
+def test_a_design_that_is_too_large_for_the_machine_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(Machine, "memory_bytes", 4e9)
+    load(tmp_path, varying("crystal.count: [3, 200]") + "simulation: {cell: 40 nm, backend: cpu}")
+    graph = as_it_stands(plan_study(tmp_path / "study.yaml"), Cache(tmp_path))
+    assert [design.name for design in graph.study.designs] == ["count-3"]
 
 
 def test_another_seed_is_another_run_only_where_samples_are_drawn(tmp_path):

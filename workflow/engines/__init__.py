@@ -72,6 +72,10 @@ def change_of_engine(recipe: Recipe) -> str | None:
     return next((note for note in recipe.notes if _TOOK in note), None)
 
 
+def other_engines(name: str) -> list[str]:
+    return [other for other in ENGINES if other != name]
+
+
 def engine_of(recipe: Recipe) -> Engine[Any]:
     return ENGINES[recipe.engine]
 

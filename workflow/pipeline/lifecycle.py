@@ -87,7 +87,8 @@ class Lifecycle(RuleInputs):
         graph = plan_once(Path(str(config.get("study", PACKAGE / "config/config.yaml"))))
         if not invocation.is_dry_run:
             _claim_once(cache)
-        self._after = course_of(graph, cache, keeps=not invocation.is_dry_run)
+        machine = Machine(1, invocation.may_be_on_a_cluster)
+        self._after = course_of(graph, cache, machine, keeps=not invocation.is_dry_run)
         graph = self._after(graph)
         self.schedule = Schedule(graph, cache)
         super().__init__(cache, graph.study.name, self.schedule.targets)

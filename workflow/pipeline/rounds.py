@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from outcouple.workflow.cache.store import Cache, content_key, write_text
-from outcouple.workflow.engines.interface import Recipe
+from outcouple.workflow.engines import engine_of
+from outcouple.workflow.engines.interface import Recipe, runs_of
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.enhancement.result_file import read_result
+from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.graph import SEARCH, Graph
 from outcouple.workflow.pipeline.planning import handed_over
 from outcouple.workflow.search.campaign import Campaign
@@ -19,23 +21,23 @@ from outcouple.workflow.study import Design, SpecError, fingerprint
 SEARCH_VERSION = 1
 
 
-def course_of(first: Graph, cache: Cache, keeps: bool = False) -> Callable[[Graph], Graph]:
+def course_of(first: Graph, cache: Cache, machine: Machine, keeps: bool = False) -> Callable[[Graph], Graph]:
     """From the graph that was run, or the first, to the one to run next; the same if that is the last."""
-    return (
-        Rounds(first, cache, keeps).after if first.study.search else lambda graph: handed_over(graph, cache)
-    )
+    if first.study.search:
+        return Rounds(first, cache, machine, keeps).after
+    return lambda graph: handed_over(graph, cache)
 
 
 def as_it_stands(first: Graph, cache: Cache) -> Graph:
-    """Without writing to the cache."""
-    return course_of(first, cache)(first)
+    """On this machine, and without writing to the cache."""
+    return course_of(first, cache, Machine(1))(first)
 
 
 class Rounds:
     """The bench of a campaign. Only if it `keeps` does it write to the cache, whose lock the caller holds."""
 
-    def __init__(self, first: Graph, cache: Cache, keeps: bool) -> None:
-        self._study, self._cache, self._keeps = first.study, cache, keeps
+    def __init__(self, first: Graph, cache: Cache, machine: Machine, keeps: bool) -> None:
+        self._study, self._cache, self._machine, self._keeps = first.study, cache, machine, keeps
         self._plans: dict[str, Recipe | SpecError] = {
             fingerprint(design.spec): first.recipes[design.name] for design in first.study.designs
         }
@@ -43,9 +45,10 @@ class Rounds:
         self._summaries: dict[str, Mapping[str, Any]] = {}
         self._failed: dict[str, str] = {}
         self._given_up: set[str] = set()
-        self._choices: list[str] = []
+        self._choices: set[str] = set()
         self._campaign = Campaign(first.study, self)
         self._rounds = self._campaign.rounds()
+        self._round: list[Design] = []
         self._waiting: list[Design] = []
         self._last: Graph | None = None
 
@@ -53,9 +56,13 @@ class Rounds:
         self._failed |= graph.failed
         while True:
             self._read_what_is_solved()
-            if self._waiting or (designs := next(self._rounds, None)) is None:
+            if self._waiting:
                 break
-            self._waiting = designs
+            self._keep_the_failures()
+            if (designs := next(self._rounds, None)) is None:
+                break
+            self._round = self._waiting = designs
+            self._failed |= self._kept(self._failures_key) or {}
             self._designs |= {design.name: design for design in designs}
         listed = self._campaign.listed
         aside = tuple(design for name, design in self._designs.items() if name not in listed)
@@ -64,11 +71,33 @@ class Rounds:
             self._last = whole
         return self._last
 
+    @property
+    def _failures_key(self) -> str:
+        return content_key(SEARCH_VERSION, [(own.name, fingerprint(own.spec)) for own in self._round])
+
+    def _keep_the_failures(self) -> None:
+        """Later rounds rest on them, so they are not tried again. If all failed, the machine is at fault."""
+        failed = {own.name: self._failed[own.name] for own in self._round if own.name in self._failed}
+        if self._campaign.is_hunting and 0 < len(failed) < len(self._round):
+            self._keep(self._failures_key, failed)
+
+    def _kept(self, key: str) -> Any:
+        with suppress(OSError, ValueError):
+            found = json.loads(self._cache.file(SEARCH, key, ".json").read_bytes())
+            self._choices.add(key)
+            return found
+        return None
+
+    def _keep(self, key: str, found: object) -> None:
+        self._choices.add(key)
+        if self._keeps:
+            write_text(self._cache.file(SEARCH, key, ".json"), json.dumps(found))
+
     def _graph(self, listed: tuple[Design, ...], aside: tuple[Design, ...] = ()) -> Graph:
         recipes = {design.name: self._recipe(design) for design in (*listed, *aside)}
         failed = {name: cause for name, cause in self._failed.items() if name in recipes}
         study, findings = replace(self._study, designs=listed), self._campaign.findings
-        return Graph(study, recipes, failed, self._given_up, aside, findings, self._choices)
+        return Graph(study, recipes, failed, self._given_up, aside, findings, set(self._choices))
 
     def _read_what_is_solved(self) -> None:
         if not (waiting := [design for design in self._waiting if design.name not in self._failed]):
@@ -97,7 +126,14 @@ class Rounds:
         return plan
 
     def refusal(self, design: Design) -> str | None:
-        return str(plan) if isinstance(plan := self._plan(design), SpecError) else None
+        if isinstance(plan := self._plan(design), SpecError):
+            return str(plan)
+        try:
+            for run in () if self._machine.cluster else runs_of(plan):
+                self._machine.refuse_unfit(design.spec, engine_of(plan), run)
+        except SpecError as fault:
+            return str(fault)
+        return None
 
     def engine(self, design: Design) -> str:
         return self._recipe(design).engine
@@ -108,11 +144,6 @@ class Rounds:
     def remembered(self, designs: list[Design], settings: object, find: Callable[[], Any]) -> Any:
         solves = [[group.key for group in self._recipe(design).groups] for design in designs]
         history = [(fingerprint(design.spec), design.name in self._failed) for design in designs]
-        self._choices.append(key := content_key(SEARCH_VERSION, settings, solves, history))
-        path = self._cache.file(SEARCH, key, ".json")
-        with suppress(OSError, ValueError):
-            return json.loads(path.read_bytes())
-        found = find()
-        if self._keeps:
-            write_text(path, json.dumps(found))
+        if (found := self._kept(key := content_key(SEARCH_VERSION, settings, solves, history))) is None:
+            self._keep(key, found := find())
         return found

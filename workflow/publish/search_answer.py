@@ -40,7 +40,9 @@ def search_lines(findings: Findings, order: Sequence[DesignResult]) -> Iterator[
         searched = sum(own.stage != "again" for own in findings.tried)
         by = f"the mean {objective.name} under the tolerances" if findings.is_robust else objective.name
         yield f"The search tried {searched} designs for {by}, and solved its winner again with fresh samples."
-        if higher := sum(own.summary[objective.column] > best.summary[objective.column] for own in order):
+        if higher := sum(
+            own.summary.get(objective.column, 0) > best.summary[objective.column] for own in order
+        ):
             why = "sharper peaks, or to luck" if findings.is_robust else "the luck of their samples"
             yield f"{higher} of the others show more, which the search puts down to {why}."
     if findings.edges:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from outcouple.workflow.engines import ENGINES
+from outcouple.workflow.engines import other_engines
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.search.findings import Check, Findings, Tried
 from outcouple.workflow.search.hunt import Bench, Hunt, Trial
 from outcouple.workflow.search.tolerances import offsets, yield_of
 from outcouple.workflow.study import Design, Study, StudyError
-from outcouple.workflow.study.variation import design_off, simulated
+from outcouple.workflow.study.variation import VARY, design_off, simulated
 
 _MOST_LEADERS = 3  # that are solved again, if those before them fail
 
@@ -30,6 +30,8 @@ class Campaign:
         }
         self.listed: dict[str, Design] = {}
         """Those that get a row of enhancement.csv."""
+        self.is_hunting = False
+        """Whether the latest round's results choose further designs."""
 
     @property
     def findings(self) -> Findings:
@@ -50,9 +52,13 @@ class Campaign:
         if options := self._search.optimize:
             hunts = [Hunt(design, self._search, options, self._bench) for design in self._study.designs]
             while trials := [trial for hunt in hunts for trial in hunt.next_round()]:
+                self.is_hunting = True
                 yield from self._solve(trials)
+            self.is_hunting = False
             if not self._trials:
-                raise self._study.error("optimize.vary", None, "no design in these ranges can be solved")
+                first = self._study.designs[0]
+                why = self._bench.refusal(first) or "None can be built within the constraints."
+                raise first.source.error_at(VARY, f"no design in these ranges can be solved. {why}", "…")
             yield from self._crown(hunts)
             best = self.listed.get(self._found.get("winner", ""))
             if best and options.check:
@@ -94,8 +100,8 @@ class Campaign:
                 return
 
     def _check(self, winner: Design) -> Iterator[list[Design]]:
-        others = [simulated(winner, f"_{name}", engine=name) for name in ENGINES]
-        others = [other for other in others if other.spec.simulation.engine != self._bench.engine(winner)]
+        names = other_engines(self._bench.engine(winner))
+        others = [simulated(winner, f"_{name}", engine=name) for name in names]
         if not (other := next((own for own in others if not self._bench.refusal(own)), None)):
             self._found["check"] = Check(cause="no other engine can solve it")
             return

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from outcouple.workflow.search.surrogate import BAR_SIGMAS, Surrogate
 from outcouple.workflow.search.tolerances import mean_rule
 from outcouple.workflow.study import Design, fingerprint
 from outcouple.workflow.study.search import Optimize, Search
-from outcouple.workflow.study.variation import design_at, design_off, simulated
+from outcouple.workflow.study.variation import applicable, design_at, design_off, simulated
 
 _FIRST_FOR_AN_AXIS = 5
 _EDGE = 0.01  # of a range
@@ -119,9 +120,10 @@ class Hunt:
         around = [design_off(design, tolerances, sigmas) for sigmas in mean_rule(len(tolerances))[0].tolist()]
         return [design, *filter(None, around)] if all(around) else []
 
-    @property
+    @cached_property
     def _tolerances(self) -> dict[str, str]:
-        return self.search.tolerances if self.options.robust else {}
+        """A flat design in a sweep has none of those of its crystal."""
+        return applicable(self.start, self.search.tolerances) if self.options.robust else {}
 
     def _identity(self, design: Design) -> str:
         """The same for one LED, however loosely it was solved."""
@@ -137,15 +139,14 @@ class Hunt:
         values = np.where(np.isfinite(values), values, np.nanmin(values))
         return Surrogate(inputs_of(self.search.axes, self._points), values, bars)
 
-    def _columns(self, trial: Trial) -> list[str]:
-        return list(trial.designs[0].parameters)[len(self.start.parameters) :]
-
     def edges(self, trial: Trial) -> list[str]:
         """The columns in which it lies at an end of the range."""
         return [
-            column
-            for column, axis, place in zip(self._columns(trial), self.search.axes, trial.point, strict=True)
-            if not axis.names and not _EDGE < place < axis.snapped(1) - _EDGE
+            axis.column
+            for axis, place in zip(self.search.axes, trial.point, strict=True)
+            if trial.designs[0].parameters[axis.column] is not None
+            and not axis.names
+            and not _EDGE < place < axis.snapped(1) - _EDGE
         ]
 
     def merits(self) -> list[tuple[float, Trial]]:
@@ -171,13 +172,13 @@ class Hunt:
 
     def _slices(self, trial: Trial) -> list[Slice]:
         axes, surrogate, found = self.search.axes, self._surrogate(), []
-        for index, (column, axis) in enumerate(zip(self._columns(trial), axes, strict=True)):
+        for index, axis in enumerate(axes):
             places = {axis.snapped(own) for own in np.linspace(0, 1, _SLICE_POINTS)} | {trial.point[index]}
             points = np.tile(trial.point, (len(places), 1))
             points[:, index] = sorted(places)
             designs = [design_at(self.start, axes, point.tolist()) for point in points]
             mean, deviation = surrogate.mean_and_deviation(inputs_of(axes, points[list(map(bool, designs))]))
-            values = [design.parameters[column] for design in designs if design]
+            values = [design.parameters[axis.column] for design in designs if design]
             error = (BAR_SIGMAS * deviation).tolist()
-            found.append(Slice(column=column, values=values, mean=mean.tolist(), error=error))
+            found.append(Slice(column=axis.column, values=values, mean=mean.tolist(), error=error))
         return found

@@ -29,9 +29,13 @@ def offsets(keys: int) -> Floats:
 
 
 def mean_rule(keys: int) -> tuple[Floats, Floats]:
-    """Offsets, and weights for the design itself and then for them: three Gauss points along each key."""
-    along = np.sqrt(3) * np.vstack([np.eye(keys), -np.eye(keys)])
-    return along.round(3) + 0.0, np.array([1 - keys / 3, *[1 / 6] * (2 * keys)])
+    """Offsets, and weights for the design itself and then for them: Gauss's points along each key.
+
+    Past three keys they lie further out, so that no weight is negative. It is exact for a cubic.
+    """
+    square = max(3, keys)
+    along = np.sqrt(square) * np.vstack([np.eye(keys), -np.eye(keys)])
+    return along.round(3) + 0.0, np.array([1 - keys / square, *[0.5 / square] * (2 * keys)])
 
 
 def yield_of(design: str, sigmas: Mapping[str, str], solved: Floats, values: Floats, lost: int) -> Yield:

@@ -75,9 +75,9 @@ def load_study(path: str | PathLike[str]) -> Study:
     designs = tuple(design for design in named if isinstance(design, Design))
     skipped = tuple(design for design in named if isinstance(design, Skipped))
     study = Study(name, source.file.absolute(), designs, figures, source, skipped, exports, search)
-    if search:
-        check_search(search, designs)
     with study.blame():
+        if search:
+            check_search(search, designs, exports)
         exports.check({design.name: design.spec for design in designs})
         if figures.measured:
             check_measured(figures.measured, [design.spec for design in designs])

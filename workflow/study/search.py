@@ -69,6 +69,8 @@ class Axis:
     step: float = 0.0
     unit: str = ""
     names: tuple[Any, ...] = ()
+    column: str = ""
+    """In the tables: the key, with the unit if all its values share one."""
 
     @classmethod
     def read(cls, key: str, written: object) -> "Axis":

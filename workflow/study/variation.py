@@ -1,6 +1,6 @@
 """Designs that the file does not list: those of a search, and those that are off by a tolerance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,8 +11,9 @@ from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.dotted_keys import fetch, resolve
 from outcouple.workflow.study.drafts import as_settled, as_stated, parameter_at
 from outcouple.workflow.study.errors import StudyError
+from outcouple.workflow.study.exports import Exports
 from outcouple.workflow.study.limits import MAX_VARIED_KEYS
-from outcouple.workflow.study.naming import Parameter, column, design_name, short_labels
+from outcouple.workflow.study.naming import Parameter, Value, column, design_name, short_labels
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.ranges import common_unit
 from outcouple.workflow.study.search import Axis, Optimize, Search
@@ -49,60 +50,103 @@ def read_search(source: Source, optimize: Optimize | None, variants: Sequence[Va
             raise fault_at(source, origin, f"it has {count} numeric keys. Use at most {MAX_VARIED_KEYS}")
     for variant in variants if axes else ():
         _check_clashes(variant, axes)
-    for index, axis in enumerate(axes):
-        start = _varied(variants[0].source, axes, [0.0] * len(axes))
-        if not axis.names and type(_read(start, as_stated(start), axis.key).value) is int:
-            axes[index] = axis.in_whole_numbers()
+    axes = [_as_the_designs_have_it(axes, index, variants) for index in range(len(axes))]
+    if {"crystal.radius", "crystal.fill_factor"} <= {own.key for own in tolerances}:
+        raise fault_at(source, TOLERANCES, "'radius' and 'fill_factor' are one size. Keep one of the two")
     if not axes and not tolerances:
         return None
     return Search(optimize, tuple(axes), {own.key: str(own.value) for own in tolerances})
 
 
+def _as_the_designs_have_it(axes: Sequence[Axis], index: int, variants: Sequence[Variant]) -> Axis:
+    """With its column, and in whole numbers if the key is a count. A flat design may not have the key."""
+    axis = axes[index]
+    for variant in variants:
+        found = []
+        for place in np.linspace(0, 1, len(axis.names) or 2):
+            source = _varied(variant.source, axes, [place * (n == index) for n in range(len(axes))])
+            found.append(_read(source, as_stated(source), axis.key))
+        if known := [own for own in found if own.value is not None]:
+            numbers = [own for own in known if not isinstance(own.value, str)]
+            axis = replace(axis, column=column(axis.key, known if axis.names else numbers)[0])
+            return axis.in_whole_numbers() if not axis.names and type(known[0].value) is int else axis
+    return replace(axis, column=axis.key)
+
+
 def _check_clashes(variant: Variant, axes: Sequence[Axis]) -> None:
+    """A varied key may lie within a section that is set before it, and not the other way round."""
     source = variant.source
-    taken: set[KeyPath] = set()
-    for axis in axes:
-        path = _path(source, axis.key, VARY)
-        if {path, RIVALS.get(path)} & set(variant.paths.values()):
-            raise fault_at(
-                source, (*VARY, axis.key), "'sweep' or 'designs' sets this too. Keep one of the two"
-            )
-        if {path, RIVALS.get(path)} & taken:
-            raise fault_at(source, (*VARY, axis.key), "another key here sets this too. Keep one of the two")
-        taken.add(path)
+    paths = [_path(source, axis.key, VARY) for axis in axes]
+    for index, (axis, path) in enumerate(zip(axes, paths, strict=True)):
+        rivals = {
+            "'sweep' or 'designs'": variant.paths.values(),
+            "another key here": [*paths[:index], *paths[index + 1 :]],
+        }
+        for who, others in rivals.items():
+            if any(other[: len(path)] == path or other == RIVALS.get(path) for other in others):
+                raise fault_at(source, (*VARY, axis.key), f"{who} sets this too. Keep one of the two")
 
 
 def at_a_start(variant: Variant, search: Search) -> Variant:
     """With values of the varied keys at which it can be built, if there are any. Raises faults of writing."""
     source, axes = variant.source, search.axes
-    for index, axis in enumerate(axes):
-        for place in np.linspace(0, 1, len(axis.names) or 2):
-            own = _varied(source, axes, [place if n == index else 0.5 for n in range(len(axes))])
-            as_settled(own, as_stated(own))
+    for places in _each_end(axes):
+        own = _varied(source, axes, places)
+        as_settled(own, as_stated(own))
     assert search.optimize
-    first: StudyError | None = None
+    buildable = None
     for places in [[0.5] * len(axes), *np.random.default_rng(0).random((_STARTS, len(axes))).tolist()]:
         own = _varied(source, axes, places)
-        if isinstance(spec := as_settled(own, as_stated(own)), StudyError):
-            continue
-        if not (breach := search.optimize.constraints.breach(spec)):
-            return replace(variant, source=own)
-        remedy = "no design in the ranges meets the constraints. Relax them, or widen the ranges"
-        first = first or source.error_at(("optimize", "constraints", breach), remedy)
-    if first:
-        raise first
-    return replace(variant, source=_varied(source, axes, [0.5] * len(axes)))
+        if isinstance(spec := as_settled(own, as_stated(own)), Spec):
+            buildable = buildable or own
+            if not search.optimize.constraints.breach(spec):
+                return replace(variant, source=own)
+    return replace(variant, source=buildable or _varied(source, axes, [0.5] * len(axes)))
 
 
-def check_search(search: Search, designs: Sequence[Design]) -> None:
+def check_search(search: Search, designs: Sequence[Design], exports: Exports) -> None:
     """Of the designs that can be built."""
-    patterned = [design for design in designs if design.spec.crystal or design.spec.mesa]
+    patterned, source = [own for own in designs if own.spec.crystal or own.spec.mesa], designs[0].source
     for design in patterned or designs:
         deviations(design, search.tolerances)
-    limits = search.optimize.constraints.model_dump(exclude_none=True) if search.optimize else {}
-    if limits and not any(design.spec.crystal for design in designs):
+    if len({design.spec.objective_column for design in designs}) > 1:
+        raise fault_at(source, ("objective",), "the designs' defaults differ. Give one for all of them")
+    if not search.optimize:
+        return
+    limits = search.optimize.constraints
+    if limits.model_dump(exclude_none=True) and not any(design.spec.crystal for design in designs):
         remedy = "these are limits on a crystal, and no design has one. Remove them"
-        raise fault_at(designs[0].source, ("optimize", "constraints"), remedy)
+        raise fault_at(source, ("optimize", "constraints"), remedy)
+    if all(breaches := [limits.breach(design.spec) for design in patterned or designs]):
+        remedy = "no design in the ranges meets the constraints. Relax them, or widen the ranges"
+        raise source.error_at(("optimize", "constraints", str(breaches[0])), remedy)
+    if not isinstance(exports.designs, int):
+        raise source.error_at(
+            ("exports", "designs"), "a search names its own designs. Give how many of the best"
+        )
+    ends = [*designs, *(end for design in designs for end in _at_the_ends(design, search.axes))]
+    for design in ends if exports.mask else ():
+        assert exports.mask
+        exports.mask.check(design.spec)
+    used = {name for design in ends for name in design.spec.materials}
+    for axis in search.axes:
+        if (path := _path(source, axis.key, VARY))[0] == "materials" and path[1:] and path[1] not in used:
+            raise fault_at(
+                source, (*VARY, axis.key), "no design uses this material. Use it, or remove this key"
+            )
+
+
+def _at_the_ends(start: Design, axes: Sequence[Axis]) -> Iterator[Design]:
+    """Each key at each end or name, with the others in the middle, as far as those can be built."""
+    for places in _each_end(axes):
+        if design := design_at(start, axes, places):
+            yield design
+
+
+def _each_end(axes: Sequence[Axis]) -> Iterator[list[float]]:
+    for index, axis in enumerate(axes):
+        for place in np.linspace(0, 1, len(axis.names) or 2).tolist():
+            yield [place if n == index else 0.5 for n in range(len(axes))]
 
 
 def design_at(start: Design, axes: Sequence[Axis], places: Sequence[float]) -> Design | None:
@@ -112,10 +156,24 @@ def design_at(start: Design, axes: Sequence[Axis], places: Sequence[float]) -> D
     if isinstance(spec := as_settled(source, stated), StudyError):
         return None
     found = {axis.key: _read(source, stated, axis.key) for axis in axes}
-    labels, columns = short_labels(list(found)), (column(key, [own]) for key, own in found.items())
-    title = start.name if start.parameters or start.name != "base" else None
+    labels, title = (
+        short_labels(list(found)),
+        start.name if start.parameters or start.name != "base" else None,
+    )
     name = design_name(title, {labels[key]: own for key, own in found.items()})
-    return Design(name, start.parameters | {label: own[0] for label, own in columns}, spec, source)
+    columns = {axis.column: _cell(axis, found[axis.key]) for axis in axes}
+    return Design(name, start.parameters | columns, spec, source)
+
+
+def _cell(axis: Axis, own: Parameter) -> Value:
+    if isinstance(own.value, str) and not axis.names:  # a zero that stands for none, as a `fwhm` may
+        return float(split_quantity(own.value)[0])
+    return own.text if own.unit and axis.column == axis.key else own.value
+
+
+def applicable(design: Design, tolerances: Mapping[str, str]) -> dict[str, str]:
+    """Those whose sections the design has."""
+    return {key: own for key, own in tolerances.items() if design.source.data.get(key.partition(".")[0])}
 
 
 def deviations(design: Design, tolerances: Mapping[str, str]) -> dict[str, tuple[float, float, str]]:
@@ -125,7 +183,9 @@ def deviations(design: Design, tolerances: Mapping[str, str]) -> dict[str, tuple
         own = parameter_at(source, stated, _path(source, key, TOLERANCES))
         try:
             if type(own.value) is not float or key.startswith("simulation."):
-                raise ValueError("the design has no size or number by this name that could be a little off")
+                raise ValueError(
+                    "the design states no size or number by this name. For one of a list, add .0 or .1"
+                )
             number, unit = split_quantity(written)
             if unit == "%":
                 value, sigma, unit = own.value, abs(own.value) * float(number) / 100, own.unit
@@ -156,8 +216,7 @@ def design_off(design: Design, tolerances: Mapping[str, str], sigmas: Sequence[f
     for (key, (value, sigma, unit)), count in zip(
         deviations(design, tolerances).items(), sigmas, strict=True
     ):
-        if count:
-            source = _with(source, TOLERANCES, key, f"{value + count * sigma:.9g} {unit}".strip())
+        source = _with(source, TOLERANCES, key, f"{value + count * sigma:.12g} {unit}".strip())
     try:
         spec = as_settled(source, as_stated(source))
     except StudyError:  # beyond the key's own bounds

@@ -13,7 +13,7 @@ from outcouple.solver.arrays import DeviceArray
 from outcouple.solver.backends.cuda import programs, runtime
 from outcouple.solver.backends.cuda.programs import TWO_STEP_REACH, TwoStepTuning
 from outcouple.solver.backends.cuda.slab import CudaSlab
-from outcouple.solver.parallel.partition import MOST_KICKED
+from outcouple.solver.backends.slab import MOST_KICKED
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
 

@@ -31,7 +31,7 @@ def search_plots(findings: Findings, best: DesignResult) -> Iterator[Plot]:
     if findings.tried:
         yield _progress(findings, label)
     for own in findings.slices:
-        if len(own.values) > 1:
+        if len(set(own.values)) > 1:
             yield _around(findings, own, best, label)
     if findings.tolerances:
         yield _tolerances(findings.tolerances, objective)
