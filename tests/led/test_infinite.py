@@ -110,14 +110,16 @@ def test_an_empty_hexagonal_crystal_gives_the_flat_pattern_of_an_x_dipole(runs_f
     assert pattern.intensity[:31] == pytest.approx(exact[:31], abs=0.08 * exact.max())
 
 
-def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(
-    solve, tmp_path, monkeypatch
-):
-    """The dipole is off every mirror plane, so its pattern also shows that no direction is reversed.
+TWO_GRIDS = pytest.mark.xfail(strict=True, reason="4.6% apart on 40 nm cells: only the unit cell is narrowed")
 
-    Reciprocity holds on one grid, however coarse, so the unit cell keeps the finite crystal's plain widths.
-    """
-    monkeypatch.setattr(UnitCell, "_narrowing", 1.0)
+
+@pytest.mark.parametrize("is_narrowed", [pytest.param(True, marks=TWO_GRIDS), False])
+def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(
+    is_narrowed, solve, tmp_path, monkeypatch
+):
+    """The dipole is off every mirror plane, so its pattern also shows that no direction is reversed."""
+    if not is_narrowed:
+        monkeypatch.setattr(UnitCell, "_narrowing", 1.0)
     emitter = SPECTRUM | {"orientation": "x", "positions": at((80, 40))}
     sections = {"emitter": emitter, "materials": LOSSY, "simulation": {"angles": 8, "error_estimate": False}}
     dipoles = solve(thin({"count": 9}, **sections))

@@ -155,9 +155,12 @@ def test_a_cross_section_counts_z_from_the_top_of_the_whole_stack(above, top, ru
     assert side.v[np.isclose(side.index[0], 2.0)] - top == pytest.approx([-128, -96, -64, -32])
 
 
-def test_an_infinite_crystal_turned_over_sends_down_what_it_sent_up(solve, monkeypatch):
-    """The film has some loss. Without it, rounding decides the last half percent of a sharp line's fit."""
-    monkeypatch.setitem(MATERIALS, "ITO", {"n": 2.0, "k": 0.01})
+ROUNDING = pytest.mark.xfail(reason="0.6% apart: the fit of an undamped line amplifies rounding")
+
+
+@pytest.mark.parametrize("k", [pytest.param(0, marks=ROUNDING), 0.01])
+def test_an_infinite_crystal_turned_over_sends_down_what_it_sent_up(k, solve, monkeypatch):
+    monkeypatch.setitem(MATERIALS, "ITO", {"n": 2.0, "k": k})
     holes = {"count": "infinite", "depth": "64 nm", "fill": "epoxy"}
     sections = {"simulation": {"angles": 2}, "objective": "bottom"}
     up = solve(led([("wall", None), FILM, AIR], holes, **sections))
