@@ -58,6 +58,7 @@ class _Offer:
     device: tuple[str, str]  # its machine, and its place there
     speed: float
     room: float  # bytes
+    shared_bytes: int = 0  # of a block of a GPU's threads
 
 
 def make_slabs(
@@ -108,7 +109,8 @@ def make_slabs(
             from outcouple.solver.backends.cuda.schemes import cuda_slab, schemes_to_try
 
             # The fastest scheme that there is room for; failing that, the last one's needs are reported.
-            *faster, scheme = schemes_to_try(domain, execution.scheme, half, len(offers))
+            shared = min(offer.shared_bytes for offer in offers)
+            *faster, scheme = schemes_to_try(domain, execution.scheme, half, len(offers), shared)
             spans = deal(fields + memories, needs[scheme], speeds, rooms)
             for other in reversed(faster):
                 if all(needs[other][span].sum() <= room for span, room in zip(spans, rooms, strict=True)):
@@ -129,7 +131,7 @@ def _gpu_offers(
     execution: Execution, ranks: Ranks, host: str, counts: dict[int, int], needed: float
 ) -> list[_Offer]:
     """`counts` are the slabs of each rank on this machine. They take its GPUs in turn."""
-    from outcouple.solver.backends.cuda.runtime import bus_address, copy_bandwidth, free_bytes
+    from outcouple.solver.backends.cuda.runtime import bus_address, copy_bandwidth, free_bytes, shared_bytes
 
     visible = len(find_gpus())
     numbers = list(range(visible) if execution.gpus is None else execution.gpus)
@@ -152,6 +154,7 @@ def _gpu_offers(
             (host, bus_address(gpu)),
             1.0 if alike else copy_bandwidth(gpu),
             USABLE_SHARE * free_bytes(gpu),
+            shared_bytes(gpu),
         )
         for gpu in taken
     ]

@@ -58,7 +58,7 @@ def test_it_comes_nearer_to_the_best_than_even_samples_do(tmp_path):
 def test_a_larger_budget_goes_on_from_a_smaller_one_and_another_seed_does_not(tmp_path):
     def tried(count, seed=0):
         sections = f"optimize: {{vary: {{{RANGES}}}, designs: {count}, round: 5, seed: {seed}}}"
-        return [own.design for own in finished(tmp_path, sections, rippled)[0].tried if own.stage != "again"]
+        return [own.design for own in finished(tmp_path, sections, rippled)[0].tried if not own.is_repeat]
 
     assert tried(26)[:18] == tried(18) and len(set(tried(26))) == 26
     assert not set(tried(5)) & set(tried(5, seed=1))
@@ -66,12 +66,30 @@ def test_a_larger_budget_goes_on_from_a_smaller_one_and_another_seed_does_not(tm
 
 def test_the_winners_number_is_from_fresh_samples_at_the_studys_accuracy(tmp_path):
     """All designs are alike here, so the best of the search's own values is luck."""
-    sections = f"optimize: {{vary: {{{RANGES}}}, designs: 60, round: 60, first_accuracy: 10%}}"
+    sections = f"optimize: {{vary: {{{RANGES}}}, designs: 60, round: 60, accuracy: 10%}}"
     findings, listed, _ = finished(tmp_path, sections, lambda spec: 1 + 1e-7 * spec.crystal.period, 0.01)
     values = {own.design: own.value for own in findings.tried}
     assert max(values.values()) > 1.06 and values[findings.winner] == pytest.approx(1, abs=0.02)
     assert listed[findings.winner].spec.simulation.seed == 1
     assert findings.winner.removesuffix("_again") not in listed
+
+
+def test_finalists_settle_what_the_loose_values_leave_open(tmp_path):
+    """A loose solve makes every other design look 2% better than it is."""
+
+    def flattering(spec):
+        step = (spec.crystal.period - 300) / 100
+        return 1 + 0.005 * step + 0.02 * (spec.simulation.accuracy > 0.01 and step % 2 == 0)
+
+    class Biased(Formula):
+        def summary(self, design):
+            return super().summary(design) | {"top_error": design.spec.simulation.accuracy}
+
+    sections = "optimize: {vary: {crystal.period: {from: 300 nm, to: 600 nm, step: 100 nm}}}"
+    campaign = Campaign(load(tmp_path, STUDY + sections), Biased(flattering))
+    assert [len(designs) for designs in campaign.rounds()] == [4, 4, 1]
+    assert campaign.findings.winner == "period-600nm_again"
+    assert [own.spec.simulation.accuracy for own in campaign.listed.values()] == [0.01] * 4
 
 
 def test_it_keeps_to_the_constraints_steps_round_failures_and_names_the_edge(tmp_path):

@@ -17,6 +17,7 @@ together, until = Execution(backend, communicator=world), Settled(0.01)
 if task == "compare":
     for name, more in [
         ("poles", {}),
+        ("poles", {"scheme": "two-step"}),
         ("mirrors", {"scheme": "fused"}),
         ("bloch", {}),
         ("ring", {"devices": 5}),

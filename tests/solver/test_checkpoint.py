@@ -37,7 +37,7 @@ def batch():
     ("problem", "until"), [(monitored_led, Settled(0.01)), (scatterer, Steps(700)), (batch, Settled())]
 )
 def test_resumes_on_any_number_of_slabs(problem, until, before, after, backend, tmp_path):
-    scheme = "fused" if problem is monitored_led else "auto"
+    scheme = ("two-step" if before == 1 else "fused") if problem is monitored_led else "auto"
     stopped_at = interrupt(problem(), until, Execution(backend, before, scheme=scheme), tmp_path)
     result, first_report = resume(problem(), until, Execution(backend, after), tmp_path)
     assert first_report > stopped_at

@@ -37,7 +37,7 @@ def search_lines(findings: Findings, order: Sequence[DesignResult]) -> Iterator[
         return objective.text({objective.column: value, error_column(objective.column): error})
 
     if best.is_winner:
-        searched = sum(own.stage != "again" for own in findings.tried)
+        searched = sum(not own.is_repeat for own in findings.tried)
         by = f"the mean {objective.name} under the tolerances" if findings.is_robust else objective.name
         yield f"The search tried {searched} designs for {by}, and solved its winner again with fresh samples."
         if higher := sum(

@@ -1,8 +1,8 @@
 """A study's rounds from first to last: the search, its winner again, and that design's tolerances."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Generator, Iterator
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from outcouple.workflow.search.tolerances import offsets, yield_of
 from outcouple.workflow.study import Design, Study, StudyError
 from outcouple.workflow.study.variation import VARY, design_off, simulated
 
-_MOST_LEADERS = 3  # that are solved again, if those before them fail
+_MOST_FINALISTS = 4
+_Leader = tuple[Trial, Hunt]
 
 
 class Campaign:
@@ -90,14 +91,32 @@ class Campaign:
 
     def _crown(self, hunts: list[Hunt]) -> Iterator[list[Design]]:
         """The best of many noisy values is partly luck. So the winner is chosen, and then solved again."""
-        leaders = sorted(((*own, hunt) for hunt in hunts for own in hunt.merits()), key=lambda own: -own[0])
-        for _, first, hunt in leaders[:_MOST_LEADERS]:
-            yield from self._solve([winner := hunt.again(first, self._trials[-1].round + 1)])
-            if math.isfinite(winner.value):
-                del self.listed[first.designs[0].name]
+        merits = sorted(((*own, hunt) for hunt in hunts for own in hunt.merits()), key=lambda own: -own[0])
+        merits = merits[:_MOST_FINALISTS]
+        leaders = [(trial, hunt) for _, trial, hunt in merits]
+        close = [(trial, hunt) for merit, trial, hunt in merits if merit + trial.error > merits[0][0]]
+        if len(close) > 1 and any(hunt.is_loose for _, hunt in close):
+            finalists = yield from self._repeat(close, "final")
+            leaders = sorted(finalists, key=lambda own: -own[0].value) or leaders
+        for leader in leaders:
+            for winner, hunt in (yield from self._repeat([leader], "again")):
                 name = winner.designs[0].name
                 self._found |= {"winner": name, "edges": hunt.edges(winner), "slices": hunt.slices(winner)}
                 return
+
+    def _repeat(
+        self, leaders: list[_Leader], stage: Literal["final", "again"]
+    ) -> Generator[list[Design], None, list[_Leader]]:
+        """Gives those that were solved, whose rows replace their earlier ones."""
+        number = self._trials[-1].round + 1
+        trials = [hunt.repeated(trial, number, stage) for trial, hunt in leaders]
+        yield from self._solve(trials)
+        solved = []
+        for trial, (earlier, hunt) in zip(trials, leaders, strict=True):
+            if math.isfinite(trial.value):
+                del self.listed[earlier.designs[0].name]
+                solved.append((trial, hunt))
+        return solved
 
     def _check(self, winner: Design) -> Iterator[list[Design]]:
         names = other_engines(self._bench.engine(winner))

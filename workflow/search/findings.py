@@ -19,6 +19,10 @@ class Tried(_Record):
     value: float
     error: float
 
+    @property
+    def is_repeat(self) -> bool:
+        return self.stage in ("final", "again")
+
 
 class Slice(_Record):
     """The surrogate along one key, through the winner."""

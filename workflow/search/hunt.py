@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -72,12 +72,12 @@ class Hunt:
         if left < 1 or self._is_exhausted:
             return []
         number = self.trials[-1].round + 1 if self.trials else 1
-        seen = {self._identity(trial.designs[0]) for trial in self.trials}
+        seen = {fingerprint(trial.designs[0].spec) for trial in self.trials}
         explores = sum(math.isfinite(trial.value) for trial in self.trials) < 2
 
         def takes(point: Floats) -> bool:
             designs = self._designs(point)
-            if not designs or (identity := self._identity(designs[0])) in seen:
+            if not designs or (identity := fingerprint(designs[0].spec)) in seen:
                 return False
             seen.add(identity)
             return not any(map(self.bench.refusal, designs))
@@ -94,28 +94,29 @@ class Hunt:
         history = [self.start, *(design for trial in self.trials for design in trial.designs)]
         points = np.array(self.bench.remembered(history, settings, propose))[:left]
         stage = "exploring" if explores else "searching"
-        new = [Trial(point, self._designs(point, explores), number, stage) for point in points]
+        new = [Trial(point, self._designs(point), number, stage) for point in points]
         self._is_exhausted = not new
         self.trials += new
         return new
 
-    def again(self, trial: Trial, number: int) -> Trial:
-        """At the study's own accuracy, and with other samples."""
-        stated = self.start.spec.simulation
-        designs = [
-            simulated(own, "_again", accuracy=stated.accuracy, seed=stated.seed + 1) for own in trial.designs
-        ]
-        return Trial(trial.point, designs, number, "again")
+    @property
+    def is_loose(self) -> bool:
+        return self.options.accuracy > self.start.spec.simulation.accuracy
 
-    def _designs(self, point: Floats, is_loose: bool = False) -> list[Design]:
+    def repeated(self, trial: Trial, number: int, stage: Literal["final", "again"]) -> Trial:
+        """At the study's own accuracy. A winner is solved `again` with other samples."""
+        stated = self.start.spec.simulation
+        settings = {"accuracy": stated.accuracy, "seed": stated.seed + (stage == "again")}
+        designs = [simulated(own, f"_{stage}", **settings) for own in self._designs(trial.point)]
+        return Trial(trial.point, designs, number, stage)
+
+    def _designs(self, point: Floats) -> list[Design]:
         """None, if one of them cannot be built."""
         design = design_at(self.start, self.search.axes, point.tolist())
         if not design or self.options.constraints.breach(design.spec):
             return []
-        if is_loose:
-            design = simulated(
-                design, accuracy=max(self.options.first_accuracy, design.spec.simulation.accuracy)
-            )
+        if self.is_loose:
+            design = simulated(design, accuracy=self.options.accuracy)
         tolerances = self._tolerances
         around = [design_off(design, tolerances, sigmas) for sigmas in mean_rule(len(tolerances))[0].tolist()]
         return [design, *filter(None, around)] if all(around) else []
@@ -124,10 +125,6 @@ class Hunt:
     def _tolerances(self) -> dict[str, str]:
         """A flat design in a sweep has none of those of its crystal."""
         return applicable(self.start, self.search.tolerances) if self.options.robust else {}
-
-    def _identity(self, design: Design) -> str:
-        """The same for one LED, however loosely it was solved."""
-        return fingerprint(simulated(design, accuracy=self.start.spec.simulation.accuracy).spec)
 
     @property
     def _points(self) -> Floats:

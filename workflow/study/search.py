@@ -50,8 +50,8 @@ class Optimize(Section):
     round: Annotated[int, within(1, MAX_SEARCHED_DESIGNS)] = 10
     """How many are solved side by side, before it chooses the next."""
     seed: Annotated[int, within(0, 2**31)] = 0
-    first_accuracy: Annotated[Number, within(1e-4, 0.2)] = 0.03
-    """Of the first designs, which only explore; `simulation.accuracy` if that is looser."""
+    accuracy: Annotated[Number, within(1e-4, 0.2)] = 0.03
+    """Of the designs before the finalists; `simulation.accuracy` if that is looser."""
     constraints: Constraints = Constraints()
     robust: bool = False
     """Maximise the objective's mean under `tolerances`."""

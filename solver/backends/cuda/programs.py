@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from outcouple.solver.errors import SetupError
 from outcouple.solver.yee.absorbers import is_uniaxial
 from outcouple.solver.yee.domain import Domain
 
@@ -52,7 +53,10 @@ TUNED_TWO_STEPS = [TwoStepTuning(threads) for threads in (352, 320, 224, 128, 64
 
 def two_step_tuning(shared_bytes: int, half: bool) -> TwoStepTuning:
     """The largest that fits a card. Half precision copies through the L1 cache, which the first shrinks."""
-    return next(own for own in TUNED_TWO_STEPS[half:] if own.shared_bytes(half) <= shared_bytes)
+    for own in TUNED_TWO_STEPS[half:]:
+        if own.shared_bytes(half) <= shared_bytes:
+            return own
+    raise SetupError("This GPU has too little shared memory for the two-step scheme: use auto.")
 
 
 def transfers_program(half: bool) -> Program:

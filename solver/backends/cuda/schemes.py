@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from outcouple.solver.backends.cuda.programs import TwoStepTuning
 from outcouple.solver.backends.cuda.slab import CudaSlab
 from outcouple.solver.backends.cuda.two_steps import TwoStepSlab
 from outcouple.solver.errors import SetupError
@@ -16,6 +17,7 @@ from outcouple.solver.yee.domain import Domain
 FROM_CELLS = {"two-step": 1_000_000, "fused": 2_000_000, "two-pass": 0}
 # Two-step slabs wait for their halos, which through the host takes as long as they save on this many planes.
 FROM_PLANES = 128
+FROM_THREADS = 224  # of a two-step tile. A smaller one spends much of its work on its margins
 MOST_REHEARSED = 0.4  # of the rows: those with sloped walls take the first of two steps twice
 NEEDS = {
     "fused": "real 3-D fields, with no UPML and no periodic y or z",
@@ -31,13 +33,14 @@ def _rehearsed_share(domain: Domain) -> float:
     return math.prod(int(np.ptp(own)) + 3 if own.size else 0 for own in sloped) / tensor.row_of.size
 
 
-def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int) -> list[str]:
-    """Fastest first. Each needs more memory than the next."""
+def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int, shared_bytes: int) -> list[str]:
+    """Fastest first. Each needs more memory than the next. `shared_bytes` are the most that a block has."""
     x, y, z = domain.axes
     fused = domain.bloch is None and not (y.periodic or z.periodic or any(map(is_uniaxial, domain.axes)))
     couples_ghosts = domain.medium.off_diagonal and (slabs > 1 or x.periodic)
     able = {"two-step": fused and not couples_ghosts, "fused": fused, "two-pass": True}
     if wanted == "auto":
+        able["two-step"] &= TwoStepTuning(FROM_THREADS).shared_bytes(half) <= shared_bytes
         able["two-step"] &= slabs == 1 or x.size >= slabs * FROM_PLANES
         able["two-step"] &= _rehearsed_share(domain) <= MOST_REHEARSED
         return [

@@ -151,7 +151,7 @@ def ranking_plot(sweep: Sweep) -> Plot:
     return Plot(
         sweep.quantity.column,
         f"{sweep.quantity.title} of each design",
-        f"The best by {sweep.objective.name} comes first.",
+        f"They are in the order of their rank by {sweep.objective.name}.",
         figure,
         sweep.data(points),
         (cut + heading, *sweep.notes(points, "Open symbols", "Crosses on the axis")),

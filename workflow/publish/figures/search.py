@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import BLUE, GREY, VERMILION, Plot
+from outcouple.workflow.publish.figures.canvas import BLUE, GREY, ORANGE, VERMILION, Plot
 from outcouple.workflow.publish.figures.points import is_number, tick_text
 from outcouple.workflow.publish.figures.sheets import file_stem
 from outcouple.workflow.publish.labels import axis_label, name_and_unit, shortened
@@ -19,6 +19,7 @@ _HEIGHT_INCH = 2.0
 _STAGES = {
     "exploring": ("Exploring", GREY, "o"),
     "searching": ("Searching", BLUE, "o"),
+    "final": ("Finalists", ORANGE, "s"),
     "again": ("Solved again", VERMILION, "D"),
 }
 
@@ -42,7 +43,7 @@ def _progress(findings: Findings, label: str) -> Plot:
     axes, tried = figure.subplots(), findings.tried
     values, errors = np.array([(own.value, own.error) for own in tried]).T
     numbers, stages = np.arange(1, len(tried) + 1), np.array([own.stage for own in tried])
-    so_far = np.where(stages == "again", np.nan, np.fmax.accumulate(values))
+    so_far = np.where([own.is_repeat for own in tried], np.nan, np.fmax.accumulate(values))
     axes.errorbar(numbers, values, np.nan_to_num(errors), fmt="none", ecolor="0.75", elinewidth=0.5, zorder=1)
     handles = [
         axes.plot(
