@@ -5,6 +5,7 @@ each sample gains Σ O[a, b] ΔE[b] / g[b] from the changes of the four nearest 
 O is symmetric, and is kept smaller than g, so the whole is still a passive and reciprocal medium.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -46,33 +47,43 @@ def coupling(domain: Domain, span: range) -> Coupling | None:
     owners, pair, entries = _entries(domain, planes, shape)
     if not owners.size:
         return None
-    around = _neighbours(domain, np.unique(owners), shape)[0]
-    every = np.union1d(owners, around[around >= 0])
+    around = _neighbours(domain, _distinct(owners), shape)[0]
+    every = _distinct(np.concatenate([owners, around[around >= 0]]))
     place, component, k, j = np.unravel_index(every, shape)
     samples = Taps.of(0, (planes[place] % x.cells, j, k), 1, 0)
     samples.component[:] = component
     inverse_gain, dispersion, is_open = _materials(domain, samples)
-    volumes, terms = samples.volumes(domain), np.zeros((every.size, 2))
-    terms[np.searchsorted(every, owners), pair] = entries
-    terms *= volumes[:, None] / 8
+    volumes, terms = samples.volumes(domain), np.zeros((2, every.size))
+    terms[pair, np.searchsorted(every, owners)] = entries
+    terms *= volumes / 8
+    # Poles are not coupled, so the instant response stands in for them too.
+    response, scale = dispersion * is_open, np.sqrt(inverse_gain / volumes)
 
     around, turns = _neighbours(domain, every, shape)
-    other = np.searchsorted(every, around).clip(max=every.size - 1)
-    pairs = np.repeat([0, 1], 4)
-    shared = (terms[:, pairs] + terms[other, 1 - pairs]) * (every[other] == around)
-    # Poles are not coupled, so the instant response stands in for them too.
-    shared *= (dispersion * is_open)[:, None] * (dispersion * is_open)[other]
-    scale = np.sqrt(inverse_gain / volumes)
-    excess = np.maximum(scale * (abs(shared) * scale[other]).sum(axis=1) / MOST_COUPLED, 1)
-    weights = shared / np.maximum(excess[:, None], excess[other]) * inverse_gain[other] / volumes[:, None]
-    links = (weights != 0) & ((planes[place] >= span.start) & (planes[place] < span.stop))[:, None]
-    if not links.any():
+    others, weights, total = np.empty_like(around), np.empty(around.shape), np.zeros(every.size)
+    for n, numbers in enumerate(around):
+        other = others[n] = np.searchsorted(every, numbers).clip(max=every.size - 1)
+        shared = (terms[n // 4] + terms[1 - n // 4][other]) * (every[other] == numbers)
+        weights[n] = shared * (response * response[other])
+        total += abs(weights[n]) * scale[other]
+    excess = np.maximum(scale * total / MOST_COUPLED, 1)
+    links = (weights != 0) & (planes[place] >= span.start) & (planes[place] < span.stop)
+    own, link = np.nonzero(links.T)
+    if not own.size:
         return None
-    kept = links.any(axis=1)
-    kept[other[links]] = True
+    other, counts = others[link, own], np.bincount(own, minlength=every.size)
+    weight = weights[link, own] / np.maximum(excess[own], excess[other]) * inverse_gain[other] / volumes[own]
+    kept = counts > 0
+    kept[other] = True
     samples.i[:] = planes[place]
-    first = np.concatenate([[0], np.cumsum(links.sum(axis=1)[kept])])
-    return Coupling(samples[kept], first, (np.cumsum(kept) - 1)[other[links]], weights[links], turns[links])
+    first = np.concatenate([[0], np.cumsum(counts[kept])])
+    return Coupling(samples[kept], first, (np.cumsum(kept) - 1)[other], weight, turns[link, own])
+
+
+def _distinct(numbers: Ints) -> Ints:
+    """Ten times as fast as `np.unique`, which hashes."""
+    ordered = np.sort(numbers)
+    return np.asarray(ordered[np.diff(ordered, prepend=-1) > 0])
 
 
 def _entries(domain: Domain, planes: Ints, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
@@ -92,20 +103,22 @@ def _entries(domain: Domain, planes: Ints, shape: tuple[int, ...]) -> tuple[Ints
 
 
 def _neighbours(domain: Domain, samples: Ints, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
-    """[sample, 8]: four of each following component, or -1 beyond the ends; and the periods to each."""
+    """[8, sample]: four of each following component, or -1 beyond the ends; and the periods to each."""
     place, component, k, j = np.unravel_index(samples, shape)
-    found, turns = np.zeros((2, samples.size, 8), np.int64)
+    index, sizes = np.array([place, j, k]), np.array(shape)[[0, 3, 2], None]
+    strides = np.array([math.prod(shape[1:]), 1, shape[3]])
+    rim = np.flatnonzero(np.any((index == 0) | (index == sizes - 1), axis=0))
+    wraps = np.array([[False], *([axis.periodic] for axis in domain.axes[1:])])
+    found, turns = np.empty((8, samples.size), np.int64), np.full((8, samples.size), NO_TURN, np.uint8)
+    unit, own = np.eye(3, dtype=int), np.arange(3)
     for n, (pair, ahead, behind) in enumerate(product((0, 1), repeat=3)):
-        other = (component + 1 + pair) % 3
-        index = [at + ahead * (component == a) - behind * (other == a) for a, at in enumerate((place, j, k))]
-        inside = (index[0] >= 0) & (index[0] < shape[0])
-        turns[:, n] = NO_TURN
-        for a in (1, 2):
-            periods, index[a] = np.divmod(index[a], domain.axes[a].cells)
-            inside &= (periods == 0) | domain.axes[a].periodic
-            turns[:, n] += periods * TURNS ** (2 - a)
-        flat = np.ravel_multi_index((index[0], other, index[2], index[1]), shape, mode="clip")
-        found[:, n] = np.where(inside, flat, -1)
+        other = (own + 1 + pair) % 3
+        steps = ahead * unit - behind * unit[:, other]  # [axis, component]
+        found[n] = samples + (strides @ steps + (other - own) * shape[2] * shape[3])[component]
+        periods = (index[:, rim] + steps[:, component[rim]]) // sizes
+        inside = np.all((periods == 0) | wraps, axis=0)
+        found[n, rim] = np.where(inside, found[n, rim] - strides @ (periods * sizes), -1)
+        turns[n, rim] = NO_TURN + TURNS * periods[1] + periods[2]
     return found, turns
 
 
