@@ -2,6 +2,9 @@
 # For a GPU.
 name: search
 
+materials:
+  GaN: {n: 2.47, k: 0.002}   # with the loss of a doped film
+
 stack:
   - {material: Ag}
   - {name: film, material: GaN, thickness: 700 nm}

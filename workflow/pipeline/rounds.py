@@ -103,7 +103,9 @@ class Rounds:
         if not (waiting := [design for design in self._waiting if design.name not in self._failed]):
             self._waiting = []
             return
-        graph = handed_over(self._graph(tuple(waiting)), self._cache)
+        graph = self._graph(tuple(waiting))
+        # A later engine may take a hundred times as long, and a wide bar is only noise to the surrogate.
+        graph = graph if self._campaign.is_hunting else handed_over(graph, self._cache)
         self._given_up |= set(graph.given_up)
         for design in waiting:
             self._plans[fingerprint(design.spec)] = graph.recipes[design.name]

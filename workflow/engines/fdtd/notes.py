@@ -75,6 +75,9 @@ def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:
     if device.scene.solids and not spec.simulation.error_estimate:
         yield "there is no error bar, as error_estimate is off: flat_error shows how far off this grid can be"
     if spec.simulation.precision == "half":
-        yield "dipole runs stored their fields in half precision, whose error is not in the error bar"
+        yield (
+            "dipole runs stored their fields in half precision, whose error is not in the error bar: "
+            "about 2% of purcell and extraction on 10 nm cells, and more on finer ones"
+        )
     if any(device.materials[host].is_lossy for host in set(well.hosts.tolist())):
         yield HOST_NOTE
