@@ -3,7 +3,7 @@
 `read` runs it as: gmsh_reader PATH KIND UNIT_NM GROUP ANSWER.npz
 """
 
-import re
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,15 @@ from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.gmsh_session import gmsh_session
 from outcouple.geometry.limits import check_bodies, check_triangles
 from outcouple.geometry.solid_files.orientation import unique_rows
+from outcouple.geometry.solid_files.step_units import step_unit_mm
 from outcouple.solver.arrays import Floats, Ints
 
 # With this many facets to a full turn, a meshed sphere lacks 0.1% of its volume.
 FACETS_TO_A_TURN = 128
 SMALLEST_FACET_NM = 0.25  # the curvature at a tip is infinite
-# A STEP file's own unit: OpenCASCADE's name for the nearest that it can keep, and how many make one of that.
-STEP_UNITS = {
-    b"$": ("M", 1.0),
-    b".KILO.": ("KM", 1.0),
-    b".DECI.": ("M", 10.0),
-    b".CENTI.": ("CM", 1.0),
-    b".MILLI.": ("MM", 1.0),
-    b".MICRO.": ("UM", 1.0),
-    b".NANO.": ("UM", 1000.0),
-    b"INCH": ("INCH", 1.0),
-    b"FOOT": ("FT", 1.0),
-}
+OCC_UNITS_MM = {"UM": 1e-3, "MM": 1.0, "CM": 10.0, "INCH": 25.4, "FT": 304.8, "M": 1e3, "KM": 1e6}
+_LARGEST_UNIT_NM = 1e8
+SEGMENT = 1  # gmsh's number for the element type
 
 
 def read_parts(path: Path, kind: str, unit_nm: float, group: str) -> list[Floats]:
@@ -38,7 +30,7 @@ def read_parts(path: Path, kind: str, unit_nm: float, group: str) -> list[Floats
         scale = 1.0
         try:
             if kind == "STEP":
-                scale = _import_step(gmsh, path)
+                scale = _import_step(gmsh, path, unit_nm)
             else:
                 gmsh.option.setNumber("Geometry.AutoCoherence", 1)  # gmsh's default, which scripts expect
                 gmsh.merge(str(path))
@@ -46,9 +38,10 @@ def read_parts(path: Path, kind: str, unit_nm: float, group: str) -> list[Floats
                 _mesh_surfaces(gmsh, unit_nm * scale)
         except Exception as error:  # gmsh raises nothing more specific
             reason = "".join(c for c in str(error)[:300] if c.isprintable()) or "no reason given"
-            raise GeometryError(
-                f"gmsh cannot use it as a {kind} file ({reason}). Correct it, or export it again."
-            ) from None
+            remedy = "Correct it, or export it again."
+            if kind == ".geo" and unit_nm > _LARGEST_UNIT_NM:
+                remedy = "OpenCASCADE loses lengths under 1e-7, so draw in µm or nm, and give that unit."
+            raise GeometryError(f"gmsh cannot use it as a {kind} file ({reason}). {remedy}") from None
         parts = _chosen_faces(gmsh.model, kind, group)
         check_triangles(sum(map(len, parts)))
         tags, coordinates, _ = gmsh.model.mesh.getNodes()
@@ -57,17 +50,16 @@ def read_parts(path: Path, kind: str, unit_nm: float, group: str) -> list[Floats
         return [points[np.searchsorted(tags[order], faces)] for faces in parts]
 
 
-def _import_step(gmsh: Any, path: Path) -> float:
+def _import_step(gmsh: Any, path: Path, unit_nm: float) -> float:
     """The factor back to the numbers as they are written, since the user's unit applies to those."""
-    text = path.read_bytes().upper()
-    found = re.search(rb"CONVERSION_BASED_UNIT\s*\(\s*'(INCH|FOOT)'", text) or re.search(
-        rb"SI_UNIT\s*\(\s*(\$|\.\w+\.)\s*,\s*\.METRE\.", text
-    )
-    name, scale = STEP_UNITS.get(found[1] if found else b"", ("MM", 1.0))
+    written = step_unit_mm(path.read_bytes())
+    # OpenCASCADE takes what is under 1e-7 for a point, so a drawing in metres is enlarged.
+    wanted = written * (1e-6 if unit_nm > _LARGEST_UNIT_NM else 1)
+    name = min(OCC_UNITS_MM, key=lambda own: abs(math.log(OCC_UNITS_MM[own] / wanted)))
     gmsh.option.setString("Geometry.OCCTargetUnit", name)
     gmsh.model.occ.importShapes(str(path), highestDimOnly=False, format="step")
     gmsh.model.occ.synchronize()
-    return scale
+    return OCC_UNITS_MM[name] / written
 
 
 def _mesh_surfaces(gmsh: Any, unit_nm: float) -> None:
@@ -76,7 +68,31 @@ def _mesh_surfaces(gmsh: Any, unit_nm: float) -> None:
     gmsh.option.setNumber("Mesh.MinimumCirclePoints", FACETS_TO_A_TURN)
     gmsh.option.setNumber("Mesh.MeshSizeMin", SMALLEST_FACET_NM / unit_nm)
     gmsh.option.setNumber("Mesh.MeshSizeExtendFromBoundary", 0)  # flat faces need no small triangles
+    built_in = set(gmsh.model.getEntities(2)) - set(gmsh.model.occ.getEntities(2))
+    if any(gmsh.model.getType(*own) == "Surface" for own in built_in):
+        # That kernel's curvature is unbounded at a patch's corners, so the facets follow the edges instead.
+        gmsh.option.setNumber("Mesh.MeshSizeFromCurvature", 0)
+        gmsh.option.setNumber("Mesh.MinimumCurvePoints", FACETS_TO_A_TURN // 2)
+        _size_the_patches(gmsh.model, built_in)
     gmsh.model.mesh.generate(2)
+
+
+def _size_the_patches(model: Any, surfaces: set[tuple[int, int]]) -> None:
+    """Each curved one gets facets as long as those of its coarsest curved edge."""
+    model.mesh.generate(1)
+    steps = {}
+    for _, curve in model.getEntities(1):
+        if model.getType(1, curve) != "Line":
+            ends = model.mesh.getElementsByType(SEGMENT, curve)[1].reshape(-1, 2)
+            lengths = [math.dist(*(model.mesh.getNode(node)[0] for node in pair)) for pair in ends]
+            steps[curve] = max(lengths, default=math.inf)
+    sizes = {}
+    for surface in (own for own in surfaces if model.getType(*own) == "Surface"):
+        edges = [curve for _, curve in model.getBoundary([surface], oriented=False)]
+        sizes[surface] = max((steps[curve] for curve in edges if curve in steps), default=math.inf)
+        sizes |= {(1, curve): min(sizes[surface], sizes.get((1, curve), math.inf)) for curve in edges}
+    model.mesh.clear()
+    model.mesh.setSizeCallback(lambda *at: min(at[-1], sizes.get(at[:2], math.inf)))
 
 
 def _chosen_faces(model: Any, kind: str, group: str) -> list[Ints]:

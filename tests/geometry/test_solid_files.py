@@ -1,5 +1,6 @@
 """Users' own solids: each format, the ways in which files are untidy, and those that are refused."""
 
+import re
 import struct
 
 import numpy as np
@@ -120,16 +121,56 @@ def test_points_in_a_solid_with_a_cavity(tmp_path):
     assert clearance(scene, points) == pytest.approx([10, 10, 30])
 
 
-@pytest.mark.parametrize("declared", [".MILLI.", "$", ".NANO."])
-def test_the_stated_unit_applies_to_the_numbers_in_a_step_file(declared, tmp_path):
-    path = tmp_path / "lens.step"
+def half_ball_in_step(folder, unit, scale=1.0):
+    """Of radius 9 × `scale`. `unit` is the prefix of a metre, or the name of a unit with its size in mm."""
+    path = folder / "lens.step"
     with gmsh_session() as gmsh:
         gmsh.model.occ.addSphere(0, 0, 10, 9, angle1=0)
         gmsh.model.occ.synchronize()
         gmsh.write(str(path))
-    assert ".MILLI.,.METRE." in path.read_text()
-    path.write_text(path.read_text().replace(".MILLI.,.METRE.", f"{declared},.METRE."))
-    assert volume_of(SolidFile.open(path, 10), tmp_path) == pytest.approx(2 / 3 * np.pi * 90**3, rel=2e-3)
+    text, millimetre = path.read_text(), "( LENGTH_UNIT() NAMED_UNIT(*) SI_UNIT(.MILLI.,.METRE.) );"
+    assert millimetre in text
+    declared = millimetre.replace(".MILLI.", str(unit))
+    if isinstance(unit, tuple):
+        declared = f"""( CONVERSION_BASED_UNIT ( '{unit[0]}', #901 ) LENGTH_UNIT ( ) NAMED_UNIT ( #903 ) );
+            #901 = LENGTH_MEASURE_WITH_UNIT( LENGTH_MEASURE( {unit[1]} ), #902 );
+            #902 = {millimetre}
+            #903 = DIMENSIONAL_EXPONENTS(1.,0.,0.,0.,0.,0.,0.);"""
+    lengths = r"(?s)(CARTESIAN_POINT\('',\([^,]*,[^,)]*,|SPHERICAL_SURFACE|CIRCLE|LENGTH_MEASURE).*?;"
+
+    def scaled(entity):
+        return re.sub(r"-?\d+\.\d*(E[-+]\d+)?", lambda own: f"{float(own[0]) * scale:.12E}", entity[0])
+
+    path.write_text(re.sub(lengths, scaled, text).replace(millimetre, declared))
+    return path
+
+
+@pytest.mark.parametrize("unit", [".NANO.", ("METRE", "1000."), ("MIL", "0.0254")], ids=str)
+def test_the_stated_unit_applies_to_the_numbers_in_a_step_file(unit, tmp_path):
+    shape = SolidFile.open(half_ball_in_step(tmp_path, unit), 10)
+    assert volume_of(shape, tmp_path) == pytest.approx(2 / 3 * np.pi * 90**3, rel=2e-3)
+
+
+def test_a_drawing_in_metres_is_read_or_refused_by_its_cause(tmp_path):
+    shape = SolidFile.open(half_ball_in_step(tmp_path, "$", 1e-8), 1e9)
+    assert volume_of(shape, tmp_path) == pytest.approx(2 / 3 * np.pi * 90**3, rel=2e-3)
+    script = 'SetFactory("OpenCASCADE"); Cone(1) = {0, 0, 0, 0, 0, 200e-9, 150e-9, 50e-9};'
+    with pytest.raises(GeometryError, match="draw in µm or nm"):
+        SolidFile.open(saved(tmp_path, "cone.geo", script), 1e9)
+
+
+def test_a_ball_of_the_built_in_kernel(tmp_path):
+    script = """r = 90e-9;
+        Point(1) = {0, 0, 0}; Point(2) = {r, 0, 0}; Point(3) = {0, r, 0}; Point(4) = {0, 0, r};
+        Circle(1) = {2, 1, 3}; Circle(2) = {3, 1, 4}; Circle(3) = {4, 1, 2};
+        Curve Loop(1) = {1, 2, 3}; Surface(1) = {1};
+        For i In {1:3}
+          Rotate {{0, 0, 1}, {0, 0, 0}, i * Pi / 2} { Duplicata { Surface{1}; } }
+        EndFor
+        Rotate {{1, 0, 0}, {0, 0, 0}, Pi} { Duplicata { Surface{:}; } }
+    """
+    (triangles,) = SolidFile.open(saved(tmp_path, "ball.geo", script), 1e9).bodies()
+    assert np.linalg.det(triangles).sum() / 6 == pytest.approx(4 / 3 * np.pi * 90**3, rel=2e-3)
 
 
 def test_a_script_with_overlapping_volumes(tmp_path):
