@@ -49,6 +49,13 @@ def test_a_formula_with_tabulated_loss(tmp_path):
     assert data.index(np.array([500.0])) == pytest.approx([1.5 + 1e-3j])
 
 
+def test_a_formula_gives_n_within_its_range_and_a_table_the_rest(tmp_path):
+    table = "  - type: tabulated nk\n    data: |\n        0.2 1.8 0.4\n        0.6 1.4 0\n"
+    data = read(tmp_path, FORMULA.format(5, "1.45") + table)
+    assert data.range_nm == (200, 600)
+    assert data.index(np.array([250.0, 500.0])) == pytest.approx([1.75 + 0.35j, 1.45 + 0.1j])
+
+
 def test_a_table_out_of_order_and_with_a_repeat(tmp_path):
     rows = "".join(
         f"        {row}\n" for row in ("4.0E-01 0.05 2.0", "0.6 0.06 4.0", "0.5 0.04 3.0", "0.5 0.06 3.02")

@@ -7,6 +7,7 @@ from outcouple.workflow.study import Spec
 
 
 def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
+    yield from spec.emitter.emission.warnings
     crystal = spec.crystal
     if crystal and spec.mesa:
         yield "the crystal has only the sites that fit on the mesa"

@@ -1,19 +1,36 @@
 """Named quantities against wavelength, from a table."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
 
 from outcouple.solver.arrays import Floats, Ints
-from outcouple.workflow.optical_data.headers import Column, find_header, stated_unit
+from outcouple.workflow.optical_data.choice import choose_columns, how_to_pick
+from outcouple.workflow.optical_data.headers import (
+    OTHER_AXIS,
+    Column,
+    classify,
+    labels_above,
+    plain_words,
+    spanned,
+    stated_quantity,
+    stated_unit,
+    without_brackets,
+)
+from outcouple.workflow.optical_data.parts import Part, find_parts
 from outcouple.workflow.readers.table import Row, Table, is_number
 from outcouple.workflow.readers.text import DataError, read_text
+from outcouple.workflow.readers.workbook import WORKBOOK_SUFFIXES, read_sheets
 
 HC_EV_NM = 1239.841984332
 _NM_IN = {"nm": 1.0, "um": 1e3, "m": 1e9, "angstrom": 0.1}
 _ASK_FOR_UNIT = "Label the column 'wavelength_nm', 'wavelength_um' or 'energy_eV'"
+_OTHER_TABLE = re.compile(r"e1 ?e2|permittivity|wavenumber|frequency|\bthz\b|cm-1|^1/cm", re.IGNORECASE)
+_WIDE = 20  # columns
 
 
 @dataclass(frozen=True)
@@ -26,31 +43,57 @@ class Series:
     lines: Ints
 
 
-@dataclass
-class _Part:
-    columns: list[Column] | None
-    preamble: list[Row]
-    rows: list[Row]
+def read_file(path: Path, unit: str | None, meanings: tuple[str, ...], column: str | None) -> list[Series]:
+    """A text file or a workbook. There `column` may start with the sheet: `Sheet2` or `Sheet2/ITO`."""
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return read_series(Table(path, read_text(path)), unit, meanings, column)
+    tables = {name: Table(path, text) for name, text in read_sheets(path).items() if _has_a_table(text)}
+    if not tables:
+        raise DataError(path, None, "no sheet has rows of numbers. Give a wavelength and a value on each")
+    sheet, _, rest = (column or "").partition("/")
+    if named := [table for name, table in tables.items() if name.strip().casefold() == sheet.casefold()]:
+        if len(tables) == 1:  # its name may be that of one of its columns too
+            with suppress(DataError):
+                return read_series(named[0], unit, meanings, column)
+        return read_series(named[0], unit, meanings, rest.strip() or None)
+    if len(tables) == 1:
+        return read_series(next(iter(tables.values())), unit, meanings, column)
+    found = []
+    for table in tables.values() if column else ():
+        with suppress(DataError):
+            found.append(read_series(table, unit, meanings, column))
+    if len(found) == 1:
+        return found[0]
+    remedy = f"{how_to_pick(path, list(tables))}. Write Sheet/label for one of a sheet's columns"
+    raise DataError(path, None, f"several sheets have tables. {remedy}")
 
 
-def read_series(table: Table, unit: str | None, meanings: tuple[str, ...]) -> list[Series]:
-    """Every column that has one of the meanings. Without a header, the columns have them in order."""
+def _has_a_table(sheet: str) -> bool:
+    return len(re.findall(r"^.*?(?:^|\t)[-+.]?[0-9][-+.,0-9e]* ?(?:nm)?[\t,; ]+[-+.]?[0-9]", sheet, re.M)) > 1
+
+
+def read_series(
+    table: Table, unit: str | None, meanings: tuple[str, ...], column: str | None = None
+) -> list[Series]:
+    """The columns that have the meanings. Without a header, the columns have them in order."""
     series: list[Series] = []
     stated = ""
-    for part in _parts(table):
+    for part in find_parts(table):
         stated = stated_unit(part.preamble) or stated
-        columns = part.columns or _unlabelled(table, part, meanings)
-        _check_widths(table, part.rows, columns, is_labelled=part.columns is not None)
-        axes = [index for index, column in enumerate(columns) if column.is_axis]
-        wanted = _wanted(table.path, part.rows[0].line - 1, columns, meanings)
-        numbers = dict(zip(axes + wanted, table.numbers(part.rows, axes + wanted), strict=True))
-        lines = np.array([row.line for row in part.rows])
-        for index in wanted:
+        columns = part.columns or _unlabelled(table, part, meanings, is_first=not series)
+        _check_widths(table, part.rows, columns, is_labelled=any(own.label for own in columns))
+        rows, asked = _rows_of_one_material(table.path, part.rows, columns, column)
+        axes = [index for index, own in enumerate(columns) if own.is_axis]
+        wanted = choose_columns(table.path, part.rows[0].line - 1, columns, meanings, asked)
+        numbers = dict(zip([*axes, *wanted], table.numbers(rows, [*axes, *wanted]), strict=True))
+        lines = np.array([row.line for row in rows])
+        for index, own in wanted.items():
             axis = max((left for left in axes if left < index), default=axes[0])
-            kept = ~np.isnan(numbers[index])
+            # Rows of zeros stand for a detector's unused pixels.
+            kept = ~np.isnan(numbers[index]) & ((numbers[index] != 0) | (numbers[axis] != 0))
             if not kept.any():
-                remedy = f"the column {columns[index].label[:40]!r} has no values. Fill it in, or remove it"
-                raise DataError(table.path, part.rows[0].line, remedy)
+                remedy = f"the column {own.label[:40]!r} has no values. Fill it in, or remove it"
+                raise DataError(table.path, rows[0].line, remedy)
             positions = numbers[axis][kept]
             if not (positions > 0).all():
                 line = int(lines[kept][~(positions > 0)][0])
@@ -60,73 +103,80 @@ def read_series(table: Table, unit: str | None, meanings: tuple[str, ...]) -> li
             found = _axis_unit(table.path, columns[axis], positions, unit, stated)
             positions = np.maximum(positions, 1e-30)
             wavelengths = HC_EV_NM / positions if found == "eV" else positions * _NM_IN[found]
-            series.append(Series(columns[index], wavelengths.round(9), numbers[index][kept], lines[kept]))
+            own = replace(own, label=own.label or stated_quantity(part.preamble))
+            series.append(Series(own, wavelengths.round(9), numbers[index][kept], lines[kept]))
     return series
 
 
-def _parts(table: Table) -> list[_Part]:
-    """Blocks with one header each. Text that is no header does not end a part."""
-    parts: list[_Part] = []
-    for block in table.blocks:
-        if columns := find_header(block, table.delimiter):
-            # Above the first header, numbers are part of the title: `Temperature, 300`.
-            title = [row for part in parts if part.columns is None for row in part.preamble]
-            parts = [part for part in parts if part.columns]
-            parts.append(_Part(columns, title + block.preamble, list(block.rows)))
-        elif parts and any(_is_data(row) for row in parts[-1].rows[-2:]):
-            if labels := _labels(block.preamble, block.rows[0]):
-                parts.append(_Part(None, [labels], list(block.rows)))
-            else:
-                parts[-1].rows += block.rows
-        elif parts and parts[-1].columns:
-            parts[-1].rows += block.rows
-        else:
-            parts = [
-                *parts[:-1],
-                _Part(None, (parts[-1].preamble if parts else []) + block.preamble, block.rows),
-            ]
-    for part in parts:
-        # A footer such as `Peak, 460.2` and a title such as `Pixels, 2048` start with a word.
-        while len(part.rows) > 1 and _is_remark(part.rows[-1]) and not _is_remark(part.rows[0]):
-            part.rows.pop()
-        while part.columns is None and len(part.rows) > 1 and _is_remark(part.rows[0]):
-            part.rows.pop(0)
-    return parts
+def _rows_of_one_material(
+    path: Path, rows: list[Row], columns: list[Column], asked: str | None
+) -> tuple[list[Row], str | None]:
+    """Where a column names each row's material, `column:` is spent on that."""
+    place = next((index for index, own in enumerate(columns) if plain_words(own.label) == "material"), None)
+    if place is None:
+        return rows, asked
+    cells = ("".join(row.cells[place : place + 1]) for row in rows)
+    names = spanned(cells)
+    if own := [
+        row for row, name in zip(rows, names, strict=True) if name.casefold() == str(asked).casefold()
+    ]:
+        return own, None
+    if len(distinct := list(dict.fromkeys(filter(None, names)))) > 1:
+        raise DataError(path, None, f"the rows are of several materials. {how_to_pick(path, distinct)}")
+    return rows, asked
 
 
-def _is_data(row: Row) -> bool:
-    return sum(map(is_number, row.cells)) > 1
-
-
-def _is_remark(row: Row) -> bool:
-    return bool(re.match(r"\W*[^\W\d]{2}", row.text))
-
-
-def _labels(preamble: list[Row], first: Row) -> Row | None:
-    """The row above the numbers, if it has a label for each column though none is a wavelength."""
-    last = preamble[-1] if preamble else None
-    if last and not last.is_comment and last.width == first.width > 1 and all(last.cells[: last.width]):
-        return last
-    return None
-
-
-def _unlabelled(table: Table, part: _Part, meanings: tuple[str, ...]) -> list[Column]:
+def _unlabelled(table: Table, part: Part, meanings: tuple[str, ...], is_first: bool) -> list[Column]:
+    """No label is known as a wavelength's, so the first column that can be one is taken."""
     first = part.rows[0]
-    names = meanings[:2]
-    example = ",".join(("wavelength_nm", *names))
-    other = re.compile(r"e1 ?e2|permittivity|wavenumber|frequency|\bthz\b|cm-1", re.IGNORECASE)
-    row = _labels(part.preamble, first) or next(
-        (row for row in part.preamble[-3:] if other.search(row.text)), None
-    )
-    if row:
-        remedy = f"{row.text[:60]!r} labels no column of wavelengths or eV. Use a header such as '{example}'"
-        raise DataError(table.path, row.line, remedy)
+    is_permittivity = stated_quantity(part.preamble) == "permittivity"
+    names = meanings[2:] if is_permittivity else meanings[:2]
+    example = f"a header such as '{','.join(('wavelength_nm', *meanings[:2]))}'"
     filled = [index for index, cell in enumerate(first.cells) if cell]
-    if not 2 <= len(filled) <= 1 + len(names):
-        remedy = f"it is not clear what the {len(filled)} columns hold. Add a header such as '{example}'"
-        raise DataError(table.path, first.line, remedy)
-    placed = dict(zip(filled, ("wavelength", *names), strict=False))
+    while len(filled) > 2 and _tags_or_counts(part.rows, filled[0]):
+        filled.pop(0)
+    is_evident = len(filled) <= 1 + len(names)
+
+    row = None if part.heading else labels_above(part.preamble, first)
+    if not is_evident and part.heading and part.heading.width == first.width:
+        row = part.heading
+    labels = [classify(cell) for cell in row.cells[: row.width]] if row else []
+    axis = labels[filled[0]] if labels else Column("", "")
+    is_other = bool(OTHER_AXIS.search(plain_words(axis.label))) or not (axis.is_axis or not axis.meaning)
+    has_other_unit = not axis.is_axis and without_brackets(axis.label) != axis.label
+    refused = [row] if row and (is_other or has_other_unit or not is_first) else []
+    refused += [own for own in part.preamble[-3:] if _OTHER_TABLE.search(own.text) and not is_permittivity]
+    if refused:
+        remedy = f"{refused[0].text[:60]!r} labels no column of wavelengths or eV. Use {example}"
+        raise DataError(table.path, refused[0].line, remedy)
+    if first.width > _WIDE and len(part.rows) * 4 < first.width:
+        raise DataError(table.path, first.line, "the table lies on its side. Give one wavelength a row")
+    if len(filled) < 2 or not names or (not is_evident and part.rows[-1].width < first.width and not labels):
+        remedy = f"it is not clear what the {len(filled)} columns hold. Give a wavelength on each row"
+        raise DataError(table.path, first.line, f"{remedy}, under {example}")
+
+    # Between spaces, a title may happen to have a word for each column.
+    is_title = table.delimiter == " " and is_evident and not any(own.meaning for own in labels)
+    if labels and not is_title:
+        labels[filled[0]] = axis if axis.is_axis else replace(axis, meaning="wavelength")
+        return labels
+    placed = dict(zip(filled, chain(["wavelength"], cycle(names)), strict=False))
     return [Column("", placed.get(index, "")) for index in range(first.width)]
+
+
+def _tags_or_counts(rows: list[Row], column: int) -> bool:
+    """Whether the column has the same word in every row, or the rows' numbers."""
+    cells = ["".join(row.cells[column : column + 1]) for row in rows]
+    counts = (list(map(str, range(start, start + len(rows)))) for start in (0, 1))
+    return (len(set(cells)) == 1 and not is_number(cells[0])) or (
+        len(cells) > 1 and cells in counts and _is_nm(rows[0], column + 1)
+    )
+
+
+def _is_nm(row: Row, column: int) -> bool:
+    """So that 1, 2 and 3 µm before an index are no count of the rows."""
+    cell = row.cells[column].replace(",", ".")
+    return bool(re.fullmatch(r"[0-9]+\.?[0-9]*(?:[eE]\+?[0-9]{1,2})?", cell)) and float(cell) >= 100
 
 
 def _check_widths(table: Table, rows: list[Row], columns: list[Column], is_labelled: bool) -> None:
@@ -139,20 +189,6 @@ def _check_widths(table: Table, rows: list[Row], columns: list[Column], is_label
             raise DataError(table.path, row.line, f"{row.width} cells, but {len(columns)} columns. {remedy}")
 
 
-def _wanted(path: Path, line: int, columns: list[Column], meanings: tuple[str, ...]) -> list[int]:
-    wanted = [index for index, column in enumerate(columns) if column.meaning in meanings]
-    unknown = [index for index, column in enumerate(columns) if column.label and not column.meaning]
-    if meanings == ("intensity",) and not wanted and len(unknown) == 1:
-        return unknown
-    found = [columns[index].meaning for index in wanted]
-    labels = ", ".join(repr(column.label[:30]) for column in columns[:8] if column.label)
-    # An unknown column beside n may be the loss under another name.
-    if not wanted or len(set(found)) < len(found) or (found == ["n"] and unknown):
-        names = " and ".join(f"one '{meaning}'" for meaning in meanings[:2])
-        raise DataError(path, line, f"the columns are {labels}. Label just {names}, and remove the others")
-    return wanted
-
-
 def _axis_unit(path: Path, axis: Column, values: Floats, given: str | None, stated: str) -> str:
     if axis.unit and axis.unit not in (*_NM_IN, "eV"):
         if given:
@@ -160,7 +196,11 @@ def _axis_unit(path: Path, axis: Column, values: Floats, given: str | None, stat
         raise DataError(path, None, f"the unit of {axis.label[:40]!r} is not supported. {_ASK_FOR_UNIT}")
     if given and axis.unit and given != axis.unit:
         raise DataError(path, None, f"the header says {axis.unit}, but the study says {given}. Remove 'unit'")
+    if stated == "eV" and values.min() >= 100:  # that line was about something else, such as a laser
+        stated = ""
     if unit := axis.unit or given or stated:
+        if unit not in (*_NM_IN, "eV"):
+            raise DataError(path, None, f"the header gives the unit as {unit!r}. Save it against nm or eV")
         return unit
     # Without a unit, go on only where a single one can mean light.
     low, middle = values.min(), np.median(values)
@@ -168,44 +208,22 @@ def _axis_unit(path: Path, axis: Column, values: Floats, given: str | None, stat
         return "eV"
     if axis.meaning == "wavelength" and low >= 100 and middle < 1500:
         return "nm"
+    if axis.meaning == "wavelength" and 1e-7 <= middle < 1e-5:
+        return "m"
     if axis.label.lower() == "wl" and low < 20 and middle > 1e-3:  # refractiveindex.info's export
         return "um"
     remedy = f"the unit of {low:g} to {values.max():g} cannot be told. {_ASK_FOR_UNIT}"
     raise DataError(
-        path, None, f"{remedy}, or write {{file: {path.name}, unit: um}} (or nm, eV) in the study"
+        path,
+        None,
+        f"{remedy}, or write {{file: {path.name}, unit: um}} (or nm, m, angstrom, eV) in the study",
     )
 
 
-def merge(path: Path, series: list[Series], disagreement: float = np.inf) -> tuple[Floats, Floats]:
-    """Ascending wavelengths, with the mean where one is repeated.
-
-    Repeats that differ by more than `disagreement` (relative, for values above 1) are two data sets.
-    """
+def merge(series: list[Series]) -> tuple[Floats, Floats]:
+    """Ascending wavelengths, with the mean where one is repeated."""
     values = np.concatenate([part.values for part in series])
     wavelengths, index = np.unique(
         np.concatenate([part.wavelengths_nm for part in series]), return_inverse=True
     )
-    means = np.bincount(index, values) / np.bincount(index)
-    conflicts = np.flatnonzero(
-        2 * abs(values - means[index]) > disagreement * np.maximum(abs(means[index]), 1)
-    )
-    if len(conflicts):
-        lines = np.concatenate([part.lines for part in series])
-        same = index == index[conflicts[0]]
-        remedy = (
-            f"{wavelengths[index[conflicts[0]]]:g} nm is given with {values[same].min():g} and with "
-            f"{values[same].max():g} (first on line {lines[same][0]}). Keep one"
-        )
-        raise DataError(path, int(lines[same][-1]), remedy)
-    return wavelengths, np.asarray(means, dtype=float)
-
-
-def read_intensity(path: Path, unit: str | None) -> tuple[Floats, Floats]:
-    """Ascending wavelengths in nm, and the power for each unit of wavelength."""
-    series = read_series(Table(path, read_text(path)), unit, ("intensity",))
-    label = series[0].column.label.casefold()
-    if re.search(r"\bdbm?\b", label.replace("_", " ")):
-        raise DataError(path, None, "the intensities are in dB. Give linear ones")
-    wavelengths, intensity = merge(path, series)
-    is_per_energy = re.search(r"(?:/|per[ _])\s*m?ev\b", label)
-    return wavelengths, intensity / np.maximum(wavelengths, 1e-9) ** 2 if is_per_energy else intensity
+    return wavelengths, np.asarray(np.bincount(index, values) / np.bincount(index), dtype=float)

@@ -1,5 +1,6 @@
 """Emission spectra, and the weights that average a power over one."""
 
+import re
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -7,13 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.solver.arrays import Floats
-from outcouple.workflow.optical_data.columns import read_intensity
+from outcouple.workflow.optical_data.columns import merge, read_file
+from outcouple.workflow.optical_data.detector import doubts, lit_points
+from outcouple.workflow.optical_data.headers import plain_words
 from outcouple.workflow.readers.text import DataError
 
 _GAUSSIAN_REACH = 1.5  # in FWHM each way, which leaves out 0.04% of the power
 _TAIL_SHARE = 1e-3  # of a measured spectrum's power, left out at each end
 _NOISE_FLOOR = 2e-3  # of the peak
 _CLEAR_OF_NOISE = 8  # median spikes; about five standard deviations of white noise
+_NOISY = 0.05  # a floor this high takes about 1% of a peak's power
+_SAME_BAND = 0.15  # of its width
+_PHOTONS = re.compile(r"\b(?:photons?|photonen|quanta|[uμnm]?mol|p?pfd)\b")
+_WATTS = re.compile(r"\b[uµμnm]?(?:W|[Ww]atts?)\b")
 
 
 class Spectrum(ABC):
@@ -22,6 +29,11 @@ class Spectrum(ABC):
     centre_nm: float
     fwhm_nm: float
     band_nm: tuple[float, float]
+    source: str = ""
+    """The file and the column that it was read from."""
+    warnings: tuple[str, ...] = ()
+    is_corrected: bool = False
+    """Whether photons were turned into power, or noise beyond the light was cut off."""
 
     @abstractmethod
     def __call__(self, wavelengths_nm: ArrayLike) -> Floats:
@@ -76,19 +88,15 @@ class MeasuredSpectrum(Spectrum):
 
     def __init__(self, ascending_nm: Floats, intensity: Floats) -> None:
         self._wavelengths, self._intensity = ascending_nm, np.maximum(intensity, 0) / intensity.max()
-        self.band_nm = self._find_band(intensity / intensity.max())
+        self.floor = _noise_floor(intensity / intensity.max())
+        self.band_nm = self._find_band()
         fine = np.linspace(*self.band_nm, 4001)
         density = self(fine)
         self.centre_nm = round(float(np.average(fine, weights=density)), 3)
         self.fwhm_nm = float(np.ptp(fine[density >= density.max() / 2]))
 
-    def _find_band(self, signed: Floats) -> tuple[float, float]:
-        # Noise shows as many single-point spikes on the baseline. Only what stands clear of them is light.
-        spikes = signed[1:-1] - np.maximum(signed[:-2], signed[2:])
-        spikes = spikes[(spikes > 0) & (signed[1:-1] < 0.2)]
-        noise = float(np.median(spikes)) if len(spikes) >= 10 else 0.0
-        floor = min(max(_NOISE_FLOOR, _CLEAR_OF_NOISE * noise), 0.2)
-        lit = np.flatnonzero(signed >= floor)
+    def _find_band(self) -> tuple[float, float]:
+        lit = np.flatnonzero(self._intensity >= self.floor)
         kept = slice(max(lit[0] - 1, 0), lit[-1] + 2)
         fine = np.linspace(self._wavelengths[kept][0], self._wavelengths[kept][-1], 4001)
         power = np.cumsum(np.interp(fine, self._wavelengths, self._intensity))
@@ -105,6 +113,14 @@ class MeasuredSpectrum(Spectrum):
         return _spread(fine, self(fine), ascending_nm)
 
 
+def _noise_floor(signed: Floats) -> float:
+    """Noise shows as many single-point spikes on the baseline. Only what stands clear of them is light."""
+    spikes = signed[1:-1] - np.maximum(signed[:-2], signed[2:])
+    spikes = spikes[(spikes > 0) & (signed[1:-1] < 0.2)]
+    noise = float(np.median(spikes)) if len(spikes) >= 10 else 0.0
+    return min(max(_NOISE_FLOOR, _CLEAR_OF_NOISE * noise), 0.2)
+
+
 def _spread(fine_nm: Floats, power: Floats, ascending_nm: Floats) -> Floats:
     """Integrates the spectrum against the linear interpolant of the samples, held level beyond them."""
     count = len(ascending_nm)
@@ -114,11 +130,49 @@ def _spread(fine_nm: Floats, power: Floats, ascending_nm: Floats) -> Floats:
     return np.asarray(np.bincount(below, power - upper, count) + np.bincount(below + 1, upper, count), float)
 
 
-def read_spectrum(path: Path, unit: str | None = None) -> Spectrum:
+def read_spectrum(
+    path: Path, unit: str | None = None, column: str | None = None, crop_nm: tuple[float, float] | None = None
+) -> Spectrum:
     """A table of wavelength and intensity. `unit` is that of the wavelengths, if the header has none."""
-    wavelengths_nm, intensity = read_intensity(path, unit)
-    if intensity.max() <= 0 or -intensity.min() > intensity.max():
+    series = read_file(path, unit, ("intensity",), column)
+    label = series[0].column.label
+    if re.search(r"\bdb[mw]?\b", plain_words(label)):
+        raise DataError(path, None, "the intensities are in dB. Give linear ones")
+    nm, power = merge(series)
+    if crop_nm:
+        if (kept := (nm >= crop_nm[0]) & (nm <= crop_nm[1])).sum() < 2:
+            remedy = f"'crop' leaves no spectrum: the file spans {nm[0]:g} to {nm[-1]:g} nm. Widen it"
+            raise DataError(path, None, remedy)
+        nm, power = nm[kept], power[kept]
+    if re.search(r"(?:/|per[ _])\s*m?ev\b", label.casefold()):
+        power = power / np.maximum(nm, 1e-9) ** 2
+    counts_photons = bool(_PHOTONS.search(plain_words(label)) and not _WATTS.search(label))
+    if counts_photons:
+        power = power / np.maximum(nm, 1e-9)
+    if power.max() <= 0 or -np.quantile(power, 0.1, method="lower") > power.max():
         raise DataError(path, None, "the intensities are not positive. Give linear intensities, not dB")
-    if len(wavelengths_nm) == 1:
-        return GaussianSpectrum(float(wavelengths_nm[0]))
-    return MeasuredSpectrum(wavelengths_nm, intensity)
+    spectrum = _light_of(nm, power, bool(crop_nm)) if len(nm) > 1 else GaussianSpectrum(float(nm[0]))
+    spectrum.source = path.name + f", {label!r}" * bool(label) + ", from photons to power" * counts_photons
+    spectrum.warnings = tuple(f"the spectrum in {path.name} {doubt}" for doubt in spectrum.warnings)
+    spectrum.is_corrected |= counts_photons
+    return spectrum
+
+
+def _light_of(nm: Floats, power: Floats, is_cropped: bool) -> MeasuredSpectrum:
+    """The whole of it, unless what lies beyond its light would move the band."""
+    spectrum, lit, found = MeasuredSpectrum(nm, power), lit_points(power), []
+    (low, high), light = spectrum.band_nm, MeasuredSpectrum(nm[lit], power[lit])
+    slack = _SAME_BAND * (light.band_nm[1] - light.band_nm[0])
+    if low < nm[lit][0] - slack or high > nm[lit][-1] + slack:
+        spectrum, light.is_corrected = light, True
+        found.append(
+            f"has only noise or lone spikes outside {light.band_nm[0]:.4g} to {light.band_nm[1]:.4g} nm, "
+            "which were left out: say where the light is with 'crop'"
+        )
+    if spectrum.floor > _NOISY:
+        found.append(
+            f"is so noisy that its ends under {spectrum.floor:.0%} of its peak were left out: "
+            "average more scans, or keep only the light with 'crop'"
+        )
+    spectrum.warnings = (*found, *doubts(nm, power, spectrum.band_nm, is_cropped))
+    return spectrum

@@ -12,14 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outcouple.workflow.readers.text import DataError
+from outcouple.workflow.readers.worded_rows import Lines, without_words
 
 MAX_LINES = 100_000
-MAX_LINE_LENGTH = 2_000
+MAX_LINE_LENGTH = 10_000
 MAX_BLOCKS = 500
 
-_DELIMITERS = ("\t", ";", ",", "|", " ")
+_DELIMITERS = ("\t", ";", ",", "|", " ", "*")
 _HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # a spreadsheet's #N/A or #DIV/0! is a cell
 _COMMENT = re.compile(rf"\s*\"?(?:{_HASH}#*|%+|//|!|\*+)\s*")
+_SEMICOLON_COMMENT = re.compile(r"\s*;+\s*")
+_PADDING = re.compile(r"\0{4,}|\0+$")  # of an instrument's fixed-length text
 _EXPONENT = r"(?:[eEdD][-+]?[0-9]{1,3})?"
 _PLAIN = re.compile(rf"[-+]?(?:[0-9]+(?:[.,][0-9]+|\.)?|[.,][0-9]+){_EXPONENT}")
 _GROUPED = re.compile(
@@ -57,6 +60,14 @@ def is_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
+def is_data(row: Row) -> bool:
+    return sum(map(is_number, row.cells)) > 1
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
 def split(text: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         text = text.replace("\t", " ").strip()
@@ -71,7 +82,7 @@ class Table:
         self, path: Path, text: str, first_line: int = 1, longest_line: int = MAX_LINE_LENGTH
     ) -> None:
         self.path = path
-        lines = self._lines(text, first_line, longest_line)
+        lines = without_words(self._lines(text, first_line, longest_line))
         sample = [text for _, text in lines[:: len(lines) // 300 + 1] if not _COMMENT.match(text)]
         self.delimiter = max(_DELIMITERS, key=lambda delimiter: _score(sample, delimiter))
         self.blocks = self._blocks(lines)
@@ -80,7 +91,7 @@ class Table:
                 path, None, "no rows of numbers were found. Give a wavelength and a value on each"
             )
 
-    def _lines(self, text: str, first_line: int, longest: int) -> list[tuple[int, str]]:
+    def _lines(self, text: str, first_line: int, longest: int) -> Lines:
         lines = []
         for number, line in enumerate(io.StringIO(text.translate(_TYPOGRAPHY), newline=None), first_line):
             if number - first_line >= MAX_LINES:
@@ -88,17 +99,19 @@ class Table:
             if len(line) > longest:
                 remedy = f"the line is longer than the limit of {longest:,}. Give one wavelength a row"
                 raise DataError(self.path, number, remedy)
-            if "\0" in line:
+            if "\0" in line and "\0" in (line := _PADDING.sub(" ", line)):
                 raise DataError(self.path, number, "the file holds control characters. Save it as UTF-8 text")
             if line.strip():
                 lines.append((number, line.rstrip("\n")))
         return lines
 
-    def _blocks(self, lines: list[tuple[int, str]]) -> list[Block]:
+    def _blocks(self, lines: Lines) -> list[Block]:
         blocks = [Block()]
         for number, text in lines:
             comment = _COMMENT.match(text)
-            text = text[comment.end() :] if comment else re.split(_HASH, text)[0]
+            if self.delimiter != ";":
+                comment = comment or _SEMICOLON_COMMENT.match(text)
+            text = text[comment.end() :] if comment else self._without_comment(text)
             row = Row(number, text, split(text, self.delimiter), bool(comment))
             filled = [cell for cell in row.cells if cell]
             numbers = sum(map(is_number, filled))
@@ -114,12 +127,18 @@ class Table:
                 blocks[-1].preamble.append(row)
         return [block for block in blocks if block.rows]
 
+    def _without_comment(self, text: str) -> str:
+        """A label such as `LED #2` is none."""
+        before, *after = re.split(_HASH, text, maxsplit=1)
+        is_label = after and after[0][:1].isdigit() and not any(map(is_number, split(before, self.delimiter)))
+        return text if is_label else before
+
     def numbers(self, rows: list[Row], columns: list[int]) -> NDArray[np.float64]:
         """[column, row], with NaN for a cell that is empty or marked as missing."""
         cells = [[row.cells[column] if column < len(row.cells) else "" for row in rows] for column in columns]
         for column in cells:
             for row, cell in zip(rows, column, strict=True):
-                if not is_number(cell) and cell.lower() not in _MISSING:
+                if not is_number(cell) and not is_missing(cell):
                     raise DataError(
                         self.path, row.line, f"{cell[:40]!r} is not a number. Correct or remove it"
                     )
@@ -152,7 +171,7 @@ class Table:
         return ""
 
     def _value(self, row: Row, cell: str, mark: str) -> float:
-        if cell.lower() in _MISSING:
+        if is_missing(cell):
             return math.nan
         group = _GROUPED.fullmatch(cell)
         is_grouped = group and group["group"] != mark and (mark or not _EITHER.fullmatch(cell))

@@ -19,7 +19,7 @@ class DataError(ValueError):
         return f"{self.path.name}{f', line {self.line}' if self.line else ''}: {self.remedy}"
 
 
-def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
+def read_bytes(path: Path, most_bytes: int = MAX_DATA_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(most_bytes + 1)
@@ -27,6 +27,11 @@ def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
         raise DataError(path, None, f"the file cannot be read: {error.strerror}. Check its path") from None
     if len(data) > most_bytes:
         raise DataError(path, None, f"the file is larger than the limit of {most_bytes >> 20} MiB")
+    return data
+
+
+def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
+    data = read_bytes(path, most_bytes)
     # With no sample to judge, the first encoding that fits wins, so UTF-8 stays UTF-8 however odd it looks.
     text = from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if text is None:

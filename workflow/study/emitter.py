@@ -8,9 +8,12 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
     Tag,
     ValidationInfo,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
@@ -36,17 +39,41 @@ from outcouple.workflow.study.units import Length, Number
 _WIDEST_FWHM = 0.5
 
 
+def _two_ends(value: object) -> object:
+    if isinstance(value, dict) and set(value) == {"from", "to"}:
+        return value["from"], value["to"]
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("give the first and the last wavelength to keep, as in [400 nm, 520 nm]")
+    return value
+
+
 class SpectrumFile(Section):
     """A measured emission spectrum."""
 
     file: DataFile
     unit: AxisUnit | None = None
     """The unit of the file's wavelengths, if its header does not give one."""
+    column: Name | None = None
+    """Which of several columns to read, by its label or its number."""
+    crop: Annotated[tuple[Wavelength, Wavelength], BeforeValidator(_two_ends)] | None = None
+    """[from, to]: only these wavelengths of the file are read."""
+
+    @field_validator("crop")
+    @classmethod
+    def _ascending(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        return min(ends), max(ends)
+
+    @model_serializer(mode="wrap")
+    def _dump(self, plain: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """A key follows a correction too, since the file's hash alone stands for the file as it is."""
+        if (info.context or {}).get("contents") and (spectrum := _measured(self)).is_corrected:
+            return plain(self) | {"corrected": spectrum.band_nm}
+        return plain(self)
 
 
 @lru_cache(maxsize=64)
 def _measured(source: SpectrumFile) -> Spectrum:
-    return read_spectrum(source.file.unchanged(), source.unit)
+    return read_spectrum(source.file.unchanged(), source.unit, source.column, source.crop)
 
 
 def _readable(source: SpectrumFile) -> SpectrumFile:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study.errors import suggest
-from outcouple.workflow.study.field_types import ONE_OR_MORE, DataFile, KeyFault, Section, within
+from outcouple.workflow.study.field_types import ONE_OR_MORE, DataFile, KeyFault, Name, Section, within
 from outcouple.workflow.study.units import LENGTH, Conductivity, Energy, Number
 
 Frequency = Annotated[Energy, within(0, 100, "eV", open_low=True)]
@@ -71,6 +71,8 @@ class MaterialSpec(Section):
     """An n,k table, or a refractiveindex.info YAML file."""
     unit: AxisUnit | None = None
     """The unit of the file's wavelengths, if its header does not give one."""
+    column: Name | None = None
+    """Which of the file's materials to read, by its name or the number of its column of n."""
     library: Annotated[str, AfterValidator(_check_library)] | None = None
     """A library material under another name."""
     perfect_conductor: bool = False
@@ -82,7 +84,7 @@ class MaterialSpec(Section):
             {"n", "k"},
             {"n", "conductivity"},
             {"eps_inf", "conductivity", "drude", "lorentz"},
-            {"file", "unit"},
+            {"file", "unit", "column"},
             {"library"},
             {"perfect_conductor"},
         )
@@ -90,7 +92,7 @@ class MaterialSpec(Section):
             raise ValueError("the material is empty. Give n, drude, lorentz, file or perfect_conductor")
         if not any(form >= set(given) for form in forms):
             raise ValueError(f"{' and '.join(given)} do not go together. Describe the material in one way")
-        for key, needed in (("k", "n"), ("unit", "file")):
+        for key, needed in (("k", "n"), ("unit", "file"), ("column", "file")):
             if key in given and needed not in given:
                 raise KeyFault(key, f"it needs '{needed}' beside it")
         if self.eps_inf and self.drude and self.drude.eps_inf:

@@ -107,15 +107,19 @@ def check_data(spec: Spec) -> None:
             gap = _gap(material, band)
         except DataError as error:
             raise Mistake(f"materials.{name}.file", None, str(error)) from None
+        if (data := _data(material)) and (fault := data.fault_within(band.low_nm, band.high_nm)):
+            raise SpecError(f"materials.{name}.file", None, str(fault))
+        change = "crop the spectrum" if spec.emitter.emission.warnings else "change the wavelengths"
+        why = "".join(f". Note that {warning}" for warning in spec.emitter.emission.warnings[-1:])
         if gap and material.file:
-            remedy = "Give data that cover them, or change the wavelengths"
+            remedy = f"Give data that cover them, or {change}{why}"
             raise SpecError(f"materials.{name}.file", None, f"the file {gap}. {remedy}")
         if gap:
             key = "emitter.spectrum" if spec.emitter.spectrum else "emitter.wavelength"
             low, high = spec.emitter.emission.band_nm
             if not _gap(material, Band(low, band.centre_nm, high)):
                 key = "simulation.wavelengths"
-            remedy = f"Give your own data under 'materials: {{{name}: ...}}', or change the wavelengths"
+            remedy = f"Give your own data under 'materials: {{{name}: ...}}', or {change}{why}"
             raise SpecError(key, None, f"the library's {material.library} {gap}. {remedy}")
 
 
@@ -128,7 +132,7 @@ def band_of(spec: Spec) -> Band:
 @lru_cache(maxsize=256)
 def _data(material: MaterialSpec) -> Dispersion | None:
     if material.file:
-        return read_dispersion(material.file.unchanged(), material.unit)
+        return read_dispersion(material.file.unchanged(), material.unit, material.column)
     return LIBRARY.get(material.library or "")
 
 
