@@ -11,6 +11,7 @@ from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, mea
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
 from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
+from outcouple.workflow.pipeline.optical_inputs import optical_lines
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.pipeline.rounds import as_it_stands
 from outcouple.workflow.pipeline.tasks import Task
@@ -44,6 +45,7 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
     grid = f"cells    {largest.cells:,} in the largest run ({' x '.join(map(str, largest.shape))})"
     lines += [
         "",
+        *optical_lines(graph),
         f"designs  {len(graph.powers):,}" + f" (and {skipped:,} skipped)" * bool(skipped),
         f"runs     {len(runs):,} ({len(runs) - len(to_solve):,} cached, {len(to_solve):,} to solve)",
         *[grid] * bool(largest.shape),

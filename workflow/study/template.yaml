@@ -10,6 +10,7 @@ materials:                       # optional. The library has air, GaN, GaN-UV, A
   GaN: {n: 2.45}                 # an entry overrides the library's material of that name
   sapphire: {n: 1.78}
   # contact: {file: ito.csv}     # your own n,k table, or a refractiveindex.info YAML file
+  # ITO: {file: library.xlsx, column: ITO}   # one of a sheet's materials
   # mirror: {drude: {eps_inf: 3.7, plasma: 9.1 eV, damping: 0.05 eV}}
 
 stack:                           # bottom to top; the first and the last are half-spaces
@@ -34,6 +35,7 @@ emitter:
   # layer: film                  # the depth is then below this layer's top
   wavelength: 460 nm
   fwhm: 25 nm                    # or, instead of these two, a measured one: `spectrum: led.csv`
+  # spectrum: {file: led.txt, column: Processed, crop: [400 nm, 540 nm]}   # one column of an export, in part
   orientation: in-plane          # x, y, z, in-plane, isotropic, or a mix: {vertical: 0.24}
   positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
   # area: whole                  # instead of positions: all of a finite crystal, not only its central cell
