@@ -13,6 +13,10 @@ they can. Inputs are `ancient` because of that: a file's age says nothing. A job
 with its files' checksums, and receipts are what the rules pass on. See docs/architecture.md.
 """
 
+from outcouple.workflow.machine.system import refuse_windows
+
+refuse_windows()
+
 from outcouple.workflow.pipeline.lifecycle import open_study
 
 study = open_study(workflow, config)

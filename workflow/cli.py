@@ -11,6 +11,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from outcouple.workflow.machine.system import refuse_windows, spare_the_home
+
 app = typer.Typer(
     help="How much more light leaves an LED with a photonic crystal than without it.",
     no_args_is_help=True,
@@ -226,6 +228,8 @@ def cache_prune(
 
 
 def main() -> None:
+    refuse_windows()
+    spare_the_home()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")  # a name with accents must not fail in an ASCII locale

@@ -8,6 +8,9 @@ rerun-triggers: mtime
 nolock: true
 ignore-incomplete: true
 
+# All but Snakemake's cache of sources, which it would keep in a home that may be read-only.
+shared-fs-usage: [input-output, persistence, software-deployment, software-deployment-cache, sources, storage-local-copies]
+
 # A failed design does not stop the others.
 keep-going: true
 

@@ -75,21 +75,53 @@ def test_the_winners_number_is_from_fresh_samples_at_the_studys_accuracy(tmp_pat
 
 
 def test_finalists_settle_what_the_loose_values_leave_open(tmp_path):
-    """A loose solve makes every other design look 2% better than it is."""
+    """A loose solve makes the second best design look 2% better than it is."""
 
-    def flattering(spec):
-        step = (spec.crystal.period - 300) / 100
-        return 1 + 0.005 * step + 0.02 * (spec.simulation.accuracy > 0.01 and step % 2 == 0)
+    def flattering(design):
+        period, accuracy = design.spec.crystal.period, design.spec.simulation.accuracy
+        return 1 + period / 5000 + 0.02 * (accuracy > 0.01 and period == 650), accuracy
 
-    class Biased(Formula):
-        def summary(self, design):
-            return super().summary(design) | {"top_error": design.spec.simulation.accuracy}
+    found = crowned(tmp_path, flattering)
+    assert found.winner == "period-700nm_again"
+    assert [own.stage for own in found.tried[9:]] == ["final"] * 4 + ["again"]
 
-    sections = "optimize: {vary: {crystal.period: {from: 300 nm, to: 600 nm, step: 100 nm}}}"
-    campaign = Campaign(load(tmp_path, STUDY + sections), Biased(flattering))
-    assert [len(designs) for designs in campaign.rounds()] == [4, 4, 1]
-    assert campaign.findings.winner == "period-600nm_again"
-    assert [own.spec.simulation.accuracy for own in campaign.listed.values()] == [0.01] * 4
+
+class Stated(Formula):
+    """Its function takes the design, and gives the value with its bar."""
+
+    def summary(self, design):
+        found = self.function(design)
+        return found and {"objective": "top", "top": found[0], "top_error": found[1]}
+
+
+def crowned(folder, function, more=""):
+    sections = "optimize: {vary: {crystal.period: {from: 300 nm, to: 700 nm, step: 50 nm}}}\n"
+    campaign = Campaign(load(folder, STUDY + sections + more), Stated(function))
+    assert list(campaign.rounds())
+    return campaign.findings
+
+
+def test_a_sound_design_wins_over_finalists_that_fall_short(tmp_path):
+    def unconverged(design):
+        if design.spec.crystal.period < 550:
+            return design.spec.crystal.period / 625, 0.01
+        return (1.2, 0.1) if design.spec.simulation.accuracy > 0.01 else (0.65, 0.02)
+
+    assert crowned(tmp_path, unconverged).winner == "period-500nm_again"
+
+
+def test_an_exact_leader_keeps_its_place(tmp_path):
+    designs = "designs: [{name: flat, crystal: null}, {name: holes}]"
+    found = crowned(tmp_path, lambda design: (0.99, 0.03) if design.spec.crystal else (1.0, 0.0), designs)
+    assert found.winner.startswith("flat")
+
+
+def test_the_best_finalist_stands_if_none_can_be_solved_again(tmp_path):
+    def failing(design):
+        return None if design.spec.simulation.seed else (1 + design.spec.crystal.period / 1e4, 0.03)
+
+    found = crowned(tmp_path, failing, "tolerances: {crystal.depth: 5 nm}")
+    assert found.winner == found.tolerances.design == "period-700nm_final"
 
 
 def test_it_keeps_to_the_constraints_steps_round_failures_and_names_the_edge(tmp_path):

@@ -25,18 +25,29 @@ from pipeline import (
 
 from outcouple.solver import DivergedError
 from outcouple.workflow import RunError, load_results, run_study
-from outcouple.workflow.cache.store import RUNS, Cache
+from outcouple.workflow.cache.published import FIXED_NAMES
+from outcouple.workflow.cache.store import RUNS, Cache, write_text
 from outcouple.workflow.pipeline.planning import plan_study
 
 pytestmark = pytest.mark.xdist_group("running")
 PLAIN = [*SNAKEMAKE, "--config", "study=study.yaml"]
 SWEEP = "[100 nm, 120 nm]"
+# Where the user had them, and where they are afterwards.
+USERS_FILES = {
+    "figures/sketch.png": "figures/sketch.png",
+    "figures/spectra.png": "figures/spectra.kept.png",
+    "report.html": "report.kept.html",
+}
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     write_study(folder)
+    for name in USERS_FILES:
+        write_text(folder / "results/tiny" / name, "mine")
+    write_text(folder / ".snakemake/backups/results/tiny/figures/left by a kill", "")
+    write_text(folder / "cache", "a file, so that no program can keep a cache in the home")
     (folder / "said.txt").write_text(call(PLAIN, folder).stdout, encoding="utf-8")
     return folder
 
@@ -79,6 +90,13 @@ def test_the_results_keep_the_contract(finished):
     assert best in said and said.strip().endswith("report.html")
 
 
+def test_the_users_files_stay_and_every_name_of_ours_is_known(finished):
+    folder = finished / "results/tiny"
+    assert [(folder / name).read_text() for name in USERS_FILES.values()] == ["mine"] * 3
+    written = {str(path.relative_to(folder)) for own in ("*.*", "exports/*.*") for path in folder.glob(own)}
+    assert {name for name in written if name[0] != "."} == {*FIXED_NAMES, "report.kept.html"}
+
+
 def test_a_comment_a_move_and_a_lost_snakemake_folder_rerun_nothing(folder):
     write_study(folder, ("stack:", "# a comment\nstack:"))
     times = {path: path.stat().st_mtime_ns for path in (folder / "results/tiny").rglob("*")}
@@ -92,7 +110,9 @@ def test_a_comment_a_move_and_a_lost_snakemake_folder_rerun_nothing(folder):
 def test_a_new_value_solves_itself_and_going_back_restores_the_tables(folder, finished):
     before = solved_runs(folder)
     write_study(folder, (SWEEP, "[80 nm, 100 nm]"))
-    call([*PLAIN, *UNTIL_TABLES], folder)
+    assert "report.html" not in call([*PLAIN, *UNTIL_TABLES], folder).stdout
+    shown = {path.name for own in ("png", "html", "ies") for path in folder.glob(f"results/tiny/**/*.{own}")}
+    assert shown == {"sketch.png", "spectra.kept.png", "report.kept.html"}
     after = solved_runs(folder)
     assert len(after) == len(before) + 1 and before.items() <= after.items()
     assert list(table(folder)["crystal.radius_nm"]) == [80, 100]

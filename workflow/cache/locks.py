@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 # Some network file systems have no locks. Files still appear only when whole, so we go on without.
-_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524)  # the last is the kernel's own ENOTSUPP
 
 
 def try_lock(path: Path) -> IO[bytes] | None:

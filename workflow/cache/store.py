@@ -17,6 +17,13 @@ from pathlib import Path
 
 FORMAT_VERSION = 1
 RUNS = "runs"  # each stage has a folder of its own name; this one holds the single runs of the solve jobs
+# With `--out ~`, other programs have folders in the same .cache. These alone are ours.
+KINDS = (
+    *("mesh", "voxelize", "solve", RUNS, "checkpoints", "powers", "search"),
+    *("draw", "tables", "exports", "figures", "report", "verify", "illustrate"),
+)
+SCRATCH_KINDS = ("jobs", "locks", "marks", "progress", "cases")
+PARTIAL = ".partial-"
 
 
 def digest(*parts: object) -> str:
@@ -71,38 +78,52 @@ class Cache:
 
     def seal(self, kind: str, key: str, files: Iterable[Path]) -> None:
         """Write the receipt for finished files."""
+        self.vouch(self.receipt(kind, key), files)
+
+    def vouch(self, receipt: Path, files: Iterable[Path]) -> None:
         listing = {os.path.relpath(path, self.out): [path.stat().st_size, _checksum(path)] for path in files}
-        write_text(self.receipt(kind, key), json.dumps({"format": FORMAT_VERSION, "files": listing}))
+        write_text(receipt, json.dumps({"format": FORMAT_VERSION, "files": listing}))
+
+    def vouched(self, receipt: Path, checksums: bool = True) -> dict[Path, bool]:
+        """Whether each file of a receipt is as it says. One that is missing or malformed has none."""
+        try:
+            stored = json.loads(receipt.read_bytes())
+            listing = stored["files"] if stored["format"] == FORMAT_VERSION else {}
+            return {
+                self.out / name: _is_intact(self.out / name, size, checksum if checksums else None)
+                for name, (size, checksum) in listing.items()
+            }
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return {}
 
     def sealed_files(self, kind: str, key: str) -> list[Path]:
         """The receipt, and the files that it vouches for."""
-        receipt = self.receipt(kind, key)
-        return [receipt, *(self.out / name for name in json.loads(receipt.read_bytes())["files"])]
+        return [self.receipt(kind, key), *self.vouched(self.receipt(kind, key), checksums=False)]
 
     def holds(self, kind: str, key: str, checksums: bool = True) -> bool:
         """Whether there is a receipt, and its files are as it says. Sizes alone are quicker to check."""
-        try:
-            receipt = json.loads(self.receipt(kind, key).read_bytes())
-            return receipt["format"] == FORMAT_VERSION and all(
-                (self.out / name).stat().st_size == size
-                and (not checksums or _checksum(self.out / name) == checksum)
-                for name, (size, checksum) in receipt["files"].items()
-            )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            return False
+        files = self.vouched(self.receipt(kind, key), checksums)
+        return bool(files) and all(files.values())
 
     def void(self, kind: str, key: str) -> None:
         self.receipt(kind, key).unlink(missing_ok=True)
 
     def discard_partial_files(self) -> None:
         """Those that killed jobs left. No job may be running."""
-        for path in self.root.glob("*/.partial-*"):
+        for path in (path for kind in KINDS for path in (self.root / kind).glob(f"{PARTIAL}*")):
             path.unlink(missing_ok=True)
 
     def void_if_broken(self, kind: str, key: str) -> None:
         """Safe beside a running job, which may write a good receipt at any moment."""
         if self.receipt(kind, key).exists() and not self.holds(kind, key):
             self.void(kind, key)
+
+
+def _is_intact(path: Path, size: int, checksum: int | None) -> bool:
+    try:
+        return path.stat().st_size == size and (checksum is None or _checksum(path) == checksum)
+    except OSError:
+        return False
 
 
 def _checksum(path: Path) -> int:

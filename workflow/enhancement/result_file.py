@@ -31,7 +31,7 @@ _CLASSES = {
 
 
 def write_powers(path: Path, solved: DesignResult, planes: list[Section]) -> None:
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", locking=False) as file:
         file.attrs["format"] = FORMAT_VERSION
         for name, part in (("result", solved), ("sections", planes)):
             group = file.create_group(name)
@@ -84,7 +84,7 @@ def _read(path: Path, part: str, design: Design | None) -> Any:
         items = {key: build(*item) for key, item in content.items()}
         return items if kind == "dict" else _CLASSES[kind](**items)
 
-    with h5py.File(path, "r") as file:
+    with h5py.File(path, "r", locking=False) as file:
         if file.attrs.get("format") not in _READABLE:
             raise OSError(
                 f"{path} does not hold powers of format {FORMAT_VERSION}. Delete it, and run again."

@@ -87,7 +87,9 @@ def _etches(spec: Spec) -> Iterator[Span]:
         if solid.sphere:
             yield z - solid.sphere.radius, z + solid.sphere.radius
         elif solid.file:
-            low, high = SolidFile.open(solid.file.path, solid.unit_nm, solid.group).bounds()[:, 2].tolist()
+            low, high = (
+                SolidFile.open(solid.file.unchanged(), solid.unit_nm, solid.group).bounds()[:, 2].tolist()
+            )
             yield z + low, z + high
 
 

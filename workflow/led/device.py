@@ -90,7 +90,7 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
             if solid.sphere:
                 shape = geometry.Sphere(radius=solid.sphere.radius)
             elif solid.file:
-                shape = geometry.SolidFile.open(solid.file.path, solid.unit_nm, solid.group)
+                shape = geometry.SolidFile.open(solid.file.unchanged(), solid.unit_nm, solid.group)
             own = region(f"solid_{index}", solid.material)
             solids.append(Solid(shape=shape, region=own, offsets=(solid.position,)))
         scene = Scene(layers=scene.layers, solids=tuple(solids))

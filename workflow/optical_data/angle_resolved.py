@@ -14,7 +14,8 @@ from outcouple.workflow.readers.text import DataError, read_text
 _LONGEST_ROW = 100_000  # characters: a whole spectrum may stand on one
 _SHORTEST_NM = 100  # so that no wavelength can be taken for an angle
 _FAINTEST = 1e-3  # of the emitter's peak
-_UNIT = re.compile(r"(?<=[0-9]) ?(?:°|º|deg(?:rees?)?\b|nm\b)", re.IGNORECASE)
+_LEAST_SWING_DEG = 1.6  # a scan within this is in radians, or of the sine
+_UNIT = re.compile(r"(?<=[0-9]) ?(?:°|º|deg(?:rees?)?\b|nm\b)|(?:theta|angle|θ) ?= ?", re.IGNORECASE)
 _FORMS = (
     "Give a grid with the angles along one side and the wavelengths along the other, "
     "or three columns of angle, wavelength and intensity"
@@ -39,10 +40,13 @@ def read_angle_resolved(path: Path) -> AngleResolved:
     width = max(row.width for row in block.rows)
     if width < 3 or len(block.rows) < 3:
         raise DataError(path, None, f"this is no spectrum by angle. {_FORMS}")
-    down, across, values = _from_columns(table, block) if width == 3 else _from_grid(table, block, width)
+    is_long = width == 3 and not any(
+        _is_heading(row, 3) and not is_number(row.cells[0]) for row in block.rows[:1]
+    )
+    down, across, values = _from_columns(table, block) if is_long else _from_grid(table, block, width)
     if abs(down).max() <= 90:
         down, across, values = across, down, values.T
-    if not (down.min() >= _SHORTEST_NM and abs(across).max() <= 90):
+    if not (down.min() >= _SHORTEST_NM and _LEAST_SWING_DEG < abs(across).max() <= 90):
         remedy = f"the wavelengths must be in nm, and the angles from −90 to 90 degrees. {_FORMS}"
         raise DataError(path, None, remedy)
     for name, axis in (("wavelength", down), ("angle", across)):
@@ -76,12 +80,26 @@ def _from_grid(table: Table, block: Block, width: int) -> tuple[Floats, Floats, 
     rows = block.rows
     width = rows[1].width if rows[0].width == width else width
     commented = [row for row in block.preamble[-1:] if _is_heading(row, width)]
-    heading, rows = (commented[0], rows) if commented else (rows[0], rows[1:])
+    if not commented and _continues(table, rows, width):  # A line of units may stand under the heading.
+        above = (row for own in table.blocks for row in (*own.preamble, *own.rows) if row.line < rows[0].line)
+        commented = [row for row in above if _is_heading(row, width) and not is_number(row.cells[0])]
+        if not commented:
+            remedy = "no line above this one gives each column its angle or wavelength as a number"
+            raise DataError(table.path, rows[0].line, f"{remedy}. Add one, with a label in its corner")
+    heading, rows = (commented[-1], rows) if commented else (rows[0], rows[1:])
     if not _is_heading(heading, width):
         raise DataError(table.path, heading.line, f"this row does not head each column. {_FORMS}")
     headings = Row(heading.line, heading.text, ["", *heading.cells[: heading.width][1 - width :]])
     numbers = table.numbers([headings, *rows], list(range(width))).T
     return numbers[1:, 0], numbers[0, 1:], numbers[1:, 1:]
+
+
+def _continues(table: Table, rows: list[Row], width: int) -> bool:
+    """Whether the first row starts as the next ones do, and so is data."""
+    if rows[0].width < width or not all(is_number(row.cells[0]) for row in rows[:3]):
+        return False
+    first, second = np.diff(table.numbers(rows[:3], [0])[0])
+    return bool(abs(first - second) < abs(second) / 2)
 
 
 def _is_heading(row: Row, width: int) -> bool:

@@ -62,7 +62,9 @@ class Graph:
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(warning for recipe in self.recipes.values() for warning in recipe.warnings))
+        found = [design.spec.emitter.emission.warnings for design in self.study.designs]
+        found += [recipe.warnings for recipe in self.recipes.values()]
+        return list(dict.fromkeys(warning for own in found for warning in own))
 
     def job_of(self, part: Task) -> Task:
         return self._job_of.get((part.stage, part.key), part)
@@ -157,7 +159,7 @@ class Graph:
         drawings = tuple(self._drawings(work, key, powers))
         drawn = [task.key for task in drawings]
         key = content_key(drawn, _code("figures"))
-        figures = Task("figures", key, {"name": study.name, "drawings": drawn}, drawings)
+        figures = Task("figures", key, {"name": study.name, "drawings": drawn}, (tables, *drawings))
         key = content_key(drawn, study.text, _code("report"))
         report = Task("report", key, {**work, "drawings": drawn}, (tables, *drawings, *needs))
         return [tables, exports, *drawings, figures, report]

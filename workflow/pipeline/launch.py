@@ -5,6 +5,7 @@ import gc
 import json
 import logging
 import math
+import shutil
 import signal
 import subprocess
 import sys
@@ -84,6 +85,11 @@ def claim_folder(cache: Cache) -> IO[bytes]:
         return lock(cache.folder_lock, lambda: print(waiting, file=sys.stderr, flush=True))
     except OSError as error:
         refuse(f"cannot write to {cache.out.resolve()}: {error.strerror}.")
+
+
+def discard_backup(output: Path) -> None:
+    """Snakemake copies an `update` output before its job, and fails on a copy that a kill -9 has left."""
+    shutil.rmtree(Path(".snakemake/backups", output.relative_to(output.anchor)), ignore_errors=True)
 
 
 def pass_on_interrupts() -> None:

@@ -21,8 +21,15 @@ from outcouple.workflow.pipeline.demands import demand_of, refuse_unfit
 from outcouple.workflow.pipeline.failures import disk_is_full, failed_designs, failed_parts
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.invocation import Invocation
-from outcouple.workflow.pipeline.launch import INTERRUPTED, PACKAGE, claim_folder, launch_described, refuse
-from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
+from outcouple.workflow.pipeline.launch import (
+    INTERRUPTED,
+    PACKAGE,
+    claim_folder,
+    discard_backup,
+    launch_described,
+    refuse,
+)
+from outcouple.workflow.pipeline.omissions import namesake_warning, skipped_lines, unused_keys_note
 from outcouple.workflow.pipeline.planning import PATH_SYNTAX, plan_once
 from outcouple.workflow.pipeline.progress import ProgressDisplay, SweepStatus, print_answer, search_line
 from outcouple.workflow.pipeline.rounds import course_of
@@ -91,6 +98,8 @@ class Lifecycle(RuleInputs):
         self._after = course_of(graph, cache, machine, keeps=not invocation.is_dry_run)
         graph = self._after(graph)
         self.schedule = Schedule(graph, cache)
+        for line in namesake_warning(graph, cache) if self.schedule.pending else ():
+            print(line, file=sys.stderr)
         super().__init__(cache, graph.study.name, self.schedule.targets)
         if not invocation.may_be_on_a_cluster:  # so that a dry run is refused too
             refuse_unfit(graph, self.schedule.pending, Machine(1))
@@ -119,11 +128,12 @@ class Lifecycle(RuleInputs):
 
     def _prepare(self, about: dict[Task, dict[str, Any]]) -> None:
         if self.schedule.pending:
-            record_use(self.cache, self.name, self.schedule.graph.entries())
+            record_use(self.cache, self.name, self.schedule.graph.entries(), self.schedule.graph.study.path)
         for kind in ("progress", "marks"):
             shutil.rmtree(self.cache.scratch(kind), ignore_errors=True)
         if not self.machine.cluster:  # there, the jobs of a killed run may live on
             self.cache.discard_partial_files()
+        discard_backup(self.folder / "figures")
         self.schedule.describe(about, self.machine, self.checkpoint_s)
 
     def start(self) -> None:
@@ -172,7 +182,7 @@ class Lifecycle(RuleInputs):
                     self.farewell = f"{why}. Run the same command again to submit them."
                     return False
                 refuse_unfit(graph, graph.pending(self.cache), self.machine)
-                record_use(self.cache, self.name, graph.entries())
+                record_use(self.cache, self.name, graph.entries(), graph.study.path)
                 print(search_line(graph) if graph.findings else _NEXT_ENGINE, file=sys.stderr)
                 if not self._run_again(graph):
                     return False

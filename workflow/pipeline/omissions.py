@@ -1,7 +1,9 @@
-"""What a study asks for and a run omits: designs that cannot be built, and keys that no engine reads."""
+"""What a run leaves out: designs that cannot be built, keys that no engine reads, and a namesake's tables."""
 
 from collections import defaultdict
 
+from outcouple.workflow.cache.pruning import namesakes
+from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.engines import engine_of
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.study import Design
@@ -26,6 +28,16 @@ def unused_keys_note(graph: Graph) -> list[str]:
             share = f" ({len(own):,} of {total:,} designs)" * (len(own) < total)
             parts.append(f"unused by the {name} engine{share}: {', '.join(keys)}")
     return [f"Note: {'; '.join(parts)}."] * bool(parts)
+
+
+def namesake_warning(graph: Graph, cache: Cache) -> list[str]:
+    """One line, or none."""
+    study = graph.study
+    others = [str((cache.out / place).resolve()) for place in namesakes(cache, study.name, study.path)]
+    return [
+        f"Warning: {', '.join(others)} has the name '{study.name}' too, and the two replace each other's "
+        "tables and figures. The solves of both are kept. Give each a 'name' of its own."
+    ] * bool(others)
 
 
 def _sets(design: Design, key: str) -> bool:

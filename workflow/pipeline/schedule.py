@@ -26,6 +26,10 @@ class Schedule:
         """What the rules ask of each job."""
         work_left = sum(task.solve_work for task in self.pending)
         large_jobs = sum(map(is_large, self.pending))
+        # A run may end with the tables, and what was made from earlier ones must not stay beside them.
+        stale = [
+            stage for stage in PUBLISHING[1:] if self.pending.issuperset(self.graph.tasks[stage].values())
+        ]
 
         def inputs(task: Task) -> list[tuple[str, str]]:
             # A missing input would rerun a finished job, so it is named only if the job will read it.
@@ -40,6 +44,7 @@ class Schedule:
                 "size": task.solve_work or task.cells,
                 "is_pending": task in self.pending,
                 "again": forced and task not in self.pending,
+                "outdates": stale * (task.stage == "tables"),
             }
             for tasks in self.graph.tasks.values()
             for task in tasks.values()

@@ -54,6 +54,9 @@ def colours(spectrum: Spectrum, wavelengths: Floats, emission: Emission, side: s
         angles += range(0, _STEEPEST_DEG + 1, _STEP_DEG)
         at_angles = np.array([np.interp(angles[1:], spectra.theta_deg, row) for row in spectra.intensity])
         powers += [np.interp(fine, spectra.wavelength_nm, column) for column in at_angles.T]
+        if side == "top" and emission.pattern and emission.pattern.blur_deg:
+            # Few random samples fall near the normal, and it has been solved on its own.
+            powers[1] = np.interp(fine, wavelengths, emission.powers["normal"])
     colour = colour_science()
     observer = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
     matching = np.array([np.interp(fine, observer.wavelengths, own) for own in observer.values.T])

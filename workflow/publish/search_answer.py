@@ -39,7 +39,11 @@ def search_lines(findings: Findings, order: Sequence[DesignResult]) -> Iterator[
     if best.is_winner:
         searched = sum(not own.is_repeat for own in findings.tried)
         by = f"the mean {objective.name} under the tolerances" if findings.is_robust else objective.name
-        yield f"The search tried {searched} designs for {by}, and solved its winner again with fresh samples."
+        tried = f"The search tried {searched} designs for {by}"
+        if any(own.design == findings.winner and own.stage == "again" for own in findings.tried):
+            yield f"{tried}, and solved its winner again with fresh samples."
+        else:
+            yield f"Warning: t{tried[1:]}. Solving its winner again failed, so that value may be luck."
         if higher := sum(
             own.summary.get(objective.column, 0) > best.summary[objective.column] for own in order
         ):

@@ -66,7 +66,10 @@ rule figures:
         ancient(study.inputs("figures")),
         study.renewal("figures"),
     output:
-        figures=report(directory(str(study.folder / "figures")), patterns=["{figure}.png"], category="Figures"),
+        # Without `update`, Snakemake would delete the folder, with any files of the user's.
+        figures=report(
+            update(directory(str(study.folder / "figures"))), patterns=["{figure}.png"], category="Figures"
+        ),
         receipt=study.receipt("figures"),
     log:
         study.log("figures"),

@@ -14,7 +14,7 @@ from outcouple.workflow.search.tolerances import offsets, yield_of
 from outcouple.workflow.study import Design, Study, StudyError
 from outcouple.workflow.study.variation import VARY, design_off, simulated
 
-_MOST_FINALISTS = 4
+_MOST_FINALISTS, _MOST_FINALS = 4, 3
 _Leader = tuple[Trial, Hunt]
 
 
@@ -92,17 +92,36 @@ class Campaign:
     def _crown(self, hunts: list[Hunt]) -> Iterator[list[Design]]:
         """The best of many noisy values is partly luck. So the winner is chosen, and then solved again."""
         merits = sorted(((*own, hunt) for hunt in hunts for own in hunt.merits()), key=lambda own: -own[0])
-        merits = merits[:_MOST_FINALISTS]
+        if not merits:
+            return
+        leaders = yield from self._finals(merits)
+        winner, hunt = leaders[0]
+        for leader in leaders[:_MOST_FINALISTS]:
+            if again := (yield from self._repeat([leader], "again")):
+                winner, hunt = again[0]
+                break
+        name = winner.designs[0].name
+        self._found |= {"winner": name, "edges": hunt.edges(winner), "slices": hunt.slices(winner)}
+
+    def _finals(
+        self, merits: list[tuple[float, Trial, Hunt]]
+    ) -> Generator[list[Design], None, list[_Leader]]:
+        """Gives the leaders, the best first. If the finalists disappoint, those clearly above them follow."""
+        lowest = merits[0][0] - merits[0][1].bar
+        close = [(trial, hunt) for merit, trial, hunt in merits if merit + trial.bar >= lowest]
         leaders = [(trial, hunt) for _, trial, hunt in merits]
-        close = [(trial, hunt) for merit, trial, hunt in merits if merit + trial.error > merits[0][0]]
-        if len(close) > 1 and any(hunt.is_loose for _, hunt in close):
-            finalists = yield from self._repeat(close, "final")
-            leaders = sorted(finalists, key=lambda own: -own[0].value) or leaders
-        for leader in leaders:
-            for winner, hunt in (yield from self._repeat([leader], "again")):
-                name = winner.designs[0].name
-                self._found |= {"winner": name, "edges": hunt.edges(winner), "slices": hunt.slices(winner)}
-                return
+        if len(close) < 2 or not any(hunt.is_loose for _, hunt in close):
+            return leaders
+        finalists: list[_Leader] = []
+        for _ in range(_MOST_FINALS):
+            entrants = close[:_MOST_FINALISTS]
+            finalists += yield from self._repeat(entrants, "final")
+            finalists.sort(key=lambda own: -own[0].value)
+            merits = [own for own in merits if not any(own[1] is trial for trial, _ in entrants)]
+            highest = finalists[0][0].value + finalists[0][0].bar if finalists else math.inf
+            if not (close := [(trial, hunt) for merit, trial, hunt in merits if merit - trial.bar > highest]):
+                break
+        return finalists or leaders
 
     def _repeat(
         self, leaders: list[_Leader], stage: Literal["final", "again"]

@@ -48,6 +48,10 @@ class Trial:
     value: float = math.nan
     error: float = math.nan
 
+    @property
+    def bar(self) -> float:
+        return 0.0 if math.isnan(self.error) else self.error
+
     def read(self, bench: Bench, objective: str) -> None:
         rows = [bench.summary(design) or {} for design in self.designs]
         weights = mean_rule(len(rows) // 2)[1]

@@ -1,11 +1,10 @@
 """The files that other tools take, for the best designs or the named ones."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from outcouple.workflow.cache.store import write_text, writing
+from outcouple.workflow.cache.published import record, withdraw
+from outcouple.workflow.cache.store import writing
 from outcouple.workflow.publish.chromaticity import colour_table
 from outcouple.workflow.publish.csv import write_columns
 from outcouple.workflow.publish.exports.far_field import write_far_fields
@@ -16,8 +15,6 @@ from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.study.exports import Exports
 
-_DESIGN_FILES = ("mask.gds", "top.ies", "bottom.ies")
-
 
 def exports(job: Job) -> list[Path]:
     study, options = StudyResults.from_json(job.work, job.cache), Exports.model_validate(job.work["exports"])
@@ -26,21 +23,8 @@ def exports(job: Job) -> list[Path]:
         names = [result.design.name for result in ranked(study.results)[: options.designs]]
     else:
         names = list(options.designs)
-    _withdraw(folder)
-    write_text(folder / ".designs.json", json.dumps(names))
-    return [folder / ".designs.json", *_write(study, names, options, folder)]
-
-
-def _withdraw(folder: Path) -> None:
-    """What the last run wrote for its designs. The user's own files stay."""
-    names = []
-    with suppress(FileNotFoundError, ValueError):
-        names = json.loads((folder / ".designs.json").read_bytes())
-    for own in (own for own in folder.glob("designs/*/") if own.name in names):
-        for name in _DESIGN_FILES:
-            (own / name).unlink(missing_ok=True)
-        with suppress(OSError):
-            own.rmdir()
+    withdraw(job.cache, study.name, job.stage)
+    return record(job.cache, study.name, job.stage, list(_write(study, names, options, folder)))
 
 
 def _write(study: StudyResults, names: list[str], options: Exports, folder: Path) -> Iterator[Path]:

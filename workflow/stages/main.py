@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.machine.system import spare_the_home
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.stages.preloading import loads
 from outcouple.workflow.stages.process import die_with_parent, run_job
@@ -28,6 +29,7 @@ def _run(out: str, stage: str, key: str, threads: str) -> int:
 
 
 def main(arguments: list[str]) -> int:
+    spare_the_home()
     match arguments:
         case ["serve", listener, owner]:
             serve(socket.socket(fileno=int(listener)), int(owner), loads(), _run)

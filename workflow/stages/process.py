@@ -68,10 +68,22 @@ def explain(error: Exception) -> str:
         return DISK_FULL
     if isinstance(error, MemoryError):
         return "out of memory. Use larger cells, or fewer cores so that fewer jobs run at once."
+    error = _changed_file(error) or error
     if type(error).__module__.startswith("outcouple."):
         return " ".join(str(error).split())
     traceback.print_exception(error)
     return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def _changed_file(error: Exception) -> Exception | None:
+    """A job's arguments were valid when it was planned, so it is a file of the user's that they blame."""
+    from pydantic import ValidationError
+
+    from outcouple.workflow.readers.text import DataError
+
+    faults = error.errors() if isinstance(error, ValidationError) else []
+    causes = (fault.get("ctx", {}).get("error") for fault in faults)
+    return next((cause for cause in causes if isinstance(cause, DataError)), None)
 
 
 @contextmanager

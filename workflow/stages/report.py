@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from outcouple.workflow.cache.published import record
 from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.publish.figures.sheets import drawing_folder
 from outcouple.workflow.publish.report import render_report
@@ -13,4 +14,4 @@ def report(job: Job) -> list[Path]:
     study = StudyResults.from_json(job.work, job.cache)
     path = job.cache.out / study.name / "report.html"
     write_text(path, render_report(study, [drawing_folder(job.cache, key) for key in job.work["drawings"]]))
-    return [path]
+    return record(job.cache, study.name, job.stage, [path])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from outcouple.workflow.cache.published import withdraw
 from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.publish.csv import write_csv
 from outcouple.workflow.publish.latex import latex_table
@@ -15,6 +16,8 @@ from outcouple.workflow.stages.job import Job
 def tables(job: Job) -> list[Path]:
     study = StudyResults.from_json(job.work, job.cache)
     folder, made = job.cache.out / study.name, study.tables | search_tables(study.findings)
+    for stage in job.read()["outdates"]:
+        withdraw(job.cache, study.name, stage)
     for name, table in made.items():
         write_csv(table, folder / f"{name}.csv")
     write_text(folder / "summary.txt", "\n".join(short_answer(study)) + "\n")

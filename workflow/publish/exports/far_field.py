@@ -20,7 +20,7 @@ class _View(NamedTuple):
 
 
 def write_far_fields(results: Iterable[DesignResult], path: Path) -> None:
-    with h5py.File(path, "w", track_order=True) as file:
+    with h5py.File(path, "w", track_order=True, locking=False) as file:
         file.attrs["format"] = FORMAT_VERSION
         for result in results:
             design = file.create_group(result.design.name)

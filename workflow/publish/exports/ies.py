@@ -32,6 +32,10 @@ def ies_text(result: DesignResult, side: Side) -> str | None:
         "LAMP": f"The well, at {result.design.spec.emitter.wavelength:g} nm. Not weighted for the eye",
         "OTHER": " ".join(["Not converged:", *result.warnings]) if result.warnings else "Converged",
     }
+    if pattern.blur_deg:
+        keywords["OTHER"] += (
+            f". That is of the total: a single direction is a noisy mean over {pattern.blur_deg:.2g} degrees"
+        )
     lines = ["IESNA:LM-63-2002"]
     for keyword, text in keywords.items():
         plain = text.encode("ascii", "backslashreplace").decode()

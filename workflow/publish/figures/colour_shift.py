@@ -31,4 +31,7 @@ def colour_plot(result: DesignResult) -> Plot | None:
         f"The distance in CIE 1976 u′v′ from the colour along the normal, through the {result.side} and "
         "averaged over the azimuth. The legend gives the CIE 1931 coordinates of all the light of that side."
     )
-    return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]))
+    pattern = result.crystal and result.crystal.pattern_of(result.side)
+    remark = "The crystal's curve is from random samples: its ripples may be noise."
+    remarks = (remark,) if pattern and pattern.blur_deg else ()
+    return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]), remarks)

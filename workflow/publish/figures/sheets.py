@@ -1,5 +1,6 @@
 """A folder of finished figures, with what the report needs to show them. It imports no Matplotlib."""
 
+import filecmp
 import json
 import re
 import shutil
@@ -8,7 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.cache.published import set_aside
+from outcouple.workflow.cache.store import Cache, writing
 
 FORMAT_VERSION = 1
 _INDEX = "index.json"
@@ -61,13 +63,19 @@ def design_folder(design: str) -> str:
     return f"designs/{design}"
 
 
-def collect(folders: Iterable[Path], target: Path) -> None:
-    """Gather the figures in `target`, with those of the best design at its top as well."""
-    target.mkdir(parents=True, exist_ok=True)
-    best = None
+def collect(folders: Iterable[Path], target: Path) -> list[Path]:
+    """Gather the figures in `target`, with those of the best design at its top as well. Gives the copies."""
+    sources, best = dict[Path, Path](), None
     for folder in folders:
         best = best or _read(folder)["best"]
-        if (folder / FILES).is_dir():
-            shutil.copytree(folder / FILES, target, dirs_exist_ok=True)
-    if best is not None and (target / design_folder(best)).is_dir():
-        shutil.copytree(target / design_folder(best), target, dirs_exist_ok=True)
+        sources |= {path.relative_to(folder / FILES): path for path in files_in(folder / FILES)}
+    if best is not None:
+        own = design_folder(best)
+        sources |= {name.relative_to(own): path for name, path in sources.items() if name.is_relative_to(own)}
+    target.mkdir(parents=True, exist_ok=True)
+    for name, path in sources.items():
+        if (target / name).is_file() and not filecmp.cmp(path, target / name, shallow=False):
+            set_aside(target / name)
+        with writing(target / name) as partial:
+            shutil.copyfile(path, partial)
+    return sorted(target / name for name in sources)
