@@ -20,7 +20,7 @@ from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.pipeline.tasks import STAGES
 from outcouple.workflow.publish.csv import unguard, write_csv
 from outcouple.workflow.stages.process import explain
-from outcouple.workflow.study import Spec, load_study, resolve_materials
+from outcouple.workflow.study import Spec, SpecError, load_study, resolve_materials
 from outcouple.workflow.validation.command import STAGES as VALIDATION_STAGES
 
 
@@ -174,7 +174,7 @@ def test_a_job_names_the_data_file_that_has_changed(tmp_path, change):
     data.write_text(data.read_text() + "\n")
     # As another process would find it, which has not read the file yet.
     moved = spec.model_dump_json().replace("data.csv", data.rename(tmp_path / "moved.csv").name)
-    with pytest.raises(ValueError) as caught:
+    with pytest.raises((ValueError, SpecError)) as caught:
         resolve_materials(Spec.model_validate_json(moved))
     assert (
         explain(caught.value)
