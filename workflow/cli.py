@@ -180,7 +180,10 @@ def bench(
             from mpi4py import MPI
         except ImportError:
             raise typer.BadParameter("type 'pip install mpi4py mpich' first.", param_hint="--mpi") from None
-        world = MPI.COMM_WORLD
+        from outcouple.workflow.machine.mpi import require_one_world
+
+        with one_message():
+            require_one_world((world := MPI.COMM_WORLD).size)
     from outcouple.solver.bench import benchmark
 
     try:

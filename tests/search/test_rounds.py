@@ -6,6 +6,14 @@ import signal
 import pandas as pd
 from pipeline import OUTCOUPLE, call, run, solved_runs, start, wait_for
 
+from outcouple.solver import Execution
+from outcouple.workflow.cache.store import Cache, writing
+from outcouple.workflow.enhancement.result_file import write_powers
+from outcouple.workflow.machine.resources import Machine
+from outcouple.workflow.pipeline import rounds
+from outcouple.workflow.pipeline.in_process import solve_design
+from outcouple.workflow.pipeline.planning import plan_study
+
 STUDY = """\
 name: cavity
 materials: {GaN: {n: 2.45}, metal: {n: 0.1, k: 2.5}}
@@ -42,3 +50,19 @@ def test_a_killed_search_goes_on_and_so_does_a_larger_budget(tmp_path):
 
     assert "Freed" in call([*OUTCOUPLE, "cache", "prune"], tmp_path).stdout
     assert "Nothing to be done" in run(tmp_path).stdout
+
+
+def test_only_finalists_are_handed_to_a_later_engine(tmp_path, monkeypatch):
+    (tmp_path / "study.yaml").write_text(STUDY.replace("designs: 12", "designs: 3").split("tolerances")[0])
+    offered, cache = [], Cache(tmp_path)
+    monkeypatch.setattr(rounds, "handed_over", lambda graph, _: offered.extend(graph.recipes) or graph)
+    graph = plan_study(tmp_path / "study.yaml")
+    after = rounds.course_of(graph, cache, Machine(1))
+    graph = after(graph)
+    for task in graph.powers.values():
+        with writing(path := cache.file("powers", task.key)) as partial:
+            write_powers(partial, solve_design(task.design, tmp_path / "runs", Execution("cpu")), [])
+        cache.seal("powers", task.key, [path])
+    assert len(graph.powers) == 3 and not offered
+    after(graph)
+    assert offered and all(name.endswith(("_final", "_again")) for name in offered)

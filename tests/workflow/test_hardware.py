@@ -110,6 +110,10 @@ def test_a_cluster_is_asked_for_gpus_and_ranks(tmp_path):
     _, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 40 nm, ranks: 4"))
     demand = demand_of(task, machine(1, [80 * GB], cluster=True), 0)
     assert (demand.gpu, demand.tasks, demand.gpu_share, demand.memory_share) == (4, 4, 0, 0)
+    assert (demand.tasks_per_gpu, demand.cpus_per_gpu, demand.nodes) == (0, demand.threads, None)
+    _, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 40 nm, devices: 4"))
+    demand = demand_of(task, machine(1, [80 * GB], cluster=True), 0)
+    assert (demand.gpu, demand.tasks, demand.nodes) == (4, None, 1)
 
 
 def test_a_grid_must_fit_in_all_the_gpus_together(tmp_path, monkeypatch):

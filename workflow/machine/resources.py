@@ -4,9 +4,8 @@ import importlib.util
 import math
 import shutil
 import subprocess
-import sysconfig
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import psutil
 from outcouple.solver import DeviceError, find_gpus, resolve_backend
 from outcouple.workflow.engines.interface import Cost, Engine, Run
 from outcouple.workflow.machine.gpu_sharing import CONTEXT_BYTES, SEATS, gpus_and_seats
+from outcouple.workflow.machine.mpi import find_mpiexec
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.sections import Simulation
@@ -37,7 +37,10 @@ class Demand:
     gpu_share: int = 0
     gpu: int = 0
     """GPUs that a cluster is asked for. On one machine, jobs share them instead."""
+    nodes: int | None = None
     tasks: int | None = None
+    tasks_per_gpu: int | None = None
+    cpus_per_gpu: int | None = None
     mpi: str | None = None
     processes: int = 1
     """That share the runs of a solve, so that a GPU steps one while the host finishes another."""
@@ -127,9 +130,14 @@ class Machine:
             threads = threads if cost.splits or cost.threaded else 1
             rate = TYPICAL_GCELLS_PER_S[backend] * math.sqrt(threads)
         runtime = 15 + math.ceil(4 * cost.work / (rate * 1e9) / 60)
-        tasks, mpi = (ranks, "mpiexec") if self.cluster and ranks > 1 else (None, None)
         megabytes, memory_share = math.ceil(memory / 1e6), self._memory_share(memory)
-        return Demand(threads, megabytes, runtime, memory_share, gpu_share, gpu, tasks, mpi, processes)
+        demand = Demand(threads, megabytes, runtime, memory_share, gpu_share, gpu, processes=processes)
+        if self.cluster and ranks > 1:
+            # Without the 0, Snakemake's Slurm executor asks for `tasks` for each GPU. Cores that go with the
+            # GPUs make Slurm deal the ranks to the nodes as it deals those.
+            cores = threads if gpu else None
+            return replace(demand, tasks=ranks, tasks_per_gpu=0, cpus_per_gpu=cores, mpi="mpiexec")
+        return replace(demand, nodes=1) if self.cluster else demand  # One process must see all its GPUs.
 
     def refuse_unfit(self, spec: Spec, engine: Engine[Any], run: Run) -> None:
         """Raises a SpecError if the run cannot be solved here."""
@@ -157,11 +165,6 @@ class Machine:
 
     def _memory_share(self, memory: float) -> int:
         return 0 if self.cluster else min(WHOLE, int(WHOLE * memory / (0.9 * self.memory_bytes)))
-
-
-def find_mpiexec() -> str | None:
-    """The environment's own comes first: it is the one that matches its mpi4py."""
-    return shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
 
 
 @cache

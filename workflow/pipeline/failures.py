@@ -1,16 +1,36 @@
 """Why a job failed, and which designs it took with it."""
 
+import logging
+import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.cache.store import Cache, write_text
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.tasks import Task
-from outcouple.workflow.stages.job import read_marks
+from outcouple.workflow.stages.job import Job, read_marks
 from outcouple.workflow.stages.process import DISK_FULL
 
 _NO_MESSAGE = "it left no message, so it did not start, or was killed, perhaps for want of memory or time."
+_REFUSAL = re.compile(r"sbatch failed. The error message was '(?:sbatch: error: )?(.*?)'\.\n", re.DOTALL)
+_LESS = "Check the profile's account and partition, and that a node has what the job asks for."
+
+
+class Refusals(logging.Handler):
+    """For Snakemake's log. A job that Slurm has refused cannot leave a mark, so this leaves it."""
+
+    def __init__(self, cache: Cache, pending: Collection[Task]) -> None:
+        super().__init__()
+        self._cache, self._tasks = cache, {cache.receipt(own.stage, own.key).name: own for own in pending}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if refusal := _REFUSAL.search(str(getattr(record, "rule_msg", ""))):
+            outputs = " ".join(map(str, getattr(record, "output", ())))
+            for task in (task for name, task in self._tasks.items() if name in outputs):
+                for part in task.parts:
+                    cause = f"Slurm refused it ({' '.join(refusal[1].split())}). {_LESS}"
+                    write_text(Job(self._cache, part.stage, part.key).mark, cause)
 
 
 def failure_cause(cache: Cache, mark: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import logging
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -18,7 +19,7 @@ from outcouple.workflow.cache.pruning import record_use
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import demand_of, refuse_unfit
-from outcouple.workflow.pipeline.failures import disk_is_full, failed_designs, failed_parts
+from outcouple.workflow.pipeline.failures import Refusals, disk_is_full, failed_designs, failed_parts
 from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.invocation import Invocation
 from outcouple.workflow.pipeline.launch import (
@@ -149,6 +150,8 @@ class Lifecycle(RuleInputs):
             print(line, file=sys.stderr)
         for warning in graph.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
+        if machine.cluster:
+            logging.getLogger("snakemake.logging").addHandler(Refusals(self.cache, pending))
         super().start()
         self.farewell = _STOPPED
         self._show_progress(machine)

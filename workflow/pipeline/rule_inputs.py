@@ -12,7 +12,7 @@ from outcouple.workflow.pipeline.tasks import PUBLISHING
 from outcouple.workflow.stages.job import Job
 
 _RESOURCES = ("mem_mb", "runtime", "memory_share")
-_SOLVE_RESOURCES = (*_RESOURCES, "gpu_share", "gpu", "tasks", "mpi")
+_SOLVE_RESOURCES = (*_RESOURCES, "gpu_share", "gpu", "nodes", "tasks", "tasks_per_gpu", "cpus_per_gpu", "mpi")
 
 
 class RuleInputs:

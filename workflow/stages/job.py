@@ -66,9 +66,10 @@ class Job:
     def fail(self, cause: str) -> None:
         """The first cause stays: that of an MPI rank says more than that of the job that started it."""
         print(f"Error: {cause}", flush=True)
-        with suppress(OSError):
-            if not self.mark.stat().st_size:
-                self.mark.write_text(cause, encoding="utf-8")
+        # It is not truncated, as another rank's abort may kill this one at any moment.
+        with suppress(OSError), self.mark.open("r+", encoding="utf-8") as mark:
+            if not mark.read():
+                mark.write(cause)
 
 
 def read_marks(cache: Cache) -> dict[tuple[str, str], str]:

@@ -59,7 +59,7 @@ def _assistants(job: Job, runs: Sequence[Run]) -> Iterator[None]:
 
 
 def _launch_ranks(job: Job) -> None:
-    from outcouple.workflow.machine.resources import find_mpiexec
+    from outcouple.workflow.machine.mpi import find_mpiexec, slurm_allocation
 
     ranks, cluster = job.hardware["ranks"], job.hardware["cluster"]
     threads = str(
@@ -68,8 +68,7 @@ def _launch_ranks(job: Job) -> None:
     rank = job.command("outcouple.workflow.stages.solve_rank")
     # mpiexec stays behind if this process is killed, so the ranks need to be told whom to watch.
     environment = {**os.environ, "OMP_NUM_THREADS": threads, "NUMBA_NUM_THREADS": threads}
-    if not cluster:
-        environment["OUTCOUPLE_JOB_PID"] = str(os.getpid())
+    environment |= slurm_allocation() if cluster else {"OUTCOUPLE_JOB_PID": str(os.getpid())}
     command = [find_mpiexec() or "mpiexec", "-n", str(ranks), *rank, threads]
     if subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode:
         raise SolverError("an MPI rank died. Run the same command to go on.")

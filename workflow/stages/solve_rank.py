@@ -6,6 +6,7 @@ from pathlib import Path
 
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.engines import run_from_json
+from outcouple.workflow.machine.mpi import require_one_world
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.stages.process import die_with_parent, explain
 from outcouple.workflow.stages.solve import solve_runs
@@ -17,6 +18,7 @@ def solve_as_rank(job: Job) -> None:
     world = MPI.COMM_WORLD
     try:
         (part,) = job.parts()
+        require_one_world(world.size, part.hardware["ranks"])
         runs = [run_from_json(values) for values in part.work]
         solve_runs(part, runs, devices=max(part.hardware["devices"], world.size), communicator=world)
     except Exception as error:
