@@ -48,6 +48,7 @@ def test_what_cannot_be_dealt_is_refused():
 
 def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
     runtime = SimpleNamespace(bus_address=str, copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
+    runtime.shared_bytes = lambda gpu: 227 << 10
     monkeypatch.setitem(sys.modules, "outcouple.solver.backends.cuda.runtime", runtime)
     monkeypatch.setattr(execution, "find_gpus", lambda: [None] * 8)
 
