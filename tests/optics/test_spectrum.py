@@ -88,3 +88,8 @@ def test_faults(tmp_path, text, cause):
     (tmp_path / "led.csv").write_text(text)
     with pytest.raises(DataError, match=cause):
         read_spectrum(tmp_path / "led.csv")
+
+
+def test_a_setting_with_a_unit_does_not_name_the_columns(tmp_path):
+    (path := tmp_path / "led.txt").write_text("Energy (eV) 3.06\nTemp 300\nnm LED\n450 0\n460 1\n470 0\n")
+    assert read_spectrum(path).centre_nm == pytest.approx(460, abs=0.01)

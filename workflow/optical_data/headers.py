@@ -166,7 +166,8 @@ def _with_names(labels: list[str], above: list[Row], delimiter: str) -> list[str
         for names in _splits(above[-1], delimiter, max(_MOST_LABELS, len(labels))):
             fits = len(names) == len(labels) or (are_units and len(names) > len(labels))
             pairs = zip(names, labels, strict=False)
-            if fits and any(_is_axis_and_unit(name, unit) for name, unit in pairs):
+            is_setting = fits and classify(names[0]).unit and is_number(names[-1])  # `Energy (eV), 3.06`
+            if fits and not is_setting and any(_is_axis_and_unit(name, unit) for name, unit in pairs):
                 return [
                     f"{name} {f'({unit})' if without_brackets(unit) else unit}".strip()
                     for name, unit in zip_longest(names, labels, fillvalue="")
