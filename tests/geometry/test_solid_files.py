@@ -145,7 +145,9 @@ def half_ball_in_step(folder, unit, scale=1.0):
     return path
 
 
-@pytest.mark.parametrize("unit", [".NANO.", ("METRE", "1000."), ("MIL", "0.0254")], ids=str)
+@pytest.mark.parametrize(
+    "unit", [".MILLI.", "$", ".NANO.", ("MICRON", "1.E-3"), ("METRE", "1000."), ("MIL", "0.0254")], ids=str
+)
 def test_the_stated_unit_applies_to_the_numbers_in_a_step_file(unit, tmp_path):
     shape = SolidFile.open(half_ball_in_step(tmp_path, unit), 10)
     assert volume_of(shape, tmp_path) == pytest.approx(2 / 3 * np.pi * 90**3, rel=2e-3)

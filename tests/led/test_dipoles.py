@@ -202,6 +202,7 @@ def test_a_grid_too_coarse_for_a_mirror_fails_the_flat_check(solve):
     stack = [("silver", None), ("GaN", 1200), ("air", None)]
     for simulation, remedy in (({}, "a smaller cell"), ({"cell_z": "40 nm"}, "a smaller cell and cell_z")):
         result = solve(film(40, stack=stack, depth=280, emitter={"fwhm": "25 nm"}, simulation=simulation))
+        assert not result.summary["converged"]
         assert any("exact solution" in own and own.endswith(remedy) for own in result.warnings)
 
 
