@@ -32,6 +32,6 @@ def colour_plot(result: DesignResult) -> Plot | None:
         "averaged over the azimuth. The legend gives the CIE 1931 coordinates of all the light of that side."
     )
     pattern = result.crystal and result.crystal.pattern_of(result.side)
-    remark = "The crystal's curve is from random samples: its ripples may be noise."
+    remark = "The crystal's curve is a mean of random samples: its first step and its ripples may be noise."
     remarks = (remark,) if pattern and pattern.blur_deg else ()
     return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]), remarks)
