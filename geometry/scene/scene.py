@@ -17,7 +17,7 @@ from outcouple.geometry.scene.shapes import SAME_NM, Frozen, Shape
 from outcouple.solver.arrays import Floats, Ints
 
 # Raise this whenever the same scene and grid would give other voxels.
-GEOMETRY_VERSION = 2
+GEOMETRY_VERSION = 3
 
 # The azimuth of each plane, and the order and signs of the coordinates of a point's image in it.
 _MIRRORS = {

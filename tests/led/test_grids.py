@@ -39,7 +39,13 @@ def test_an_opaque_mirror_ends_in_a_wall_from_which_nothing_comes_back():
     domain = domain_of(design)
     decay = 2 * np.pi / 460 * np.sqrt(fitted_device(design.spec).materials[0].permittivity(460)).imag
     assert domain.bottom_absorber == 0
-    assert 1e-4 < np.exp(-2 * decay * (-400 - domain.z[0])) < 1e-3
+    assert 1e-5 < np.exp(-2 * decay * (-400 - domain.z[0])) < 1e-4
+
+
+def test_the_wall_stays_within_a_mirror_that_is_only_just_opaque():
+    domain = domain_of(film(10, stack=[("sapphire", None), ("silver", 115), ("GaN", 400), ("air", None)]))
+    assert domain.bottom_absorber == 0
+    assert -515 <= domain.z[0] <= -500
 
 
 def test_a_thin_mirror_lets_light_through_to_the_absorber():

@@ -26,6 +26,8 @@ _LOSSY_ABSORBER_CELLS = 40
 _GROWTH = 0.15  # of a step along z over the one before, in a half-space
 _LARGEST_STEP = 2.0  # in a half-space, over the step in the film
 _ECHO = 1e-3  # the amplitude that may come back from a wall in an opaque layer
+# Where the layer allows, the wall goes to an echo of 10⁻⁴. Near a dark fringe, 10⁻³ is 0.5% of the power.
+_DEEPER = 4 / 3
 CLEAR_CELLS = 2  # between the measuring box and an absorber, or anything that is not flat
 _MAX_CELLS_A_SIDE = 20_000
 # In vacuum wavelengths:
@@ -243,11 +245,11 @@ def _lid(spec: Spec, device: FittedDevice) -> float | None:
     """In an opaque top medium, the level from which no light comes back."""
     depth = opaque_depth(spec, device.top_medium)
     highest = max(0.0, *device.scene.layers.interfaces, *_heights(spec, device))
-    return highest + depth if depth < spec.emitter.wavelength else None
+    return highest + _DEEPER * depth if depth < spec.emitter.wavelength else None
 
 
 def floor_wall(spec: Spec, device: FittedDevice) -> float | None:
-    """The highest level, under everything that is not flat, from which no light comes back."""
+    """A level under everything that is not flat, from which no light comes back."""
     layers, lowest = device.scene.layers, min(_heights(spec, device))
     floors = (-math.inf, *layers.interfaces)
     for floor, ceiling, region in reversed(
@@ -255,8 +257,8 @@ def floor_wall(spec: Spec, device: FittedDevice) -> float | None:
     ):
         material = device.materials[region]
         depth = opaque_depth(spec, material)
-        wall = min(ceiling, lowest) - depth
+        start = min(ceiling, lowest)
         spare = 0.0 if material.perfect_conductor else spec.simulation.cell_z or spec.simulation.cell
-        if depth < spec.emitter.wavelength and wall - spare > floor:
-            return wall
+        if depth < spec.emitter.wavelength and start - depth - spare > floor:
+            return max(start - _DEEPER * depth, floor + spare)
     return None
