@@ -4,14 +4,20 @@ import ctypes
 import importlib.util
 import os
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal
+from uuid import UUID
 
 from outcouple.solver.errors import DeviceError, SetupError
 
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
+_COMPUTE_MODE, _MAJOR, _MINOR = 20, 75, 76  # of CUdevice_attribute
+_PROHIBITED, _EXCLUSIVE_PROCESS = 2, 3  # of CUcomputemode
+OLDEST_CAPABILITY = (7, 0)  # Volta: the kernels need __grid_constant__ and a 16-bit atomicCAS
+_LEAST_SHARE = 0.4  # of the largest GPU's memory. A smaller one is there for the display
 _ON_THE_CPU = "To run on the CPU instead, set the backend to cpu."
 
 
@@ -19,6 +25,40 @@ _ON_THE_CPU = "To run on the CPU instead, set the backend to cpu."
 class Gpu:
     name: str
     memory_bytes: int
+    uuid: str = ""
+    capability: tuple[int, int] = OLDEST_CAPABILITY
+    compute_mode: int = 0
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether it takes one process at a time."""
+        return self.compute_mode == _EXCLUSIVE_PROCESS
+
+    @property
+    def fault(self) -> str:
+        """Why it cannot solve, if it cannot."""
+        if self.capability < OLDEST_CAPABILITY:
+            own, least = (".".join(map(str, pair)) for pair in (self.capability, OLDEST_CAPABILITY))
+            return f"its compute capability is {own}, and {least} (Volta) or more is needed"
+        return "its compute mode is Prohibited" if self.compute_mode == _PROHIBITED else ""
+
+
+def _described(driver: ctypes.CDLL, number: int) -> Gpu:
+    device, memory = ctypes.c_int(), ctypes.c_size_t()
+    name, uuid = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+    driver.cuDeviceGet(ctypes.byref(device), number)
+    driver.cuDeviceGetName(name, len(name), device)
+    driver.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
+    driver.cuDeviceGetUuid_v2(uuid, device)  # the second version tells MIG slices apart
+
+    def attribute(which: int) -> int:
+        driver.cuDeviceGetAttribute(ctypes.byref(value := ctypes.c_int()), which, device)
+        return value.value
+
+    capability = attribute(_MAJOR), attribute(_MINOR)
+    return Gpu(
+        name.value.decode(), memory.value, str(UUID(bytes=uuid.raw)), capability, attribute(_COMPUTE_MODE)
+    )
 
 
 def _ask_the_driver() -> tuple[tuple[Gpu, ...], str]:
@@ -33,20 +73,26 @@ def _ask_the_driver() -> tuple[tuple[Gpu, ...], str]:
     if hidden or status:
         broken = present and not (status == _NO_DEVICE and "CUDA_VISIBLE_DEVICES" in os.environ)
         return (), f"its driver fails to start with CUDA error {status}" if broken else ""
-    count, gpus = ctypes.c_int(), []
-    driver.cuDeviceGetCount(ctypes.byref(count))
-    for number in range(count.value):
-        device, name, memory = ctypes.c_int(), ctypes.create_string_buffer(256), ctypes.c_size_t()
-        driver.cuDeviceGet(ctypes.byref(device), number)
-        driver.cuDeviceGetName(name, len(name), device)
-        driver.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
-        gpus.append(Gpu(name.value.decode(), memory.value))
-    return tuple(gpus), ""
+    if not hasattr(driver, "cuDeviceGetUuid_v2"):
+        return (), "its driver is older than CUDA 12"
+    driver.cuDeviceGetCount(ctypes.byref(count := ctypes.c_int()))
+    return tuple(_described(driver, number) for number in range(count.value)), ""
 
 
 def find_gpus() -> list[Gpu]:
     """The GPUs within CUDA_VISIBLE_DEVICES, in CUDA's order."""
     return list(_ask_the_driver()[0])
+
+
+def idle_gpus(gpus: Sequence[Gpu]) -> dict[int, str]:
+    """By their numbers, those that get no work unless they are named, and why."""
+    largest = max((gpu.memory_bytes for gpu in gpus if not gpu.fault), default=0)
+    small = f"it has under {_LEAST_SHARE:.0%} of the largest GPU's memory"
+    return {
+        number: gpu.fault or small
+        for number, gpu in enumerate(gpus)
+        if gpu.fault or gpu.memory_bytes < _LEAST_SHARE * largest
+    }
 
 
 def resolve_backend(name: str) -> Literal["cuda", "cpu"]:
@@ -63,6 +109,8 @@ def resolve_backend(name: str) -> Literal["cuda", "cpu"]:
         if name == "cuda":
             raise DeviceError(f"The backend is cuda, but no NVIDIA GPU is visible. {_ON_THE_CPU}")
         return "cpu"
+    if all(gpu.fault for gpu in gpus):
+        raise DeviceError(f"There is a GPU ({gpus[0].name}), but {gpus[0].fault}. {_ON_THE_CPU}")
     if importlib.util.find_spec("cupy") is None:
         raise DeviceError(
             f"There is a GPU ({gpus[0].name}), but CuPy is not installed. Install 'cupy-cuda13x[ctk]' or "

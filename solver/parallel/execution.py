@@ -10,11 +10,11 @@ import numpy as np
 import psutil
 
 from outcouple.solver.arrays import Floats
-from outcouple.solver.backends.devices import find_gpus, resolve_backend
-from outcouple.solver.backends.slab import MOST_KICKED, Slab
+from outcouple.solver.backends.devices import find_gpus, idle_gpus, resolve_backend
+from outcouple.solver.backends.slab import Slab
 from outcouple.solver.cores import usable_threads
 from outcouple.solver.errors import DeviceError, SetupError, require_count
-from outcouple.solver.parallel.partition import deal, plane_bytes
+from outcouple.solver.parallel.partition import deal, plane_bytes, scheme_bytes
 from outcouple.solver.parallel.ranks import Ranks
 from outcouple.solver.sources.excitation import Excitation
 from outcouple.solver.yee.domain import Domain
@@ -73,12 +73,8 @@ def make_slabs(
     half = execution.precision == "half"
     fields, memories = plane_bytes(domain)
     fields = fields / 2 if half else fields
-    in_place = fields + memories + monitor_bytes
-    needs = {
-        "two-pass": in_place,
-        "fused": in_place + fields + memories / 2,
-        "two-step": in_place + (1 + MOST_KICKED) * fields + memories,
-    }
+    needs = scheme_bytes(fields, memories, monitor_bytes)
+    in_place = needs["two-pass"]
     hosts, total = ranks.hosts(), max(execution.devices, ranks.size)
     counts = {
         rank: len(range(rank, total, ranks.size))
@@ -133,10 +129,14 @@ def _gpu_offers(
     """`counts` are the slabs of each rank on this machine. They take its GPUs in turn."""
     from outcouple.solver.backends.cuda.runtime import bus_address, copy_bandwidth, free_bytes, shared_bytes
 
-    visible = len(find_gpus())
-    numbers = list(range(visible) if execution.gpus is None else execution.gpus)
-    if not numbers or not np.isin(numbers, np.arange(visible)).all():
-        raise DeviceError(f"gpus = {numbers}, but the visible GPUs are numbered 0 to {visible - 1}.")
+    gpus = find_gpus()
+    visible, idle = range(len(gpus)), idle_gpus(gpus)
+    numbers = [n for n in visible if n not in idle] if execution.gpus is None else list(execution.gpus)
+    if not numbers or not np.isin(numbers, visible).all():
+        raise DeviceError(f"gpus = {numbers}, but the visible GPUs are numbered 0 to {visible[-1]}.")
+    for number in numbers:
+        if fault := gpus[number].fault:
+            raise DeviceError(f"GPU {number} ({gpus[number].name}) cannot solve: {fault}.")
     first, count = sum(n for rank, n in counts.items() if rank < ranks.rank), counts[ranks.rank]
     # A problem too large for the GPUs that were asked for spreads over more.
     while (

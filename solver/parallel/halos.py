@@ -129,9 +129,12 @@ class Stepper:
     def _post(self) -> list[Any]:
         mpi: Any = self.ranks.communicator
         return [
-            (mpi.Irecv if link.sender is None else mpi.Isend)(link.buffer, link.peer, link.tag)
+            # As integers, since Open MPI 4 has no float16.
+            (mpi.Irecv if link.sender is None else mpi.Isend)(
+                link.buffer.view(f"u{link.buffer.itemsize}"), link.peer, link.tag
+            )
             for link in self.links
-            if link.sender is None or link.receiver is None
+            if link.buffer is not None and (link.sender is None or link.receiver is None)
         ]
 
     def _finish(self, copies: dict[_Link, Any], requests: list[Any] | None) -> None:

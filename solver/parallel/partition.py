@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.solver.backends.slab import MOST_KICKED
 from outcouple.solver.errors import DeviceError, SetupError
 from outcouple.solver.yee.absorbers import filtered_ends, is_uniaxial
 from outcouple.solver.yee.coefficients import memory_rows_by_material
@@ -13,6 +14,7 @@ from outcouple.solver.yee.domain import Domain
 
 # The asynchronous step needs two edges whose H planes do not overlap.
 FEWEST_PLANES = 3
+FASTEST_OVER_LEAST = 2 + MOST_KICKED  # the most that any of `scheme_bytes` takes, over the least
 _COUPLED_BYTES = 80  # for each entry off the diagonal: the samples that it couples, and their links
 
 
@@ -50,6 +52,16 @@ def plane_bytes(domain: Domain) -> tuple[Floats, Floats]:
             np.minimum(index, x.cells - 1)
         ]
     return np.full(x.size, plane * len(domain.components)), memories
+
+
+def scheme_bytes(fields: Floats, memories: Floats, monitors: Floats) -> dict[str, Floats]:
+    """What each scheme holds of each plane."""
+    in_place = fields + memories + monitors
+    return {
+        "two-pass": in_place,
+        "fused": in_place + fields + memories / 2,
+        "two-step": in_place + (1 + MOST_KICKED) * fields + memories,
+    }
 
 
 def deal(cost: Floats, memory: Floats, speeds: Sequence[float], room: Sequence[float]) -> list[range]:

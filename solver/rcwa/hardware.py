@@ -38,9 +38,10 @@ class Hardware:
     def xp(self) -> Any:
         if self.backend == "cpu":
             return np
-        import cupy
+        from outcouple.solver.backends.cuda import runtime
 
-        return cupy
+        runtime.free_bytes(runtime.cupy.cuda.Device().id)  # which says so if the GPU cannot be used
+        return runtime.cupy
 
     @property
     def dtype(self) -> type:

@@ -167,7 +167,8 @@ class Checkpointer:
         import h5py
 
         with ExitStack() as opened:
-            files = [opened.enter_context(h5py.File(self.folder / name, "r")) for name in manifest["files"]]
+            paths = (self.folder / name for name in manifest["files"])
+            files = [opened.enter_context(h5py.File(path, "r", locking=False)) for path in paths]
             for number in range(len(solve.slabs)):
                 self._read_slab(number, files)
             first = files[0]

@@ -30,6 +30,12 @@ if task == "compare":
             if world.rank == 0:
                 assert_close(fields, plain_fields(SCENES[name](), 231))
 
+if task == "compare" and backend == "cuda":
+    half = {"backend": backend, "precision": "half", "scheme": "fused"}
+    fields = product_fields(SCENES["cpml"](), 231, communicator=world, **half)
+    if world.rank == 0:
+        assert_close(fields, product_fields(SCENES["cpml"](), 231, **half), 0.005)
+
 if task in ("compare", "resume"):
     seen = []
     result = run(monitored_led(), until, together, seen.append, Checkpoint(folder))

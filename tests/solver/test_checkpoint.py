@@ -1,5 +1,7 @@
 """An interrupted solve goes on to the same numbers."""
 
+import fcntl
+
 import pytest
 from solver_scenes import BACKENDS, SCENES, WAVELENGTHS, assert_same_results, monitored_led, scatterer
 
@@ -43,6 +45,13 @@ def test_resumes_on_any_number_of_slabs(problem, until, before, after, backend, 
     assert first_report > stopped_at
     assert_same_results(result, run(problem(), until, Execution(backend)))
     assert not list(tmp_path.iterdir())
+
+
+def test_resuming_needs_no_file_lock(tmp_path):
+    stopped_at = interrupt(scatterer(), Steps(700), Execution(), tmp_path)
+    with max(tmp_path.glob("*/*.h5")).open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # so that HDF5's own fails, as on a file system without locks
+        assert resume(scatterer(), Steps(700), Execution(), tmp_path)[1] > stopped_at
 
 
 @pytest.mark.parametrize("damage", ["truncated", "zeroed", "missing", "manifest", "another problem"])

@@ -34,6 +34,10 @@ def test_two_steps_compile(half):
     assert compile_cuda(program.text + claim, program.options, "sm_75" if half else "sm_90") == ""
 
 
+def test_the_check_of_peers_compiles():
+    assert compile_cuda(programs.PEERS.text, programs.PEERS.options, "sm_75") == ""
+
+
 def test_the_benchmarks_kernels_compile():
     defines = programs.update_program(
         SCENES["TM"]()._domain, False, programs.TUNED, False, False, False

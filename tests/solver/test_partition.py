@@ -17,6 +17,7 @@ from outcouple.solver import (
     SetupError,
     Simulation,
 )
+from outcouple.solver.backends.devices import Gpu
 from outcouple.solver.parallel import execution
 from outcouple.solver.parallel.partition import deal, plane_bytes
 
@@ -48,9 +49,10 @@ def test_what_cannot_be_dealt_is_refused():
 
 def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
     runtime = SimpleNamespace(bus_address=str, copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
+    found = [Gpu("large", 8e10)] * 8
     runtime.shared_bytes = lambda gpu: 227 << 10
     monkeypatch.setitem(sys.modules, "outcouple.solver.backends.cuda.runtime", runtime)
-    monkeypatch.setattr(execution, "find_gpus", lambda: [None] * 8)
+    monkeypatch.setattr(execution, "find_gpus", lambda: found)
 
     def taken(rank, counts, needed=0):
         ranks = SimpleNamespace(rank=rank, size=len(counts))
@@ -58,3 +60,9 @@ def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
 
     assert [taken(rank, {0: 3, 1: 3, 2: 2}) for rank in range(3)] == [[0, 1, 2], [3, 4, 5], [6, 7]]
     assert taken(0, {0: 1}, needed=2e11) == [0, 1, 2]
+    found[:2] = Gpu("display", 4e9), Gpu("Pascal", 8e10, capability=(6, 1))
+    assert taken(0, {0: 2}) == [2, 3]
+    alone = SimpleNamespace(rank=0, size=1), "node", {0: 1}, 0
+    assert execution._gpu_offers(Execution(gpus=[0]), *alone)[0].gpu == 0
+    with pytest.raises(DeviceError, match=r"GPU 1 \(Pascal\) cannot solve: its compute capability is 6.1"):
+        execution._gpu_offers(Execution(gpus=[1]), *alone)

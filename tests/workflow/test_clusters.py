@@ -9,7 +9,7 @@ import pytest
 from pipeline import write_study
 
 from outcouple.workflow.cache.store import Cache
-from outcouple.workflow.machine.mpi import WorldError, require_one_world
+from outcouple.workflow.machine.mpi import WorldError, find_mpiexec, require_a_start, require_one_world
 from outcouple.workflow.pipeline.failures import Refusals, failed_parts
 from outcouple.workflow.pipeline.planning import plan_study
 
@@ -29,6 +29,13 @@ def test_ranks_that_are_each_alone_are_refused(monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "4")
     with pytest.raises(WorldError, match="started 4 ranks"):
         require_one_world(1)
+
+
+def test_a_launcher_that_can_start_no_rank_is_named():
+    pytest.importorskip("mpi4py")
+    require_a_start([find_mpiexec(), "-n", "2"], os.environ)
+    with pytest.raises(WorldError, match=r"false cannot start any rank.*another MPI"):
+        require_a_start(["false"], os.environ)
 
 
 def test_a_refused_job_gets_the_reason_that_sbatch_gave(tmp_path):

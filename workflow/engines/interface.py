@@ -45,6 +45,8 @@ class Cost:
     cells: int = 0
     shape: tuple[int, ...] = ()
     cell_nm: float = math.nan
+    growth: float = 1.0
+    """How many times `memory_bytes` it takes of a GPU that has them free, to be faster."""
 
     @classmethod
     def of(cls, runs: "Iterable[Run]") -> "Cost":
@@ -52,7 +54,10 @@ class Cost:
         costs = [run.cost for run in runs]
         largest = max(costs, key=lambda cost: cost.memory_bytes)
         return replace(
-            largest, work=sum(cost.work for cost in costs), cells=max(cost.cells for cost in costs)
+            largest,
+            work=sum(cost.work for cost in costs),
+            cells=max(cost.cells for cost in costs),
+            growth=max(cost.growth * cost.memory_bytes for cost in costs) / largest.memory_bytes,
         )
 
 

@@ -8,76 +8,117 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from outcouple.solver.backends.devices import Gpu, idle_gpus
 from outcouple.workflow.cache.locks import lock, try_lock
 
 SEATS = 5  # on an H100, a coarse run steps for 0.15 s and needs 0.6 s of the host
 CONTEXT_BYTES = 800e6  # a process's CUDA context, with room for kernels and monitors
 
 
-def gpus_and_seats(memory_bytes: float, slabs: int, gpu_memory: Sequence[int]) -> tuple[int, int]:
-    """How many GPUs a solve takes, and how many seats on each. It takes more GPUs to fit."""
-    smallest = min(gpu_memory)
-    count = min(max(slabs, math.ceil(memory_bytes / (smallest - CONTEXT_BYTES))), len(gpu_memory))
-    return count, min(SEATS, math.ceil(SEATS * (memory_bytes / count + CONTEXT_BYTES) / smallest))
+@dataclass(frozen=True)
+class Card:
+    """A GPU that gets jobs."""
+
+    name: str
+    """In this study's CUDA_VISIBLE_DEVICES. Another study may number it otherwise."""
+    uuid: str
+    memory_bytes: int
+    is_exclusive: bool = False
+
+    @property
+    def room(self) -> float:
+        return self.memory_bytes - CONTEXT_BYTES
 
 
-def visible_ids(count: int) -> list[str]:
-    """The names by which CUDA_VISIBLE_DEVICES knows the `count` GPUs that this process sees."""
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return [name.strip() for name in listed.split(",")][:count] if listed else [str(n) for n in range(count)]
+def cards_of(gpus: Sequence[Gpu]) -> list[Card]:
+    """From the GPUs that this process sees."""
+    listed, idle = os.environ.get("CUDA_VISIBLE_DEVICES"), idle_gpus(gpus)
+    names = listed.split(",") if listed else map(str, range(len(gpus)))
+    return [
+        Card(name.strip(), gpu.uuid, gpu.memory_bytes, gpu.is_exclusive)
+        for number, (name, gpu) in enumerate(zip(names, gpus, strict=False))
+        if number not in idle
+    ]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A job takes `count` of these cards, and so many seats on each."""
+
+    count: int
+    seats: Mapping[Card, int]
+
+
+def claim(cards: Sequence[Card], memory_bytes: float = 0.0, growth: float = 1.0, slabs: int = 1) -> Claim:
+    """A solve takes more GPUs to fit. Its seats are for all that it grows to."""
+    ranked = sorted(cards, key=lambda card: -card.memory_bytes)
+    count = min(slabs, len(ranked))
+    while count < len(ranked) and sum(card.room for card in ranked[:count]) < memory_bytes:
+        count += 1
+    roomy = [card for card in ranked if card.room >= memory_bytes / count]
+    if len(roomy) < count:  # The solver then cuts uneven slabs.
+        return Claim(count, dict.fromkeys(ranked[:count], SEATS))
+    taken = growth * memory_bytes / count + CONTEXT_BYTES
+    shares = {card: 1 if card.is_exclusive else min(1, taken / card.memory_bytes) for card in roomy}
+    return Claim(count, {card: math.ceil(SEATS * share) for card, share in shares.items()})
 
 
 @dataclass(frozen=True)
 class Seating:
-    ids: list[str]
+    """The seats are held for as long as their files are open."""
+
+    files: Mapping[Card, Sequence[IO[bytes]]]
     folder: Path
+
+    @property
+    def names(self) -> list[str]:
+        return [card.name for card in self.files]
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Have these GPUs alone. Every job locks in one order, so no two wait for each other."""
         with ExitStack() as held:
-            for gpu in sorted(self.ids):
-                held.enter_context(lock(_lock_file(self.folder, gpu, "turn")))
+            for uuid in sorted(card.uuid for card in self.files):
+                held.enter_context(lock(self.folder / f"{uuid}.turn"))
             yield
 
 
-@contextmanager
-def seated(ids: Sequence[str], count: int, seats: int, folder: Path | None = None) -> Iterator[Seating]:
-    """Wait for `seats` seats on each of the `count` least busy GPUs.
+_seatings: list[Seating] = []
 
-    The locks belong to the machine, so studies in different folders share its GPUs too.
+
+def seat_this_process(wanted: Claim) -> Seating:
+    """Wait for seats, and narrow the process to their GPUs. That must come before CUDA starts.
+
+    It keeps them to its end, as it does its CUDA context. The locks belong to the machine, so studies in
+    different folders share its GPUs too.
     """
-    folder = folder or Path(tempfile.gettempdir(), f"outcouple-gpus-{os.getuid()}")
-    while (taken := _take_seats(ids, count, seats, folder)) is None:
-        time.sleep(0.1)
-    with ExitStack() as held:
-        for files in taken.values():
-            for file in files:
-                held.enter_context(file)
-        yield Seating([gpu for gpu in ids if gpu in taken], folder)
+    folder = Path(tempfile.gettempdir(), f"outcouple-gpus-{os.getuid()}")
+    while not _seatings:
+        if seating := take_seats(wanted, folder):
+            _seatings.append(seating)
+            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.names)
+        else:
+            time.sleep(0.1)
+    return _seatings[0]
 
 
-def _take_seats(
-    ids: Sequence[str], count: int, seats: int, folder: Path
-) -> dict[str, list[IO[bytes]]] | None:
+def take_seats(wanted: Claim, folder: Path) -> Seating | None:
+    """On the least busy of the cards that have enough free, if there are that many."""
     with lock(folder / "seating"):
         free = {
-            gpu: [file for seat in range(SEATS) if (file := try_lock(_lock_file(folder, gpu, f"seat{seat}")))]
-            for gpu in ids
+            card: [file for seat in range(SEATS) if (file := try_lock(folder / f"{card.uuid}.seat{seat}"))]
+            for card in wanted.seats
         }
-        chosen = sorted(ids, key=lambda gpu: -len(free[gpu]))[:count]
-        enough = all(len(free[gpu]) >= seats for gpu in chosen)
-        for gpu, files in free.items():
-            for file in files[seats if enough and gpu in chosen else 0 :]:
+        enough = [card for card, seats in wanted.seats.items() if len(free[card]) >= seats]
+        chosen = sorted(enough, key=lambda card: -len(free[card]))[: wanted.count]
+        kept = {card: wanted.seats[card] for card in enough if card in chosen and len(chosen) == wanted.count}
+        for card, files in free.items():
+            for file in files[kept.get(card, 0) :]:
                 file.close()
-        return {gpu: free[gpu][:seats] for gpu in chosen} if enough else None
-
-
-def _lock_file(folder: Path, gpu: str, name: str) -> Path:
-    return folder / f"{gpu.replace('/', '-')}.{name}"  # the name of a MIG slice may hold slashes
+        return Seating({card: free[card][:seats] for card, seats in kept.items()}, folder) if kept else None

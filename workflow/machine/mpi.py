@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import sysconfig
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import psutil
@@ -10,6 +13,7 @@ import psutil
 # Not those on GPUs, which would narrow what the launcher's own step sees.
 _ALLOCATION = ("NODELIST", "JOB_NODELIST", "NNODES", "JOB_NUM_NODES", "TASKS_PER_NODE", "JOB_CPUS_PER_NODE")
 _LAUNCHED = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")  # how many processes Open MPI's and MPICH's launchers start
+_MATCH = "Put the matching mpiexec first on the PATH, or install mpi4py against this one."
 
 
 class WorldError(RuntimeError):
@@ -38,5 +42,15 @@ def require_one_world(size: int, launched: int | None = None) -> None:
     if size < launched:
         raise WorldError(
             f"mpiexec started {launched} ranks, but each sees {size}: it is from another MPI than mpi4py. "
-            "Put the matching mpiexec first on the PATH, or install mpi4py against this one."
+            + _MATCH
+        )
+
+
+def require_a_start(launcher: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Under a launcher of another MPI, MPICH aborts as it starts, before a rank can say why."""
+    trial = [*launcher, sys.executable, "-P", "-c", "from mpi4py import MPI"]
+    if subprocess.run(trial, env=environment, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+        raise WorldError(
+            f"{launcher[0]} cannot start any rank, and the log has its reason. It may be from another MPI "
+            f"than mpi4py. {_MATCH}"
         )

@@ -14,7 +14,7 @@ import psutil
 
 from outcouple.solver import DeviceError, find_gpus, resolve_backend
 from outcouple.workflow.engines.interface import Cost, Engine, Run
-from outcouple.workflow.machine.gpu_sharing import CONTEXT_BYTES, SEATS, gpus_and_seats
+from outcouple.workflow.machine.gpu_sharing import CONTEXT_BYTES, SEATS, Card, cards_of, claim
 from outcouple.workflow.machine.mpi import find_mpiexec
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S
 from outcouple.workflow.study import Spec, SpecError
@@ -61,13 +61,13 @@ class Machine:
         return min(limits)
 
     @cached_property
-    def gpu_memory(self) -> list[int]:
-        return [gpu.memory_bytes for gpu in find_gpus()]
+    def cards(self) -> list[Card]:
+        return cards_of(find_gpus())
 
     @cached_property
     def has_gpus(self) -> bool:
         if not self.cluster:
-            return bool(self.gpu_memory)
+            return bool(self.cards)
         sinfo = shutil.which("sinfo")
         return bool(sinfo and b"gpu" in subprocess.run([sinfo, "-h", "-o", "%G"], capture_output=True).stdout)
 
@@ -86,7 +86,7 @@ class Machine:
             "scheme": settings.scheme,
             "backend": backend,
             "cluster": self.cluster,
-            "gpu_memory": self.gpu_memory if backend == "cuda" and not self.cluster else [],
+            "cards": self.cards if backend == "cuda" and not self.cluster else [],
         }
 
     def demand(self, cells: int, designs: int) -> Demand:
@@ -110,13 +110,14 @@ class Machine:
             rate, threads = TYPICAL_GCELLS_PER_S[backend], 2
             if self.cluster:
                 gpu = slabs
-            elif self.gpu_memory:
-                count, seats = gpus_and_seats(cost.memory_bytes, slabs, self.gpu_memory)
-                all_seats = SEATS * len(self.gpu_memory)
-                gpu_share = WHOLE * count * seats // all_seats
+            elif self.cards:
+                wanted = claim(self.cards, cost.memory_bytes, cost.growth, slabs)
+                at_once = sum(SEATS // seats for seats in wanted.seats.values())
+                all_seats = SEATS * len(self.cards)
+                gpu_share = WHOLE * wanted.count * min(wanted.seats.values()) // all_seats
                 threads = max(ranks, min(4, self.cores // (all_seats + 2)))
-                if slabs == count == 1:
-                    room = min(all_seats // seats, self.cores // threads)
+                if slabs == wanted.count == 1:
+                    room = min(at_once, self.cores // threads)
                     # A process takes about as long to start CUDA as the host needs for one run.
                     processes = max(1, min(math.ceil(room / large_jobs), runs // 2))
                     memory *= processes
@@ -152,8 +153,11 @@ class Machine:
             remedy = "MPI is not installed. Type 'pip install mpi4py mpich', or use 1"
             raise SpecError("simulation.ranks", settings.ranks, remedy)
         if backend == "cuda":
-            count = len(self.gpu_memory) if cost.splits else 1
-            available = count * (min(self.gpu_memory) - CONTEXT_BYTES)
+            count, rooms = len(self.cards) if cost.splits else 1, [card.room for card in self.cards]
+            if cost.splits and settings.ranks > count and any(card.is_exclusive for card in self.cards):
+                remedy = f"a GPU in exclusive-process mode takes one rank. Use {count}, with more devices"
+                raise SpecError("simulation.ranks", settings.ranks, remedy)
+            available = sum(rooms) if cost.splits else max(rooms)
             where = f"the {count} GPUs have" if count > 1 else "the GPU has"
         else:
             available, where = self.memory_bytes - PROCESS_BYTES, "this machine has"

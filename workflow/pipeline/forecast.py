@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from outcouple.solver.backends.devices import find_gpus, idle_gpus
 from outcouple.solver.cores import usable_cores
 from outcouple.workflow.cache.store import RUNS, Cache
 from outcouple.workflow.engines import change_of_engine
@@ -53,6 +54,8 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
         f"time     {_time(machine, pending, to_solve)}",
     ]
     lines += [_MORE_ROUNDS] * (not graph.is_last)
+    gpus = find_gpus()
+    lines += [f"Note: GPU {n} ({gpus[n].name}) gets no work: {why}." for n, why in idle_gpus(gpus).items()]
     changes = {name: change_of_engine(graph.recipes[name]) for name, _ in listed}
     lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph)]
     lines += [f"Note ({name}): {change}." for name, change in changes.items() if change]
@@ -75,7 +78,7 @@ def _time(machine: Machine, pending: set[Task], to_solve: set[str]) -> str:
     seconds = JOB_START_S * (len({task.stage for task in pending}) + len(pending) / machine.cores)
     notes = []
     for backend, costs in updates.items():
-        units, unit = (len(machine.gpu_memory), "GPU") if backend == "cuda" else (machine.cores, "CPU core")
+        units, unit = (len(machine.cards), "GPU") if backend == "cuda" else (machine.cores, "CPU core")
         grids = sum(bool(cost.cells) for cost in costs.values())
         measured = measured_rate(backend) if grids else None
         rate = measured or TYPICAL_GCELLS_PER_S[backend]

@@ -162,7 +162,7 @@ class Lifecycle(RuleInputs):
         pending = self.schedule.pending
         work = sum(task.solve_work for task in pending)
         shared = any(demand_of(task, machine, work).gpu_share for task in pending)
-        status = SweepStatus(pending, self.cache, len(machine.gpu_memory) if shared else 0)
+        status = SweepStatus(pending, self.cache, len(machine.cards) if shared else 0)
         self.display = ProgressDisplay(self.name, status, bar=self.is_brief)
 
     def succeed(self) -> None:

@@ -15,7 +15,7 @@ from outcouple.workflow.cache.locks import lock, try_lock
 from outcouple.workflow.cache.store import RUNS, write_text, writing
 from outcouple.workflow.engines import run_from_json
 from outcouple.workflow.engines.interface import Cost, Run
-from outcouple.workflow.machine.gpu_sharing import gpus_and_seats, seated, visible_ids
+from outcouple.workflow.machine.gpu_sharing import Card, claim, seat_this_process
 from outcouple.workflow.machine.rates import duration, remember_rate
 from outcouple.workflow.stages.files import cached_files
 from outcouple.workflow.stages.job import Job
@@ -30,7 +30,8 @@ def solve(job: Job) -> list[Path]:
     for run in runs if job.again else ():
         job.cache.void(RUNS, run.key)
     if any(not job.cache.holds(RUNS, run.key) for run in runs):
-        with _assistants(job, runs), _gpus(Cost.of(runs), job.hardware) as options:
+        with _assistants(job, runs):
+            options = _placed(Cost.of(runs), job.hardware)
             if job.hardware["ranks"] > 1:
                 with options.get("turn", nullcontext)():
                     _launch_ranks(job)
@@ -45,8 +46,8 @@ def _assistants(job: Job, runs: Sequence[Run]) -> Iterator[None]:
 
     def assist() -> None:
         die_with_parent()
-        with suppress(Exception, KeyboardInterrupt), _gpus(Cost.of(runs), job.hardware) as options:
-            solve_runs(job, runs, assists=True, **options)
+        with suppress(Exception, KeyboardInterrupt):
+            solve_runs(job, runs, assists=True, **_placed(Cost.of(runs), job.hardware))
 
     context = multiprocessing.get_context("fork")
     forks = [context.Process(target=assist) for _ in range(job.hardware["processes"] - 1)]
@@ -59,7 +60,7 @@ def _assistants(job: Job, runs: Sequence[Run]) -> Iterator[None]:
 
 
 def _launch_ranks(job: Job) -> None:
-    from outcouple.workflow.machine.mpi import find_mpiexec, slurm_allocation
+    from outcouple.workflow.machine.mpi import find_mpiexec, require_a_start, slurm_allocation
 
     ranks, cluster = job.hardware["ranks"], job.hardware["cluster"]
     threads = str(
@@ -69,24 +70,21 @@ def _launch_ranks(job: Job) -> None:
     # mpiexec stays behind if this process is killed, so the ranks need to be told whom to watch.
     environment = {**os.environ, "OMP_NUM_THREADS": threads, "NUMBA_NUM_THREADS": threads}
     environment |= slurm_allocation() if cluster else {"OUTCOUPLE_JOB_PID": str(os.getpid())}
-    command = [find_mpiexec() or "mpiexec", "-n", str(ranks), *rank, threads]
-    if subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode:
+    launcher = [find_mpiexec() or "mpiexec", "-n", str(ranks)]
+    if subprocess.run([*launcher, *rank, threads], env=environment, stdin=subprocess.DEVNULL).returncode:
+        require_a_start(launcher, environment)
         raise SolverError("an MPI rank died. Run the same command to go on.")
 
 
-@contextmanager
-def _gpus(cost: Cost, hardware: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Narrow this process to the GPUs that it may use, before CUDA starts. Gives options for `Execution`."""
+def _placed(cost: Cost, hardware: dict[str, Any]) -> dict[str, Any]:
+    """Options for `Execution`, once this process has its GPUs."""
     slabs = hardware["devices"]
     if hardware["backend"] != "cuda" or hardware["cluster"]:  # a cluster has assigned them already
-        yield {"devices": slabs}
-        return
-    memory = hardware["gpu_memory"]
-    count, seats = gpus_and_seats(cost.memory_bytes, max(slabs, hardware["ranks"]), memory)
-    with seated(visible_ids(len(memory)), count, seats) as seating:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.ids)
-        print(f"On GPU {', '.join(seating.ids)}.", flush=True)
-        yield {"devices": max(slabs, count), "turn": seating.turn}
+        return {"devices": slabs}
+    cards = [Card(**own) for own in hardware["cards"]]
+    seating = seat_this_process(claim(cards, cost.memory_bytes, cost.growth, max(slabs, hardware["ranks"])))
+    print(f"On GPU {', '.join(seating.names)}.", flush=True)
+    return {"devices": max(slabs, len(seating.names)), "turn": seating.turn}
 
 
 def solve_runs(job: Job, runs: Sequence[Run], assists: bool = False, **options: Any) -> None:

@@ -14,6 +14,7 @@ from outcouple.solver.cores import usable_threads
 from outcouple.workflow.cache.code_key import code_key
 from outcouple.workflow.cache.pruning import record_use
 from outcouple.workflow.cache.store import Cache, content_key
+from outcouple.workflow.machine.gpu_sharing import cards_of
 from outcouple.workflow.pipeline.failures import failure_cause
 from outcouple.workflow.pipeline.launch import INTERRUPTED, claim_folder, launch
 from outcouple.workflow.pipeline.progress import ProgressDisplay, Status
@@ -75,15 +76,15 @@ def validate(names: Sequence[str], out: Path, cores: int | None = None, quick: b
 
 
 def _run_jobs(pending: Sequence[Planned], cache: Cache, cores: int, quick: bool, backend: str) -> None:
-    gpus = len(find_gpus()) if backend == "cuda" else 0
+    cards = cards_of(find_gpus()) if backend == "cuda" else []
     targets = []
     for plan in pending:
         # Many jobs of one thread beat one job of many, but for the few that would be left running alone.
         share = cores if plan.case.large and not quick else max(1, cores // len(pending))
         work = {"case": plan.case.name, "quick": quick, "backend": backend}
         work |= {
-            "gpus": gpus,
-            "threads": min(share, 2 if gpus else MOST_THREADS),
+            "cards": cards,
+            "threads": min(share, 2 if cards else MOST_THREADS),
             "findings": plan.keys["verify"],
         }
         for stage in STAGES[STAGES.index(plan.missing(cache)[0]) :]:

@@ -1,16 +1,13 @@
 """The two jobs of a case. Its findings are cached apart from its figure, so redrawing solves nothing."""
 
-import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from outcouple.solver import Execution
 from outcouple.workflow.cache.store import Cache, write_text
-from outcouple.workflow.machine.gpu_sharing import seated, visible_ids
+from outcouple.workflow.machine.gpu_sharing import Card, claim, seat_this_process
 from outcouple.workflow.stages.job import Job
 from outcouple.workflow.stages.process import run_job
 from outcouple.workflow.validation.findings import Findings, Setting
@@ -29,8 +26,10 @@ def verify(job: Job) -> list[Path]:
     # The folder outlives an interrupted job, so an LED case goes on from its finished runs.
     folder = job.cache.scratch("cases", job.key)
     folder.mkdir(parents=True, exist_ok=True)
-    with _placed(Execution(work["backend"], threads=job.threads), work["gpus"]) as execution:
-        findings = CASES[work["case"]].solve(Setting(work["quick"], execution, folder))
+    execution = Execution(work["backend"], threads=job.threads)
+    if cards := [Card(**own) for own in work["cards"]]:
+        execution = replace(execution, turn=seat_this_process(claim(cards)).turn)
+    findings = CASES[work["case"]].solve(Setting(work["quick"], execution, folder))
     write_text(path, findings.model_dump_json())
     shutil.rmtree(folder)
     return [path]
@@ -45,17 +44,6 @@ def illustrate(job: Job) -> list[Path]:
         write_text(stem.with_suffix(suffix), text)
     title = work["case"] + " (quick)" * work["quick"]
     return [*draw_case(title, findings, stem), *map(stem.with_suffix, findings.files)]
-
-
-@contextmanager
-def _placed(execution: Execution, gpus: int) -> Iterator[Execution]:
-    """Narrow this process to one GPU, and take turns on it with the other jobs there."""
-    if not gpus:
-        yield execution
-        return
-    with seated(visible_ids(gpus), 1, 1) as seating:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(seating.ids)
-        yield replace(execution, turn=seating.turn)
 
 
 if __name__ == "__main__":

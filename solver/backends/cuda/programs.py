@@ -46,6 +46,7 @@ class TwoStepTuning:
         return self.threads * (8 * (8 if half else 16) + 3 * 40 + 24 * 16) + 6 * 24 * TWO_STEP_REACH
 
 
+PEERS = Program(("peers.cu",))
 TWO_STEP_REACH = 64  # `REACH` in two_steps.cu
 TUNED, TUNED_FOR_HALF = Tuning(), Tuning(march=6)
 TUNED_TWO_STEPS = [TwoStepTuning(threads) for threads in (352, 320, 224, 128, 64)]

@@ -9,15 +9,23 @@ from typing import Any
 from outcouple.solver.backends.cuda.programs import Program
 from outcouple.solver.errors import DeviceError
 
+_BUSY = ("cudaErrorDevicesUnavailable", "CUDA_ERROR_DEVICE_UNAVAILABLE")
+_in_use: set[int] = set()
+
 
 @contextmanager
 def _reporting() -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, DeviceError):
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:500]
+        if any(name in cause for name in _BUSY):
+            raise DeviceError(
+                "The GPU is busy: in exclusive-process mode it takes one process at a time. Wait for the one "
+                "that nvidia-smi lists, and use no more ranks than GPUs."
+            ) from None
         raise DeviceError(
             f"There is a GPU, but CuPy cannot use it ({type(error).__name__}: {cause}). Install the CuPy "
             "build for the CUDA version that nvidia-smi shows, or set the backend to cpu."
@@ -28,10 +36,27 @@ with _reporting():
     import cupy as cupy
 
 
+@contextmanager
+def on(gpu: int) -> Iterator[None]:
+    """Like CuPy's `Device`, but it never goes back to a GPU that has no work of this process.
+
+    Every thread starts on GPU 0, and CUDA makes a context on any GPU that is switched to.
+    """
+    before = cupy.cuda.runtime.getDevice()
+    with _reporting():
+        cupy.cuda.Device(gpu).use()
+    _in_use.add(gpu)
+    try:
+        yield
+    finally:
+        if before != gpu and before in _in_use:
+            cupy.cuda.Device(before).use()
+
+
 @cache
 def module(program: Program, gpu: int) -> Any:
     """Compiled once for a machine: CuPy keeps the binary on disk."""
-    with _reporting(), cupy.cuda.Device(gpu):
+    with on(gpu), _reporting():
         compiled = cupy.RawModule(code=program.text, options=program.options)
         compiled.compile()
         return compiled
@@ -61,15 +86,15 @@ def _properties(gpu: int) -> Any:
 
 
 def free_bytes(gpu: int) -> int:
-    with _reporting(), cupy.cuda.Device(gpu) as device:
+    with on(gpu), _reporting():
         cupy.get_default_memory_pool().free_all_blocks()
-        return int(device.mem_info[0])
+        return int(cupy.cuda.runtime.memGetInfo()[0])
 
 
 @cache
 def copy_bandwidth(gpu: int) -> float:
     """Bytes read and written each second by a large copy, which is what bounds the update."""
-    with _reporting(), cupy.cuda.Device(gpu):
+    with on(gpu), _reporting():
         source, target = cupy.empty((2, min(2**29, free_bytes(gpu) // 8)), cupy.uint8)
         marks = [cupy.cuda.Event() for _ in range(6)]
         for mark in marks:
@@ -78,19 +103,3 @@ def copy_bandwidth(gpu: int) -> float:
         marks[-1].synchronize()
         quickest = min(cupy.cuda.get_elapsed_time(a, b) for a, b in pairwise(marks))
         return float(2e3 * source.nbytes / quickest)
-
-
-@cache
-def reads_directly(gpu: int, other: int) -> bool:
-    """Whether `gpu` can read the other's memory; if it can, that is switched on."""
-    if gpu == other:
-        return True
-    runtime = cupy.cuda.runtime
-    if not runtime.deviceCanAccessPeer(gpu, other):
-        return False
-    with cupy.cuda.Device(gpu):
-        try:
-            runtime.deviceEnablePeerAccess(other)
-        except runtime.CUDARuntimeError as error:
-            return "AlreadyEnabled" in str(error)
-    return True

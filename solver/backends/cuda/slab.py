@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from outcouple.solver.arrays import Array, DeviceArray, Floats
-from outcouple.solver.backends.cuda import programs, runtime
+from outcouple.solver.backends.cuda import peers, programs, runtime
 from outcouple.solver.backends.cuda.runtime import cupy
 from outcouple.solver.backends.slab import Coupled, Injection, Sampling, Slab
 from outcouple.solver.sources.excitation import Excitation
@@ -97,7 +97,7 @@ class CudaSlab(Slab):
 
     @contextmanager
     def activated(self) -> Iterator[None]:
-        with self.device, self.stream:
+        with runtime.on(self.gpu), self.stream:
             yield
 
     @contextmanager
@@ -299,7 +299,7 @@ class CudaSlab(Slab):
         return None if stream is self.stream else self._record(stream)
 
     def reaches(self, other: Slab) -> bool:
-        return isinstance(other, CudaSlab) and runtime.reads_directly(self.gpu, other.gpu)
+        return isinstance(other, CudaSlab) and peers.reads_directly(self.gpu, other.gpu)
 
     def _record(self, stream: Any) -> Any:
         self.device.use()

@@ -97,7 +97,7 @@ class TwoStepSlab(CudaSlab):
         self._pair_tuning, half = tuning, self.stored is np.float16
         program = programs.two_step_program(self.domain, tuning, self.has_loss, self.has_poles, half)
         kernel = self._kernels["step_twice"] = runtime.module(program, self.gpu).get_function("step_twice")
-        with self.device:
+        with runtime.on(self.gpu):
             kernel.max_dynamic_shared_size_bytes = tuning.shared_bytes(half)
         self._graphs.clear()
 

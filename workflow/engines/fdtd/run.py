@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from outcouple.solver import Checkpoint, Execution, Progress
-from outcouple.solver.parallel.partition import FEWEST_PLANES
+from outcouple.solver.parallel.partition import FASTEST_OVER_LEAST, FEWEST_PLANES
 from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.fdtd.problem import Problem, VoxelJob
 from outcouple.workflow.engines.interface import Cost, Files, Frozen
@@ -52,6 +52,7 @@ class FdtdRun(Frozen):
             cells=self.cells,
             shape=self.shape,
             cell_nm=self.problem.domain.dx,
+            growth=FASTEST_OVER_LEAST if self.problem.domain.side_absorber else 1.0,
         )
 
     @property
