@@ -17,6 +17,7 @@ import numpy as np
 
 from outcouple.solver import Grid, Pulse
 from outcouple.solver.arrays import Array, Complexes, Floats, Ints
+from outcouple.workflow.engines.fdtd.unit_cell.detuning import Orders
 from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing, share_to_come
 from outcouple.workflow.led.symmetry import dihedral_group
 from outcouple.workflow.led.well import fold_into_cell
@@ -31,6 +32,7 @@ _SPREAD_PROBES = 40
 _PLASTIC = 1.2207440846  # x⁴ = x + 1: its inverse powers spread points evenly in three dimensions
 _WATCHED_CHANNELS = 12
 _FAINT_TAIL = 0.03
+_MOST_DETUNED = 0.01  # light from this far beyond the bins may belong in them
 _SLOWING = 1.0  # The longest-lived modes outlast the rest, so a crowd's tail may be this much larger again.
 
 
@@ -134,9 +136,10 @@ class UnitCell:
     def emission(self, wave: Wave, ringing: Ringing, dt: float) -> dict[str, Array]:
         """`intensity` [operation, bin] along the images of the wave, `cosine` [bin], and `sites` [site]."""
         run, (probes, images) = self.run, self._images
-        omega, binning = self._binning(ringing)
+        omega, weights = self._quadrature(ringing, _MOST_DETUNED * bool(run.problem.mesh))
         density, cosine = self._density(wave, omega, dt)
         fields = ringing.first(3 * len(probes)).transform(omega)
+        binning = self._binning(omega, weights, self._detuning(wave, omega, fields))
         x, y, z = (fields[:, c::3] for c in range(3))
         products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
         factors = np.vstack(
@@ -196,7 +199,8 @@ class UnitCell:
 
     def _rough_intensity(self, wave: Wave, mixed: Ringing, dt: float) -> float:
         """A quick stand-in for the spectrum-weighted intensity, from a few fixed mixtures of the probes."""
-        omega, binning = self._binning(mixed)
+        omega, weights = self._quadrature(mixed)
+        binning = self._binning(omega, weights)
         density, cosine = self._density(wave, omega, dt)
         power = np.sum(abs(mixed.transform(omega)) ** 2, axis=1) / self._bulk_power.mean()
         return float(
@@ -263,12 +267,29 @@ class UnitCell:
         """The area of wave vectors for each steradian."""
         return np.asarray(self._outer_eps(omega, dt) * (2 / dt * np.sin(omega * dt / 2)) ** 2 * cosine)
 
-    def _binning(self, ringing: Ringing) -> tuple[Floats, Floats]:
-        """Frequencies, and the matrix [bin, frequency] that averages over triangular bins."""
+    def _detuning(self, wave: Wave, omega: Floats, fields: Complexes) -> Floats | float:
+        run, domain, (probes, images) = self.run, self.run.problem.domain, self._images
+        if not run.problem.mesh:
+            return 0.0
+        steps, bloch = np.array([domain.dx, domain.dy]), self._narrowing * self.bloch_vector(wave)[:2]
+        orders = Orders(bloch, steps * domain.shape[:2], steps, self._narrowing, run.lattice == "hexagonal")
+        x, y, z = run.shares
+        at_sites = fields.reshape(omega.size, -1, 3)[:, images[0]] * np.sqrt([(x + y) / 2, (x + y) / 2, z])
+        return orders.detuning(probes[images[0]], self._host_eps, omega, at_sites)
+
+    def _quadrature(self, ringing: Ringing, margin: float = 0.0) -> tuple[Floats, Floats]:
+        bins = self.run.problem.wavelengths
+        spacing = np.pi * (bins[1] - bins[0]) / bins[-1] ** 2
+        low, high = 2 * np.pi / bins[-1] * (1 - margin), 2 * np.pi / bins[0] * (1 + margin)
+        return ringing.quadrature(low, high, spacing)
+
+    def _binning(self, omega: Floats, weights: Floats, detuning: Floats | float = 0.0) -> Floats:
+        """The matrix [bin, frequency] that averages over triangular bins, once the light is moved."""
         bins = np.array(self.run.problem.wavelengths)
-        step = bins[1] - bins[0]
-        omega, weights = ringing.quadrature(
-            2 * np.pi / bins[-1], 2 * np.pi / bins[0], np.pi * step / bins[-1] ** 2
-        )
-        binning = np.maximum(1 - abs(2 * np.pi / omega - bins[:, None]) / step, 0) * weights / omega**2
-        return omega, binning / binning.sum(axis=1, keepdims=True)
+
+        def shares(wavelengths: Floats) -> Floats:
+            near = np.maximum(1 - abs(wavelengths - bins[:, None]) / (bins[1] - bins[0]), 0)
+            return np.asarray(near * weights / omega**2)
+
+        on_grid = 2 * np.pi / omega
+        return np.asarray(shares(on_grid / (1 + detuning)) / shares(on_grid).sum(axis=1, keepdims=True))

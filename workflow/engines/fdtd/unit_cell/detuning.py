@@ -1,0 +1,48 @@
+"""How far the grid's phase error along x and y has moved a unit cell's resonances.
+
+That error depends on a mode's lateral wave vector, so no one width of the cells cancels it for all. But the
+field over a whole sheet of the well shows which diffraction orders ring at each frequency.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outcouple.solver.arrays import Complexes, Floats
+
+_ORTHOGONAL = 1e-3
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Of one wave in a rectangular cell."""
+
+    bloch: Floats  # [axis], as the phase over the cell's true sides
+    sides: Floats
+    steps: Floats  # the true ones
+    narrowing: float
+    is_centred: bool  # whether the cell has a second site in its middle
+
+    def detuning(self, sites: Floats, hosts: Floats, omega: Floats, fields: Complexes) -> Floats:
+        """[ω]: the true frequency over the grid's, less 1. `fields` [ω, site, component] are weighted.
+
+        Sites that cannot tell the orders apart, as in an etched well, add nothing.
+        """
+        moved = np.zeros(omega.size)
+        for z in np.unique(sites[:, 2]):
+            eps = hosts[sheet := sites[:, 2] == z].mean()
+            vectors = self._within(np.sqrt(eps) * omega.max())
+            basis = np.exp(-1j * vectors @ sites[sheet, :2].T) / np.sqrt(sheet.sum())
+            if abs(basis @ basis.conj().T - np.eye(len(basis))).max(initial=0) < _ORTHOGONAL:
+                on_grid = 2 / (self.narrowing * self.steps) * np.sin(vectors * self.steps / 2)
+                lost = np.sum(vectors**2 - on_grid**2, axis=1)
+                moved += np.sum(abs(basis @ fields[:, sheet]) ** 2, axis=2) @ lost / (2 * eps * omega**2)
+        return np.asarray(moved / np.maximum(np.sum(abs(fields) ** 2, axis=(1, 2)), 1e-300))
+
+    def _within(self, wave_number: float) -> Floats:
+        """[order, axis]: the lateral wave vectors up to this length."""
+        x, y = np.ceil((wave_number + abs(self.bloch)) * self.sides / (2 * np.pi)).astype(int)
+        numbers = np.mgrid[-x : x + 1, -y : y + 1].reshape(2, -1).T
+        numbers = numbers[numbers.sum(axis=1) % 2 == 0] if self.is_centred else numbers
+        vectors = self.bloch + 2 * np.pi * numbers / self.sides
+        return np.asarray(vectors[np.hypot(*vectors.T) < wave_number])
