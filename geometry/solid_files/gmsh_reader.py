@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,10 @@ FACETS_TO_A_TURN = 128
 SMALLEST_FACET_NM = 0.25  # the curvature at a tip is infinite
 OCC_UNITS_MM = {"UM": 1e-3, "MM": 1.0, "CM": 10.0, "INCH": 25.4, "FT": 304.8, "M": 1e3, "KM": 1e6}
 _LARGEST_UNIT_NM = 1e8
+_DRAW_LARGER = "OpenCASCADE loses lengths under 1e-7, so draw in µm or nm, and give that unit."
+_PIECE = re.compile(
+    rb"\b(?:Box|Sphere|Cylinder|Cone|Torus|Wedge|Point|Extrude|Boolean\w+|For|Duplicata|Include)\b"
+)
 SEGMENT = 1  # gmsh's number for the element type
 
 
@@ -40,8 +45,12 @@ def read_parts(path: Path, kind: str, unit_nm: float, group: str) -> list[Floats
             reason = "".join(c for c in str(error)[:300] if c.isprintable()) or "no reason given"
             remedy = "Correct it, or export it again."
             if kind == ".geo" and unit_nm > _LARGEST_UNIT_NM:
-                remedy = "OpenCASCADE loses lengths under 1e-7, so draw in µm or nm, and give that unit."
+                remedy = _DRAW_LARGER
             raise GeometryError(f"gmsh cannot use it as a {kind} file ({reason}). {remedy}") from None
+        # What it loses between two pieces leaves no trace in the model.
+        script = path.read_bytes() if kind == ".geo" and unit_nm > _LARGEST_UNIT_NM else b""
+        if b'"OpenCASCADE"' in script and len(_PIECE.findall(script)) > 1:
+            raise GeometryError(f"it is drawn in metres. {_DRAW_LARGER}")
         parts = _chosen_faces(gmsh.model, kind, group)
         check_triangles(sum(map(len, parts)))
         tags, coordinates, _ = gmsh.model.mesh.getNodes()

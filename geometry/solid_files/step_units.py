@@ -12,11 +12,12 @@ _PREFIXES_MM = {
     "NANO": 1e-6,
 }
 _MOST_CONVERSIONS = 4
+_STRING_OR_COMMENT = re.compile(r"('[^']*')|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 def step_unit_mm(data: bytes) -> float:
     """Of its first shape. A unit such as MIL counts by the factor that the file gives it, and not by name."""
-    text = re.sub(r"\s+", "", data.decode("latin-1").upper())
+    text = re.sub(r"\s+", "", _STRING_OR_COMMENT.sub(r"\1", data.decode("latin-1")).upper())
 
     def entity(number: str) -> str:
         found = re.search(rf";#{number}=([^;]*)", text)

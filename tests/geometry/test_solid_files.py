@@ -133,6 +133,7 @@ def half_ball_in_step(folder, unit, scale=1.0):
     declared = millimetre.replace(".MILLI.", str(unit))
     if isinstance(unit, tuple):
         declared = f"""( CONVERSION_BASED_UNIT ( '{unit[0]}', #901 ) LENGTH_UNIT ( ) NAMED_UNIT ( #903 ) );
+            /* the unit's size; in mm */
             #901 = LENGTH_MEASURE_WITH_UNIT( LENGTH_MEASURE( {unit[1]} ), #902 );
             #902 = {millimetre}
             #903 = DIMENSIONAL_EXPONENTS(1.,0.,0.,0.,0.,0.,0.);"""
@@ -156,9 +157,12 @@ def test_the_stated_unit_applies_to_the_numbers_in_a_step_file(unit, tmp_path):
 def test_a_drawing_in_metres_is_read_or_refused_by_its_cause(tmp_path):
     shape = SolidFile.open(half_ball_in_step(tmp_path, "$", 1e-8), 1e9)
     assert volume_of(shape, tmp_path) == pytest.approx(2 / 3 * np.pi * 90**3, rel=2e-3)
-    script = 'SetFactory("OpenCASCADE"); Cone(1) = {0, 0, 0, 0, 0, 200e-9, 150e-9, 50e-9};'
-    with pytest.raises(GeometryError, match="draw in µm or nm"):
-        SolidFile.open(saved(tmp_path, "cone.geo", script), 1e9)
+    cone = "Cone(1) = {0, 0, 0, 0, 0, 200e-9, 150e-9, 50e-9};"
+    ring = """Cylinder(1) = {0, 0, 0, 0, 0, 5e-7, 5e-7}; Cylinder(2) = {0, 0, 0, 0, 0, 5e-7, 4.2e-7};
+        BooleanDifference(3) = {Volume{1}; Delete;}{Volume{2}; Delete;};"""
+    for script in (cone, ring):
+        with pytest.raises(GeometryError, match="draw in µm or nm"):
+            SolidFile.open(saved(tmp_path, "solid.geo", f'SetFactory("OpenCASCADE"); {script}'), 1e9)
 
 
 def test_a_ball_of_the_built_in_kernel(tmp_path):

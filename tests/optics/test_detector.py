@@ -74,3 +74,15 @@ def test_a_spectrum_that_is_cut_off_is_warned_of_unless_by_the_crop(tmp_path):
 def test_light_is_read_whole_and_in_silence(tmp_path, values):
     spectrum, whole = read(tmp_path, values), MeasuredSpectrum(NM, values)
     assert (spectrum.centre_nm, spectrum.band_nm, spectrum.warnings) == (whole.centre_nm, whole.band_nm, ())
+
+
+@pytest.mark.parametrize(
+    ("added", "warning"),
+    [
+        (0.01 * np.sin(np.pi * (NM - 340) / 680), "in a faint floor"),
+        (GaussianSpectrum(375, 4)(NM) * 5, "a narrow line at 37"),
+    ],
+)
+def test_stray_light_and_a_pump_line_are_warned_of(tmp_path, added, warning):
+    assert warning in " ".join(read(tmp_path, LIGHT + added).warnings)
+    assert not read(tmp_path, LIGHT + added, crop=(520, 660)).warnings

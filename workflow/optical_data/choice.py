@@ -19,7 +19,9 @@ from outcouple.workflow.readers.text import DataError
 _MOST_LISTED = 40
 _NO_LIGHT = re.compile(r"\b(?:dark|background|baseline|reference)\b")
 _CORRECTED = re.compile(r"correct|subtract|minus|remov")
+_FINISHED = re.compile(r"\b(?:corrected|calibrated|processed)\b")
 _BOOKKEEPING = re.compile(r"(?:pixel|pix|px|channel|point|row)s?(?: (?:no|number|index))?|no|wavenumber.*")
+_ABSORPTION = re.compile(r"absorption|\b(?:alpha|α)\b")
 _SCATTER = re.compile(r"\b(?:err(?:or)?|std|sd|stdev|sigma|unc(?:ertainty)?)\b")
 
 
@@ -46,7 +48,11 @@ def choose_columns(
         if evident := (_only_spectrum if is_spectrum else _only_material)(columns, meanings, options):
             return evident
     elif len(matches := _matches(options, asked)) == 1:
-        return _with_loss(path, line, matches[0], losses)
+        chosen = _with_loss(path, line, matches[0], losses)
+        others = (own.label for own in columns if _ABSORPTION.search(plain_words(own.label)))
+        if [own.meaning for own in chosen.values()] == ["n"] and (label := next(others, None)):
+            raise DataError(path, line, f"the loss is given as {label[:40]!r}. Give k = αλ / 4π in its place")
+        return chosen
     names = Counter(plain_words(option.name) for option in options)
     handles = [
         option.name if option.name and names[plain_words(option.name)] == 1 else str(min(option.columns) + 1)
@@ -102,7 +108,10 @@ def _only_spectrum(
     labelled = [option for option in options if columns[min(option.columns)].meaning in meanings]
     if len(options) == 1:
         return options[0].columns
-    return labelled[0].columns if len(labelled) == 1 and not _is_no_light(labelled[0].name) else {}
+    if len(labelled) != 1 or _is_no_light(labelled[0].name):
+        return {}
+    others = (plain_words(option.name) for option in options if option is not labelled[0])
+    return {} if any(_FINISHED.search(name) for name in others) else labelled[0].columns
 
 
 def _materials(columns: list[Column], meanings: tuple[str, ...]) -> list[_Option]:
@@ -146,7 +155,7 @@ def _matches(options: list[_Option], asked: str) -> list[_Option]:
                 option for option, own in zip(options, spelt, strict=True) if spelling(asked) in own
             ]:
                 return found
-    return [option for option in options if asked in (str(index + 1) for index in option.columns)]
+    return [option for option in options if asked == str(min(option.columns) + 1)]
 
 
 def _with_loss(path: Path, line: int, option: _Option, losses: list[_Option]) -> dict[int, Column]:

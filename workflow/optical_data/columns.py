@@ -3,20 +3,20 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, cycle
+from itertools import chain, compress, cycle
 from pathlib import Path
 
 import numpy as np
 
 from outcouple.solver.arrays import Floats, Ints
 from outcouple.workflow.optical_data.choice import choose_columns, how_to_pick
+from outcouple.workflow.optical_data.data_sets import refuse_mixed, rows_of_one_set
 from outcouple.workflow.optical_data.headers import (
     OTHER_AXIS,
     Column,
     classify,
     labels_above,
     plain_words,
-    spanned,
     stated_quantity,
     stated_unit,
     without_brackets,
@@ -29,7 +29,10 @@ from outcouple.workflow.readers.workbook import WORKBOOK_SUFFIXES, read_sheets
 HC_EV_NM = 1239.841984332
 _NM_IN = {"nm": 1.0, "um": 1e3, "m": 1e9, "angstrom": 0.1}
 _ASK_FOR_UNIT = "Label the column 'wavelength_nm', 'wavelength_um' or 'energy_eV'"
-_OTHER_TABLE = re.compile(r"e1 ?e2|permittivity|wavenumber|frequency|\bthz\b|cm-1|^1/cm", re.IGNORECASE)
+_OTHER_TABLE = re.compile(
+    r"e1 ?e2|\b(?:eps|epsilon|ε)[ _]?1|permittivity|dielectric f|wavenumber|frequency|\bthz\b|cm-1|^1/cm",
+    re.IGNORECASE,
+)
 _WIDE = 20  # columns
 
 
@@ -41,10 +44,24 @@ class Series:
     wavelengths_nm: Floats
     values: Floats
     lines: Ints
+    sets: tuple[str, ...] = ()
+    """Each row's, where a column may tell data sets apart."""
 
 
 def read_file(path: Path, unit: str | None, meanings: tuple[str, ...], column: str | None) -> list[Series]:
     """A text file or a workbook. There `column` may start with the sheet: `Sheet2` or `Sheet2/ITO`."""
+    series = _read_any(path, unit, meanings, column)
+    for meaning in meanings:
+        if own := [part for part in series if part.column.meaning == meaning]:
+            nm, values, lines = (
+                np.concatenate([getattr(part, name) for part in own])
+                for name in ("wavelengths_nm", "values", "lines")
+            )
+            refuse_mixed(path, meaning, nm, values, lines, own[0].sets if len(own) == 1 else ())
+    return series
+
+
+def _read_any(path: Path, unit: str | None, meanings: tuple[str, ...], column: str | None) -> list[Series]:
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         return read_series(Table(path, read_text(path)), unit, meanings, column)
     tables = {name: Table(path, text) for name, text in read_sheets(path).items() if _has_a_table(text)}
@@ -82,7 +99,7 @@ def read_series(
         stated = stated_unit(part.preamble) or stated
         columns = part.columns or _unlabelled(table, part, meanings, is_first=not series)
         _check_widths(table, part.rows, columns, is_labelled=any(own.label for own in columns))
-        rows, asked = _rows_of_one_material(table.path, part.rows, columns, column)
+        rows, sets, asked = rows_of_one_set(table.path, part.rows, columns, column)
         axes = [index for index, own in enumerate(columns) if own.is_axis]
         wanted = choose_columns(table.path, part.rows[0].line - 1, columns, meanings, asked)
         numbers = dict(zip([*axes, *wanted], table.numbers(rows, [*axes, *wanted]), strict=True))
@@ -104,26 +121,9 @@ def read_series(
             positions = np.maximum(positions, 1e-30)
             wavelengths = HC_EV_NM / positions if found == "eV" else positions * _NM_IN[found]
             own = replace(own, label=own.label or stated_quantity(part.preamble))
-            series.append(Series(own, wavelengths.round(9), numbers[index][kept], lines[kept]))
+            names = tuple(compress(sets, kept))
+            series.append(Series(own, wavelengths.round(9), numbers[index][kept], lines[kept], names))
     return series
-
-
-def _rows_of_one_material(
-    path: Path, rows: list[Row], columns: list[Column], asked: str | None
-) -> tuple[list[Row], str | None]:
-    """Where a column names each row's material, `column:` is spent on that."""
-    place = next((index for index, own in enumerate(columns) if plain_words(own.label) == "material"), None)
-    if place is None:
-        return rows, asked
-    cells = ("".join(row.cells[place : place + 1]) for row in rows)
-    names = spanned(cells)
-    if own := [
-        row for row, name in zip(rows, names, strict=True) if name.casefold() == str(asked).casefold()
-    ]:
-        return own, None
-    if len(distinct := list(dict.fromkeys(filter(None, names)))) > 1:
-        raise DataError(path, None, f"the rows are of several materials. {how_to_pick(path, distinct)}")
-    return rows, asked
 
 
 def _unlabelled(table: Table, part: Part, meanings: tuple[str, ...], is_first: bool) -> list[Column]:
@@ -135,6 +135,8 @@ def _unlabelled(table: Table, part: Part, meanings: tuple[str, ...], is_first: b
     filled = [index for index, cell in enumerate(first.cells) if cell]
     while len(filled) > 2 and _tags_or_counts(part.rows, filled[0]):
         filled.pop(0)
+    if len(filled) > 1 + len(names) and _is_its_energy(part.rows, *filled[:2]):
+        filled.pop(1)
     is_evident = len(filled) <= 1 + len(names)
 
     row = None if part.heading else labels_above(part.preamble, first)
@@ -171,6 +173,15 @@ def _tags_or_counts(rows: list[Row], column: int) -> bool:
     return (len(set(cells)) == 1 and not is_number(cells[0])) or (
         len(cells) > 1 and cells in counts and _is_nm(rows[0], column + 1)
     )
+
+
+def _is_its_energy(rows: list[Row], first: int, second: int) -> bool:
+    """Whether two columns are one axis, as a wavelength and in eV."""
+    try:
+        products = [float(row.cells[first]) * float(row.cells[second]) for row in (rows[0], rows[-1])]
+    except (ValueError, IndexError):
+        return False
+    return any(np.allclose(np.multiply(products, nm), HC_EV_NM, rtol=2e-3) for nm in _NM_IN.values())
 
 
 def _is_nm(row: Row, column: int) -> bool:

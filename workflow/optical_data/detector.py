@@ -20,6 +20,9 @@ _FAINT = 1e-3  # of the peak
 _CUT_OFF = 0.1  # of the peak
 _SPIKE = 0.3  # of the peak
 _MATTERS = 0.01  # of the power
+_FAINT_SHARE = 0.04  # of the power, under `_CUT_OFF`. A Gaussian has 3.2% there
+_FLOOR_WIDTHS = 8  # of all that is over `_CUT_OFF`. A Lorentzian's band has 7
+_LINE_WIDTHS = 30  # of the peak, at half its height. A white LED's band has 20
 
 
 def _around(values: Floats, count: int) -> Floats:
@@ -86,12 +89,32 @@ def doubts(nm: Floats, values: Floats, band_nm: tuple[float, float], is_cropped:
     ends = [
         _unlike_a_tail(fine, np.interp(fine, nm, smooth / peak), band_nm, side, is_cropped) for side in (0, 1)
     ]
-    if places := " and ".join(filter(None, ends)):
+    is_judged = not is_cropped and inside.sum() >= _FEWEST_POINTS
+    line, floor = _line_and_floor(nm[inside], smooth[inside] / peak) if is_judged else ("", "")
+    if not line and (places := " and ".join(filter(None, ends))):
         verb = "never falls" if all(ends) else "does not fall"
         yield (
             f"{verb} to zero, with {places}, and all of that counts as light: "
             "subtract any dark level, or keep only the light with 'crop'"
         )
+    elif cause := line or floor:
+        yield f"{cause}, and all of that counts as light: if it is not, keep only the light with 'crop'"
+
+
+def _line_and_floor(nm: Floats, level: Floats) -> tuple[str, str]:
+    """Two causes of a band far wider than its peak: a pump laser, and stray light that fades at the ends."""
+    steps = np.gradient(nm)
+    power, band, top = np.maximum(level, 0) * steps, np.ptp(nm), nm[level.argmax()]
+    width, is_bright = steps[level > 0.5].sum(), level > _CUT_OFF
+    beside = abs(nm - top) > 2 * width
+    is_line = band > _LINE_WIDTHS * width and level[beside].max() > _CUT_OFF
+    share = power[~is_bright].sum() / power.sum()
+    is_floor = band > _FLOOR_WIDTHS * steps[is_bright].sum() and share > _FAINT_SHARE
+    return (
+        f"has a narrow line at {top:.4g} nm beside a broad band"
+        * bool(is_line and power @ beside > power.sum() / 2),
+        f"has {share:.0%} of its power in a faint floor from {nm[0]:.4g} to {nm[-1]:.4g} nm" * bool(is_floor),
+    )
 
 
 def _unlike_a_tail(

@@ -25,7 +25,7 @@ _WAVELENGTH = (
 )
 _ENERGY = r"(?:photon ?)?energy|energie"
 _AXIS = re.compile(
-    rf"(?:{_WAVELENGTH}|(?P<energy>{_ENERGY}))(?: λ| e)?(?: in)?"
+    rf"(?:{_WAVELENGTH}|(?P<energy>{_ENERGY}))(?: λ| e| [nk](?= ))?(?: in)?"
     rf"(?: ?(?P<unit>{_ANY_UNIT})| (?P<other>\w+(?: \w+)?))?"
 )
 _MEANINGS = {
@@ -40,6 +40,7 @@ OTHER_AXIS = re.compile(
     r"wave ?n|freq|\b(?:[gt]?hz|cm 1|1 cm|f|nu|ν|omega|ω|pixels?|time|angle|shift|raman)\b"
 )
 _GLUED = re.compile(r"([nk])([oexyz]|[0-9]+)", re.IGNORECASE)
+_PRIMED = re.compile(r"(n|ε|e|eps|epsilon) ?(['′’]{1,2}|[\"″”])", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 # In a header that is split by spaces, these are one label.
 _BRACKETED = re.compile(r"[(\[/].*|[^(\[]*[)\]]")
@@ -74,6 +75,8 @@ def spanned(names: Iterable[str]) -> list[str]:
 
 
 def _meaning(text: str) -> str:
+    if primed := _PRIMED.fullmatch(text.strip()):
+        return (("n", "k") if primed[1] in "nN" else ("eps1", "eps2"))[primed[2] not in "'′’"]
     return next((name for name, pattern in _MEANINGS.items() if re.fullmatch(pattern, plain_words(text))), "")
 
 
@@ -229,7 +232,7 @@ def stated_unit(preamble: list[Row]) -> str:
     # An instrument's own setting holds from any distance: `XAxisUnit; nm_air`, `Units=eV,E1E2`.
     for row in reversed(preamble):
         words = plain_words(row.text)
-        if match := re.match(r"x ?(?:axis ?)?units? (\w+(?: 1\b| cm\b)?)", words):
+        if match := re.match(r"(?:x ?(?:axis ?)?units?|axisunit 1) (\w+(?: 1\b| cm\b)?)", words):
             return _unit(match[1]) or (match[1] if OTHER_AXIS.search(match[1]) else "")
         if match := re.fullmatch(rf"units ({_ANY_UNIT}) (?:e1 ?e2|n ?k)", words):
             return _unit(match[1])

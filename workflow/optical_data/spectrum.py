@@ -19,7 +19,8 @@ _NOISE_FLOOR = 2e-3  # of the peak
 _CLEAR_OF_NOISE = 8  # median spikes; about five standard deviations of white noise
 _NOISY = 0.05  # a floor this high takes about 1% of a peak's power
 _SAME_BAND = 0.15  # of its width
-_PHOTONS = re.compile(r"\b(?:photons?|photonen|quanta|[uμnm]?mol|p?pfd)\b")
+_PHOTONS = re.compile(r"\b(?:photons?|ph|photonen|quanta|[uμnm]?mol|p?pfd)\b")
+_PER_EV = re.compile(r"(?:/|per[ _])\s*(?:\([^)]*)?m?ev\b|ev\^?[-⁻−][1¹]", re.IGNORECASE)
 _WATTS = re.compile(r"\b[uµμnm]?(?:W|[Ww]atts?)\b")
 
 
@@ -144,7 +145,7 @@ def read_spectrum(
             remedy = f"'crop' leaves no spectrum: the file spans {nm[0]:g} to {nm[-1]:g} nm. Widen it"
             raise DataError(path, None, remedy)
         nm, power = nm[kept], power[kept]
-    if re.search(r"(?:/|per[ _])\s*m?ev\b", label.casefold()):
+    if _PER_EV.search(label):
         power = power / np.maximum(nm, 1e-9) ** 2
     counts_photons = bool(_PHOTONS.search(plain_words(label)) and not _WATTS.search(label))
     if counts_photons:

@@ -72,7 +72,7 @@ def split(text: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         text = text.replace("\t", " ").strip()
     cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip().strip("'") for cell in cells]
+    return [cell.strip("'") if cell.startswith("'") else cell for cell in map(str.strip, cells)]
 
 
 class Table:
@@ -95,7 +95,9 @@ class Table:
         lines = []
         for number, line in enumerate(io.StringIO(text.translate(_TYPOGRAPHY), newline=None), first_line):
             if number - first_line >= MAX_LINES:
-                raise DataError(self.path, None, f"there are more lines than the limit of {MAX_LINES:,}")
+                raise DataError(
+                    self.path, None, f"there are more lines than the limit of {MAX_LINES:,}. Save fewer"
+                )
             if len(line) > longest:
                 remedy = f"the line is longer than the limit of {longest:,}. Give one wavelength a row"
                 raise DataError(self.path, number, remedy)

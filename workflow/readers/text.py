@@ -35,5 +35,7 @@ def read_text(path: Path, most_bytes: int = MAX_DATA_BYTES) -> str:
     # With no sample to judge, the first encoding that fits wins, so UTF-8 stays UTF-8 however odd it looks.
     text = from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if text is None:
-        raise DataError(path, None, "this is not a text file. Save it as UTF-8 text")
+        raise DataError(
+            path, None, "this is not a text file in Unicode or Windows-1252. Save it as UTF-8 text"
+        )
     return str(text)

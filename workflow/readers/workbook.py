@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -47,6 +48,8 @@ def read_sheets(path: Path) -> dict[str, str]:
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
+        if re.fullmatch(r"-?[0-9]+\.[0-9]{1,2}", str(cell)):
+            return str(cell)  # as it is typed, since it may be a heading
         # With an exponent, the point of 1.234 cannot be taken for a thousands separator.
         return "#VALUE!" if math.isnan(cell) else np.format_float_scientific(cell, trim="0")
     return " ".join(str(cell).replace('"', "'").split())
