@@ -1,5 +1,7 @@
 """What the solver raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -17,6 +19,24 @@ class DivergedError(SolverError):
 
 class DeviceError(SolverError):
     """The hardware asked for is missing, unusable or too small."""
+
+
+@contextmanager
+def naming_a_taken_gpu() -> Iterator[None]:
+    """For making a CUDA context, which other programs can prevent."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "cudaErrorDevicesUnavailable" in str(error) or "CUDA_ERROR_DEVICE_UNAVAILABLE" in str(error):
+            raise DeviceError(
+                "The GPU is busy: in exclusive-process mode it takes one process at a time. Wait for the one "
+                "that nvidia-smi lists, and use no more ranks than GPUs."
+            ) from None
+        if "cudaErrorMemoryAllocation" in str(error):
+            raise DeviceError(
+                "The GPU's memory is full. Wait for the programs that nvidia-smi lists."
+            ) from None
+        raise
 
 
 def require_count(name: str, value: object) -> None:

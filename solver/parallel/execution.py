@@ -126,8 +126,8 @@ def make_slabs(
 def _gpu_offers(
     execution: Execution, ranks: Ranks, host: str, counts: dict[int, int], needed: float
 ) -> list[_Offer]:
-    """`counts` are the slabs of each rank on this machine. They take its GPUs in turn."""
-    from outcouple.solver.backends.cuda.runtime import bus_address, copy_bandwidth, free_bytes, shared_bytes
+    """`counts` are the slabs of each rank on this machine. The ranks take its GPUs in turn."""
+    from outcouple.solver.backends.cuda.runtime import copy_bandwidth, free_bytes, shared_bytes
 
     gpus = find_gpus()
     visible, idle = range(len(gpus)), idle_gpus(gpus)
@@ -137,7 +137,10 @@ def _gpu_offers(
     for number in numbers:
         if fault := gpus[number].fault:
             raise DeviceError(f"GPU {number} ({gpus[number].name}) cannot solve: {fault}.")
-    first, count = sum(n for rank, n in counts.items() if rank < ranks.rank), counts[ranks.rank]
+    count = counts[ranks.rank]
+    # Ranks share a GPU only if there are too few.
+    place = sorted(counts).index(ranks.rank)
+    numbers = numbers[place % len(numbers) :: len(counts)]
     # A problem too large for the GPUs that were asked for spreads over more.
     while (
         ranks.size == 1
@@ -145,13 +148,13 @@ def _gpu_offers(
         and USABLE_SHARE * sum(map(free_bytes, numbers[:count])) < needed
     ):
         count += 1
-    taken = [numbers[(first + n) % len(numbers)] for n in range(count)]
+    taken = [numbers[n % len(numbers)] for n in range(count)]
     alike = ranks.size == 1 and len(set(taken)) == 1
     return [
         _Offer(
             ranks.rank,
             gpu,
-            (host, bus_address(gpu)),
+            (host, gpus[gpu].uuid),
             1.0 if alike else copy_bandwidth(gpu),
             USABLE_SHARE * free_bytes(gpu),
             shared_bytes(gpu),

@@ -11,7 +11,7 @@ import numpy as np
 
 from outcouple.solver.arrays import Array, DeviceArray
 from outcouple.solver.cores import usable_threads
-from outcouple.solver.errors import DeviceError, SetupError, require_count
+from outcouple.solver.errors import DeviceError, SetupError, naming_a_taken_gpu, require_count
 
 _CPU_BATCH_BYTES = 60e6  # for each thread: beyond this the matrices leave the cache
 _GPU_BATCH_SHARE = 0.1  # of its memory, which leaves room for the other jobs on it
@@ -38,10 +38,11 @@ class Hardware:
     def xp(self) -> Any:
         if self.backend == "cpu":
             return np
-        from outcouple.solver.backends.cuda import runtime
+        import cupy
 
-        runtime.free_bytes(runtime.cupy.cuda.Device().id)  # which says so if the GPU cannot be used
-        return runtime.cupy
+        with naming_a_taken_gpu():
+            cupy.cuda.Device().use()
+        return cupy
 
     @property
     def dtype(self) -> type:

@@ -48,7 +48,7 @@ def test_what_cannot_be_dealt_is_refused():
 
 
 def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
-    runtime = SimpleNamespace(bus_address=str, copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
+    runtime = SimpleNamespace(copy_bandwidth=lambda gpu: 3e12, free_bytes=lambda gpu: 8e10)
     found = [Gpu("large", 8e10)] * 8
     runtime.shared_bytes = lambda gpu: 227 << 10
     monkeypatch.setitem(sys.modules, "outcouple.solver.backends.cuda.runtime", runtime)
@@ -58,7 +58,9 @@ def test_the_ranks_of_a_machine_take_its_gpus_in_turn(monkeypatch):
         ranks = SimpleNamespace(rank=rank, size=len(counts))
         return [offer.gpu for offer in execution._gpu_offers(Execution(), ranks, "node", counts, needed)]
 
-    assert [taken(rank, {0: 3, 1: 3, 2: 2}) for rank in range(3)] == [[0, 1, 2], [3, 4, 5], [6, 7]]
+    assert [taken(rank, {0: 3, 1: 3, 2: 2}) for rank in range(3)] == [[0, 3, 6], [1, 4, 7], [2, 5]]
+    assert [taken(rank, dict.fromkeys(range(8), 2)) for rank in (0, 1)] == [[0, 0], [1, 1]]
+    assert taken(9, dict.fromkeys(range(10), 1)) == [1]
     assert taken(0, {0: 1}, needed=2e11) == [0, 1, 2]
     found[:2] = Gpu("display", 4e9), Gpu("Pascal", 8e10, capability=(6, 1))
     assert taken(0, {0: 2}) == [2, 3]

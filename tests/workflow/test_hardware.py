@@ -8,18 +8,27 @@ from dataclasses import asdict
 import pytest
 from pipeline import write_study
 
-from outcouple.solver.backends.devices import Gpu
+from outcouple.solver.backends.devices import Gpu, find_gpus
 from outcouple.solver.parallel.partition import scheme_bytes
 from outcouple.workflow.machine import gpu_sharing as gpus
 from outcouple.workflow.machine import resources as hardware
+from outcouple.workflow.machine.gpu_load import Load, gpu_load
 from outcouple.workflow.machine.gpu_sharing import SEATS, Card, cards_of, claim, take_seats
 from outcouple.workflow.machine.resources import WHOLE, Machine
+from outcouple.workflow.pipeline import forecast as forecasting
 from outcouple.workflow.pipeline.demands import demand_of, refuse_unfit
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.stages import solve as solving
 from outcouple.workflow.study import StudyError
 
 GB = 10**9
+
+
+@pytest.fixture(autouse=True)
+def load(monkeypatch):
+    own = Load({}, set())
+    monkeypatch.setattr(gpus, "gpu_load", lambda: own)
+    return own
 
 
 def cards(*gigabytes, exclusive=False):
@@ -90,7 +99,7 @@ def test_each_job_has_its_own_gpu_before_any_is_shared(tmp_path):
     assert [job.names[0] for job in jobs] == ["0", "1", "2"] * SEATS
     assert take_seats(claim(three), tmp_path) is None
     leave(*jobs[1:])
-    large = take_seats(claim(three, 150 * GB), tmp_path)
+    large = take_seats(claim(three, 140 * GB), tmp_path)
     assert large.names == ["1", "2"]
     leave(jobs[0], large)
 
@@ -115,6 +124,42 @@ def test_a_gpu_in_exclusive_mode_takes_one_process(tmp_path, monkeypatch):
     graph, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 40 nm, ranks: 2"))
     with pytest.raises(StudyError, match="exclusive-process mode takes one rank"):
         refuse_unfit(graph, [task], here)
+
+
+def test_gpus_that_other_programs_hold_or_have_filled_are_passed_over(tmp_path, load):
+    load.in_use.add("uuid0")
+    wanted = claim(cards(80, 80, exclusive=True))
+    first = take_seats(wanted, tmp_path)
+    assert first.names == ["1"] and take_seats(wanted, tmp_path) is None
+    leave(first)
+    load.free_bytes["uuid0"] = 2 * GB
+    small, large = (claim(cards(80, 80), size * GB) for size in (1, 5))
+    for wanted, name in ((small, "0"), (large, "1")):
+        leave(seating := take_seats(wanted, tmp_path))
+        assert seating.names == [name]
+
+
+def test_small_jobs_do_not_keep_a_large_one_waiting(tmp_path):
+    small, large, doors = claim(cards(80, 80)), claim(cards(80, 80), 70 * GB), []
+    running = [take_seats(small, tmp_path) for _ in range(4)]
+    for _ in range(4):
+        if seating := take_seats(large, tmp_path, doors):
+            break
+        running.append(take_seats(small, tmp_path))
+        leave(running.pop(0))
+    assert seating and not doors
+    leave(seating, *running)
+
+
+def test_a_job_prefers_the_gpu_with_room_for_its_fastest_scheme():
+    assert [card.name for card in claim(cards(12, 24), 6 * GB, growth=2.5).seats] == ["1"]
+    assert claim(cards(80, 80), 75 * GB).count == 2  # The solver leaves a share of each free.
+
+
+def test_check_says_which_gpu_gets_no_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(forecasting, "find_gpus", lambda: [Gpu("large", 80 * GB), Gpu("T400", 4 * GB)])
+    said = forecasting.forecast(write_study(tmp_path), tmp_path, 1)
+    assert "GPU 1 (T400) gets no work" in said
 
 
 def test_jobs_on_one_gpu_step_one_at_a_time(tmp_path):
@@ -189,8 +234,14 @@ def test_a_cluster_is_asked_for_gpus_and_ranks(tmp_path):
 def test_a_grid_must_fit_in_all_the_gpus_together(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "resolve_backend", lambda name: "cuda")
     graph, task = crystal_solve(tmp_path, ("cell: 40 nm", "cell: 2 nm"))
-    each = int(0.6 * task.cost.memory_bytes + gpus.CONTEXT_BYTES)
+    each = int(0.65 * task.cost.memory_bytes + gpus.CONTEXT_BYTES)
     refuse_unfit(graph, [task], machine(16, [each] * 2))
     refuse_unfit(graph, [task], machine(16, [1.3 * each, 0.7 * each]))
     with pytest.raises(StudyError, match=r"simulation.cell = 2 nm: .* needs [\d.]+ GB .* the GPU has"):
         refuse_unfit(graph, [task], machine(16, [each]))
+
+
+@pytest.mark.gpu
+def test_nvidia_smi_names_a_gpu_as_cuda_does():
+    gpu = find_gpus()[0]
+    assert 0 < gpu_load().free_bytes[gpu.uuid] < 1.1 * gpu.memory_bytes

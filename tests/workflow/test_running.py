@@ -36,6 +36,7 @@ SWEEP = "[100 nm, 120 nm]"
 USERS_FILES = {
     "figures/sketch.png": "figures/sketch.png",
     "figures/spectra.png": "figures/spectra.kept.png",
+    "figures/designs": "figures/designs.kept",
     "report.html": "report.kept.html",
 }
 
@@ -46,6 +47,7 @@ def finished(tmp_path_factory):
     write_study(folder)
     for name in USERS_FILES:
         write_text(folder / "results/tiny" / name, "mine")
+    (folder / "results/tiny/figures/link").symlink_to("sketch.png")
     write_text(folder / ".snakemake/backups/results/tiny/figures/left by a kill", "")
     write_text(folder / "cache", "a file, so that no program can keep a cache in the home")
     (folder / "said.txt").write_text(call(PLAIN, folder).stdout, encoding="utf-8")
@@ -92,7 +94,8 @@ def test_the_results_keep_the_contract(finished):
 
 def test_the_users_files_stay_and_every_name_of_ours_is_known(finished):
     folder = finished / "results/tiny"
-    assert [(folder / name).read_text() for name in USERS_FILES.values()] == ["mine"] * 3
+    assert [(folder / name).read_text() for name in USERS_FILES.values()] == ["mine"] * 4
+    assert (folder / "figures/link").is_symlink()
     written = {str(path.relative_to(folder)) for own in ("*.*", "exports/*.*") for path in folder.glob(own)}
     assert {name for name in written if name[0] != "."} == {*FIXED_NAMES, "report.kept.html"}
 
@@ -110,9 +113,10 @@ def test_a_comment_a_move_and_a_lost_snakemake_folder_rerun_nothing(folder):
 def test_a_new_value_solves_itself_and_going_back_restores_the_tables(folder, finished):
     before = solved_runs(folder)
     write_study(folder, (SWEEP, "[80 nm, 100 nm]"))
+    (folder / "results/tiny/report.html").write_text("edited")
     assert "report.html" not in call([*PLAIN, *UNTIL_TABLES], folder).stdout
     shown = {path.name for own in ("png", "html", "ies") for path in folder.glob(f"results/tiny/**/*.{own}")}
-    assert shown == {"sketch.png", "spectra.kept.png", "report.kept.html"}
+    assert shown == {"sketch.png", "spectra.kept.png", "report.kept.html", "report.kept1.html"}
     after = solved_runs(folder)
     assert len(after) == len(before) + 1 and before.items() <= after.items()
     assert list(table(folder)["crystal.radius_nm"]) == [80, 100]

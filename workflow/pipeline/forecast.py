@@ -11,7 +11,7 @@ from outcouple.workflow.engines.interface import Cost, Run
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, measured_rate
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
-from outcouple.workflow.pipeline.omissions import skipped_lines, unused_keys_note
+from outcouple.workflow.pipeline.omissions import namesake_warning, skipped_lines, unused_keys_note
 from outcouple.workflow.pipeline.optical_inputs import optical_lines
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.pipeline.rounds import as_it_stands
@@ -57,7 +57,7 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
     gpus = find_gpus()
     lines += [f"Note: GPU {n} ({gpus[n].name}) gets no work: {why}." for n, why in idle_gpus(gpus).items()]
     changes = {name: change_of_engine(graph.recipes[name]) for name, _ in listed}
-    lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph)]
+    lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph), *namesake_warning(graph, cache)]
     lines += [f"Note ({name}): {change}." for name, change in changes.items() if change]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in graph.warnings)])
 

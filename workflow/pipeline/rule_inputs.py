@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
+from outcouple.workflow.cache.published import holds_users_files
 from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.pipeline.launch import pass_on_interrupts, refuse
 from outcouple.workflow.pipeline.tasks import PUBLISHING
@@ -30,6 +31,10 @@ class RuleInputs:
 
     def save(self) -> None:
         _whole_study(self.cache).describe({"": {"name": self.name, "targets": self._targets}})
+
+    @property
+    def shares_figures(self) -> bool:
+        return holds_users_files(self.cache, self.name, "figures")
 
     def log(self, stage: str, key: str = "{key}") -> Path:
         return self.folder / "logs" / (f"{stage}.log" if stage in PUBLISHING else f"{stage}/{key}.log")

@@ -60,16 +60,20 @@ rule draw:
         JOB
 
 
+# Snakemake deletes an output folder before its job. With `update` it copies it, and puts that back if the job
+# fails. So the folder is no output while it holds files of the user's.
+GALLERY = report(
+    update(directory(str(study.folder / "figures"))), patterns=["{figure}.png"], category="Figures"
+)
+
+
 rule figures:
     """Gathers the drawings from the cache."""
     input:
         ancient(study.inputs("figures")),
         study.renewal("figures"),
     output:
-        # Without `update`, Snakemake would delete the folder, with any files of the user's.
-        figures=report(
-            update(directory(str(study.folder / "figures"))), patterns=["{figure}.png"], category="Figures"
-        ),
+        **({} if study.shares_figures else {"figures": GALLERY}),
         receipt=study.receipt("figures"),
     log:
         study.log("figures"),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from outcouple.workflow.cache.published import withdraw
+from outcouple.workflow.cache.published import set_aside, withdraw
 from outcouple.workflow.cache.store import write_text
 from outcouple.workflow.publish.csv import write_csv
 from outcouple.workflow.publish.latex import latex_table
@@ -18,6 +18,8 @@ def tables(job: Job) -> list[Path]:
     folder, made = job.cache.out / study.name, study.tables | search_tables(study.findings)
     for stage in job.read()["outdates"]:
         withdraw(job.cache, study.name, stage)
+        if stage == "report":
+            set_aside(folder / "report.html")  # one that the user has edited
     for name, table in made.items():
         write_csv(table, folder / f"{name}.csv")
     write_text(folder / "summary.txt", "\n".join(short_answer(study)) + "\n")

@@ -7,25 +7,20 @@ from itertools import pairwise
 from typing import Any
 
 from outcouple.solver.backends.cuda.programs import Program
-from outcouple.solver.errors import DeviceError
+from outcouple.solver.errors import DeviceError, naming_a_taken_gpu
 
-_BUSY = ("cudaErrorDevicesUnavailable", "CUDA_ERROR_DEVICE_UNAVAILABLE")
 _in_use: set[int] = set()
 
 
 @contextmanager
 def _reporting() -> Iterator[None]:
     try:
-        yield
+        with naming_a_taken_gpu():
+            yield
     except (MemoryError, DeviceError):
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:500]
-        if any(name in cause for name in _BUSY):
-            raise DeviceError(
-                "The GPU is busy: in exclusive-process mode it takes one process at a time. Wait for the one "
-                "that nvidia-smi lists, and use no more ranks than GPUs."
-            ) from None
         raise DeviceError(
             f"There is a GPU, but CuPy cannot use it ({type(error).__name__}: {cause}). Install the CuPy "
             "build for the CUDA version that nvidia-smi shows, or set the backend to cpu."
@@ -64,11 +59,6 @@ def module(program: Program, gpu: int) -> Any:
 
 def device_name(gpu: int) -> str:
     return str(_properties(gpu)["name"].decode())
-
-
-def bus_address(gpu: int) -> str:
-    """The same for a GPU in every process, whatever CUDA_VISIBLE_DEVICES numbers it."""
-    return str(cupy.cuda.Device(gpu).pci_bus_id)
 
 
 def multiprocessors(gpu: int) -> int:

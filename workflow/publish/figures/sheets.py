@@ -74,6 +74,8 @@ def collect(folders: Iterable[Path], target: Path) -> list[Path]:
         sources |= {name.relative_to(own): path for name, path in sources.items() if name.is_relative_to(own)}
     target.mkdir(parents=True, exist_ok=True)
     for name, path in sources.items():
+        for parent in name.parents[:-1]:
+            set_aside(target / parent)
         if (target / name).is_file() and not filecmp.cmp(path, target / name, shallow=False):
             set_aside(target / name)
         with writing(target / name) as partial:
