@@ -1,4 +1,4 @@
-"""How far the grid's phase error along x and y has moved a unit cell's resonances.
+"""How far the grid's phase error along x and y has moved and weakened a unit cell's resonances.
 
 That error depends on a mode's lateral wave vector, so no one width of the cells cancels it for all. But the
 field over a whole sheet of the well shows which diffraction orders ring at each frequency.
@@ -23,21 +23,31 @@ class Orders:
     narrowing: float
     is_centred: bool  # whether the cell has a second site in its middle
 
-    def detuning(self, sites: Floats, hosts: Floats, omega: Floats, fields: Complexes) -> Floats:
-        """[ω]: the true frequency over the grid's, less 1. `fields` [ω, site, component] are weighted.
+    def correction(
+        self, sites: Floats, hosts: Floats, omega: Floats, fields: Complexes
+    ) -> tuple[Floats, Floats]:
+        """[ω]: the true frequency over the grid's, and the true power. `fields` are [ω, site, component].
 
-        Sites that cannot tell the orders apart, as in an etched well, add nothing.
+        On the grid more orders travel than in truth, and each is weaker by as much. Once they are back at
+        their own frequencies, they need their own strength too. Sites that cannot tell the orders apart, as
+        in an etched well, change nothing.
         """
-        moved = np.zeros(omega.size)
+        moved, gained = np.zeros((2, omega.size))
         for z in np.unique(sites[:, 2]):
             eps = hosts[sheet := sites[:, 2] == z].mean()
             vectors = self._within(np.sqrt(eps) * omega.max())
             basis = np.exp(-1j * vectors @ sites[sheet, :2].T) / np.sqrt(sheet.sum())
             if abs(basis @ basis.conj().T - np.eye(len(basis))).max(initial=0) < _ORTHOGONAL:
+                powers = np.sum(abs(basis @ fields[:, sheet]) ** 2, axis=2)
                 on_grid = 2 / (self.narrowing * self.steps) * np.sin(vectors * self.steps / 2)
-                lost = np.sum(vectors**2 - on_grid**2, axis=1)
-                moved += np.sum(abs(basis @ fields[:, sheet]) ** 2, axis=2) @ lost / (2 * eps * omega**2)
-        return np.asarray(moved / np.maximum(np.sum(abs(fields) ** 2, axis=(1, 2)), 1e-300))
+                moved += powers @ np.sum(vectors**2 - on_grid**2, axis=1) / (2 * eps * omega**2)
+                gained += powers @ (self._slope(self.bloch) / self._slope(vectors) - 1)
+        total = np.maximum(np.sum(abs(fields) ** 2, axis=(1, 2)), 1e-300)
+        return 1 + moved / total, 1 + gained / total
+
+    def _slope(self, vectors: Floats) -> Floats:
+        """An area of lateral wave vectors as the grid sees it, over the true one."""
+        return np.asarray(np.prod(np.cos(vectors * self.steps / 2), axis=-1))
 
     def _within(self, wave_number: float) -> Floats:
         """[order, axis]: the lateral wave vectors up to this length."""

@@ -139,7 +139,8 @@ class UnitCell:
         omega, weights = self._quadrature(ringing, _MOST_DETUNED * bool(run.problem.mesh))
         density, cosine = self._density(wave, omega, dt)
         fields = ringing.first(3 * len(probes)).transform(omega)
-        binning = self._binning(omega, weights, self._detuning(wave, omega, fields))
+        detuning, gain = self._correction(wave, omega, fields)
+        binning = self._binning(omega, weights, detuning) * gain
         x, y, z = (fields[:, c::3] for c in range(3))
         products = np.array([abs(x) ** 2, abs(y) ** 2, (x * y.conj()).real, abs(z) ** 2])
         factors = np.vstack(
@@ -267,15 +268,15 @@ class UnitCell:
         """The area of wave vectors for each steradian."""
         return np.asarray(self._outer_eps(omega, dt) * (2 / dt * np.sin(omega * dt / 2)) ** 2 * cosine)
 
-    def _detuning(self, wave: Wave, omega: Floats, fields: Complexes) -> Floats | float:
+    def _correction(self, wave: Wave, omega: Floats, fields: Complexes) -> tuple[Floats, Floats]:
         run, domain, (probes, images) = self.run, self.run.problem.domain, self._images
         if not run.problem.mesh:
-            return 0.0
+            return np.ones(omega.size), np.ones(omega.size)
         steps, bloch = np.array([domain.dx, domain.dy]), self._narrowing * self.bloch_vector(wave)[:2]
         orders = Orders(bloch, steps * domain.shape[:2], steps, self._narrowing, run.lattice == "hexagonal")
         x, y, z = run.shares
         at_sites = fields.reshape(omega.size, -1, 3)[:, images[0]] * np.sqrt([(x + y) / 2, (x + y) / 2, z])
-        return orders.detuning(probes[images[0]], self._host_eps, omega, at_sites)
+        return orders.correction(probes[images[0]], self._host_eps, omega, at_sites)
 
     def _quadrature(self, ringing: Ringing, margin: float = 0.0) -> tuple[Floats, Floats]:
         bins = self.run.problem.wavelengths
@@ -283,7 +284,7 @@ class UnitCell:
         low, high = 2 * np.pi / bins[-1] * (1 - margin), 2 * np.pi / bins[0] * (1 + margin)
         return ringing.quadrature(low, high, spacing)
 
-    def _binning(self, omega: Floats, weights: Floats, detuning: Floats | float = 0.0) -> Floats:
+    def _binning(self, omega: Floats, weights: Floats, detuning: Floats | float = 1.0) -> Floats:
         """The matrix [bin, frequency] that averages over triangular bins, once the light is moved."""
         bins = np.array(self.run.problem.wavelengths)
 
@@ -292,4 +293,4 @@ class UnitCell:
             return np.asarray(near * weights / omega**2)
 
         on_grid = 2 * np.pi / omega
-        return np.asarray(shares(on_grid / (1 + detuning)) / shares(on_grid).sum(axis=1, keepdims=True))
+        return np.asarray(shares(on_grid / detuning) / shares(on_grid).sum(axis=1, keepdims=True))
