@@ -103,10 +103,7 @@ class Scene(Frozen):
         return hashlib.sha256(f"{GEOMETRY_VERSION} {text}".encode()).hexdigest()
 
     def symmetries(self) -> frozenset[str]:
-        """Which of "x" (x to -x), "y" (y to -y) and "xy" (x and y swapped) leave every solid as it is.
-
-        A solid from a file is taken to have none.
-        """
+        """Which of "x" (x to -x), "y" (y to -y) and "xy" (x and y swapped) leave every solid as it is."""
         return frozenset(name for name in _MIRRORS if all(_is_mirrored(s, name) for s in self.solids))
 
 

@@ -5,6 +5,7 @@ Only a `SolidFile` needs more than NumPy to describe itself.
 
 import math
 from abc import abstractmethod
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -12,6 +13,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from outcouple.geometry.errors import GeometryError
+from outcouple.geometry.solid_files.mirrors import drawn_centre, is_mirrored
 from outcouple.solver.arrays import Bools, Floats
 
 Outline: TypeAlias = Literal["round", "square"]
@@ -212,15 +214,19 @@ class SolidFile(BaseShape):
 
     @property
     def centre(self) -> Floats:
-        return np.asarray(self.bounds().mean(axis=0))
+        return drawn_centre(self.bounds())
 
     def has_mirror(self, azimuth_deg: float) -> bool:
-        """Nothing is known of a file's solid, so it claims no property that would save work."""
-        return False
+        return _file_has_mirror(self, azimuth_deg)
 
     @property
     def is_convex(self) -> bool:
         return False
+
+
+@lru_cache(maxsize=64)
+def _file_has_mirror(shape: SolidFile, azimuth_deg: float) -> bool:
+    return is_mirrored(np.concatenate(shape.bodies()), shape.contains, azimuth_deg)
 
 
 Shape: TypeAlias = Annotated[Frustum | Block | Sphere | SolidFile, Field(discriminator="kind")]

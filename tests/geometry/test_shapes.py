@@ -65,12 +65,6 @@ def test_convexity(shape):
     assert shape.is_convex == (shape.signed_distance(between) < 0).all()
 
 
-def test_a_file_claims_nothing_and_is_not_read_for_it():
-    shape = SolidFile(path="absent.stl", digest="", unit_nm=1)
-    assert not (shape.is_convex or shape.has_polygon_mirrors(4))
-    assert not painted(shape).symmetries()
-
-
 def test_a_shape_that_is_not_convex_is_not_meshed_as_if_it_were(tmp_path, monkeypatch):
     monkeypatch.setattr(Block, "is_convex", False)
     with pytest.raises(NotImplementedError, match="not convex"):
