@@ -87,12 +87,33 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 
 
 @app.command()
-def check(file: StudyFile, out: Out = RESULTS, cores: Cores = "all") -> None:
+def check(
+    file: StudyFile,
+    out: Out = RESULTS,
+    cores: Cores = "all",
+    gpu: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Estimate for this GPU, such as H100 or 2xRTX4090.")
+    ] = None,
+) -> None:
     """Validate a study, and show its size, its run time and what is cached. Solves nothing."""
     from outcouple.workflow.pipeline.forecast import forecast
 
     with one_message():
-        typer.echo(forecast(file, out, core_count(cores)))
+        typer.echo(forecast(file, out, core_count(cores), gpu))
+
+
+@app.command()
+def preview(
+    file: StudyFile,
+    out: Out = RESULTS,
+    designs: Annotated[int, typer.Option(metavar="N", min=1, help="The most designs to draw.")] = 50,
+) -> None:
+    """Draw each design's sections and a 3-D view with the well, in DIR/<name>/preview/. Solves nothing."""
+    from outcouple.workflow.pipeline.previews import draw_previews
+
+    with one_message():
+        for line in draw_previews(file, out, designs):
+            typer.echo(line)
 
 
 @app.command()

@@ -227,5 +227,8 @@ class Engine(Protocol[Own]):
 
     def cross_sections(self, spec: Spec, recipe: Own, files: Files) -> list[Section]: ...
 
+    def size_lines(self, run: Run) -> Iterable[str]:
+        """Where the run's cells come from, if it has any."""
+
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         """Blames the key that would make the run fit. `shortage` says what it needs, and what there is."""

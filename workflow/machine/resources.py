@@ -14,6 +14,7 @@ import psutil
 
 from outcouple.solver import DeviceError, find_gpus, resolve_backend
 from outcouple.workflow.engines.interface import Cost, Engine, Run
+from outcouple.workflow.machine.catalogue import NamedGpus
 from outcouple.workflow.machine.gpu_sharing import CONTEXT_BYTES, SEATS, Card, cards_of, claim
 from outcouple.workflow.machine.mpi import find_mpiexec
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S
@@ -51,6 +52,8 @@ class Machine:
     cores: int
     cluster: bool = False
     """Whether jobs go to a cluster, whose nodes cannot be seen from here."""
+    named: NamedGpus | None = None
+    """GPUs that it is taken to have, for an estimate."""
 
     @cached_property
     def memory_bytes(self) -> int:
@@ -62,7 +65,7 @@ class Machine:
 
     @cached_property
     def cards(self) -> list[Card]:
-        return cards_of(find_gpus())
+        return list(self.named.cards) if self.named else cards_of(find_gpus())
 
     @cached_property
     def has_gpus(self) -> bool:
@@ -143,13 +146,14 @@ class Machine:
     def refuse_unfit(self, spec: Spec, engine: Engine[Any], run: Run) -> None:
         """Raises a SpecError if the run cannot be solved here."""
         settings, cost = spec.simulation, run.cost
-        if len(cost.backends) > 1:
+        if len(cost.backends) > 1 and not self.named:
             _check_backend(settings.backend)
         backend = self.backend(cost, settings)
         if cost.splits and settings.precision == "half" and backend != "cuda":
             remedy = "half precision needs a GPU, and this study runs on the CPU. Use single"
             raise SpecError("simulation.precision", settings.precision, remedy)
-        if cost.splits and settings.ranks > 1 and not (find_mpiexec() and importlib.util.find_spec("mpi4py")):
+        needs_mpi = cost.splits and settings.ranks > 1 and not self.named
+        if needs_mpi and not (find_mpiexec() and importlib.util.find_spec("mpi4py")):
             remedy = "MPI is not installed. Type 'pip install mpi4py mpich', or use 1"
             raise SpecError("simulation.ranks", settings.ranks, remedy)
         if backend == "cuda":

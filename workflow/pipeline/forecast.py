@@ -1,16 +1,18 @@
 """What `outcouple check` says: a study's size, what is cached, and how long the rest will take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from outcouple.solver.backends.devices import find_gpus, idle_gpus
 from outcouple.solver.cores import usable_cores
 from outcouple.workflow.cache.store import RUNS, Cache
-from outcouple.workflow.engines import change_of_engine
+from outcouple.workflow.engines import change_of_engine, engine_of
 from outcouple.workflow.engines.interface import Cost, Run
+from outcouple.workflow.machine.catalogue import NamedGpus
 from outcouple.workflow.machine.rates import TYPICAL_GCELLS_PER_S, duration, measured_rate
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import refuse_unfit
+from outcouple.workflow.pipeline.graph import Graph
 from outcouple.workflow.pipeline.omissions import namesake_warning, skipped_lines, unused_keys_note
 from outcouple.workflow.pipeline.optical_inputs import optical_lines
 from outcouple.workflow.pipeline.planning import plan_study
@@ -23,8 +25,8 @@ LISTED_DESIGNS = 20
 _MORE_ROUNDS = "Note: that is up to the end of this round. Its results choose the designs of the next."
 
 
-def forecast(path: Path, out: Path, cores: int | None) -> str:
-    cache, machine = Cache(out), Machine(cores or usable_cores())
+def forecast(path: Path, out: Path, cores: int | None, gpu: str | None = None) -> str:
+    cache, machine = Cache(out), Machine(cores or usable_cores(), named=NamedGpus.of(gpu) if gpu else None)
     graph = as_it_stands(plan_study(path), cache)
     pending = graph.pending(cache)
     refuse_unfit(graph, pending, machine)
@@ -43,23 +45,33 @@ def forecast(path: Path, out: Path, cores: int | None) -> str:
     if len(graph.powers) > LISTED_DESIGNS:
         lines.append(f"and {len(graph.powers) - LISTED_DESIGNS:,} more")
     skipped = len(graph.study.skipped)
-    grid = f"cells    {largest.cells:,} in the largest run ({' x '.join(map(str, largest.shape))})"
     lines += [
         "",
         *optical_lines(graph),
         f"designs  {len(graph.powers):,}" + f" (and {skipped:,} skipped)" * bool(skipped),
         f"runs     {len(runs):,} ({len(runs) - len(to_solve):,} cached, {len(to_solve):,} to solve)",
-        *[grid] * bool(largest.shape),
+        *_cell_lines(graph),
         f"memory   {_bytes(largest.memory_bytes)} for the largest run",
         f"time     {_time(machine, pending, to_solve)}",
     ]
+    lines += ["         For a GPU's time, add --gpu H100."] * bool(
+        to_solve and largest.cells and not machine.cards
+    )
     lines += [_MORE_ROUNDS] * (not graph.is_last)
-    gpus = find_gpus()
+    gpus = [] if machine.named else find_gpus()
     lines += [f"Note: GPU {n} ({gpus[n].name}) gets no work: {why}." for n, why in idle_gpus(gpus).items()]
     changes = {name: change_of_engine(graph.recipes[name]) for name, _ in listed}
     lines += [*skipped_lines(graph, skipped), *unused_keys_note(graph), *namesake_warning(graph, cache)]
     lines += [f"Note ({name}): {change}." for name, change in changes.items() if change]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in graph.warnings)])
+
+
+def _cell_lines(graph: Graph) -> Iterator[str]:
+    runs = ((name, run) for name, task in graph.powers.items() for run in _runs(task.needs).values())
+    name, run = max(runs, key=lambda own: own[1].cost.cells)
+    if run.cost.shape:
+        yield f"cells    {run.cost.cells:,} in the largest run ({' x '.join(map(str, run.cost.shape))})"
+        yield from (f"         {line}" for line in engine_of(graph.recipes[name]).size_lines(run))
 
 
 def _runs(tasks: Iterable[Task]) -> dict[str, Run]:
@@ -83,6 +95,10 @@ def _time(machine: Machine, pending: set[Task], to_solve: set[str]) -> str:
         measured = measured_rate(backend) if grids else None
         rate = measured or TYPICAL_GCELLS_PER_S[backend]
         seconds += RUN_START_S * grids / machine.cores
+        if backend == "cuda" and (named := machine.named):
+            seconds += sum(map(named.seconds, costs.values())) / units
+            notes.append(f" on {units} {named.model} (scaled from an H100's measured rates)")
+            continue
         seconds += sum(cost.work for cost in costs.values()) / (rate * 1e9 * units)
         basis = (
             "as in this machine's last runs"

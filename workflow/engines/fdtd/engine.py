@@ -1,7 +1,7 @@
 """FDTD as an engine. It solves any shape, with materials fitted by poles."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from outcouple.solver.materials import Optical
@@ -10,6 +10,8 @@ from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
 from outcouple.workflow.engines.fdtd.grids import widest_setting
 from outcouple.workflow.engines.fdtd.plan import plan_runs
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.run import FdtdRun
+from outcouple.workflow.engines.fdtd.sizes import size_lines
 from outcouple.workflow.engines.fdtd.solution import sum_runs
 from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
 from outcouple.workflow.engines.interface import Files, Remedies, Run, Solution
@@ -78,6 +80,10 @@ class Fdtd:
 
     def cross_sections(self, spec: Spec, recipe: FdtdRecipe, files: Files) -> list[Section]:
         return cross_sections(recipe, files, Block.of(spec).depth)
+
+    def size_lines(self, run: Run) -> Iterable[str]:
+        assert isinstance(run, FdtdRun)
+        return size_lines(run)
 
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         if widest := widest_setting(spec):

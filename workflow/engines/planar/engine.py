@@ -95,6 +95,9 @@ class Planar:
     def cross_sections(self, spec: Spec, recipe: PlanarRecipe, files: Files) -> list[Section]:
         return [stack_section(recipe.run, spec)]
 
+    def size_lines(self, run: Run) -> tuple[str, ...]:
+        return ()
+
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         return SpecError("simulation.engine", self.name, f"it {shortage}. Use a larger machine")
 

@@ -184,6 +184,9 @@ class Rcwa:
     def cross_sections(self, spec: Spec, recipe: RcwaRecipe, files: Files) -> list[Section]:
         return cross_sections(spec, build_device(spec, given_materials(spec)))
 
+    def size_lines(self, run: Run) -> tuple[str, ...]:
+        return ()
+
     def too_large(self, spec: Spec, run: Run, available_bytes: float, shortage: str) -> SpecError:
         remedy = f"one sample {shortage}. Use a shorter period, or a larger machine"
         return SpecError("crystal.period", None, remedy)
