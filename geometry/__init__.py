@@ -8,17 +8,19 @@ from outcouple.geometry.gmsh_session import check_gmsh
 from outcouple.geometry.meshing.build import build_mesh
 from outcouple.geometry.meshing.surfaces import Surfaces, read_surfaces
 from outcouple.geometry.scene.lattice import lattice_offsets, periodic_offsets, unit_cell
-from outcouple.geometry.scene.mesa import Coat, mesa_scene
+from outcouple.geometry.scene.mesa import Coat, Cup, mesa_scene
 from outcouple.geometry.scene.probing import clearance, cross_section, region_at
 from outcouple.geometry.scene.scene import GEOMETRY_VERSION, Layers, Scene, Solid
-from outcouple.geometry.scene.shapes import Block, Frustum, SolidFile, Sphere
+from outcouple.geometry.scene.shapes import Block, Cap, Frustum, SolidFile, Sphere
 from outcouple.geometry.voxelizing.voxelize import voxelize
 from outcouple.geometry.voxelizing.voxels import Voxels
 
 __all__ = [
     "GEOMETRY_VERSION",
     "Block",
+    "Cap",
     "Coat",
+    "Cup",
     "Frustum",
     "GeometryError",
     "Layers",

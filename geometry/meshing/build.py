@@ -14,7 +14,16 @@ import numpy as np
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.gmsh_session import TRIANGLE, gmsh_session
 from outcouple.geometry.scene.scene import Scene
-from outcouple.geometry.scene.shapes import BaseShape, Block, Frustum, SolidFile, Sphere
+from outcouple.geometry.scene.shapes import (
+    SAME_NM,
+    BaseShape,
+    Block,
+    Cap,
+    Frustum,
+    SolidFile,
+    Sphere,
+    hexagon,
+)
 from outcouple.solver.arrays import Floats
 from outcouple.solver.atomic_write import replacing
 
@@ -66,17 +75,30 @@ def _layer_blocks(scene: Scene) -> list[Block]:
     ]
 
 
-def _parametric(geo: Any, shape: Frustum | Block | Sphere) -> list[int]:
+def _parametric(geo: Any, shape: Frustum | Block | Sphere | Cap) -> list[int]:
     if isinstance(shape, Block):
         return _block(geo, shape)
     if isinstance(shape, Sphere):
         facets = _facets(shape.radius, SPHERE_FACETS, 4 * SPHERE_FACETS)
         heights = shape.radius * np.sin(np.arange(-facets, facets + 1) / facets * np.pi / 2)
         profile = [(math.sqrt((shape.radius - z) * (shape.radius + z)), z) for z in heights]
+    elif isinstance(shape, Cap):
+        facets = _facets(shape.bounds()[1, 0], SPHERE_FACETS, 4 * SPHERE_FACETS)
+        foot = math.atan2(shape.width / 2, shape.radius - shape.height)  # from the top, at the ball's centre
+        # One that bulges has a ring at its widest.
+        ends = [foot, *[math.pi / 2] * (shape.height > shape.radius + SAME_NM), 0]
+        angles = [own for pair in pairwise(ends) for own in np.linspace(*pair, facets + 1)[1:].tolist()]
+        rings = [
+            (shape.radius * math.sin(own), shape.height - shape.radius * (1 - math.cos(own)))
+            for own in angles
+        ]
+        profile = [(shape.width / 2, 0.0), *rings]
     elif isinstance(shape, Frustum):
         profile = [(shape.radius_bottom, shape.z_bottom), (shape.radius_top, shape.z_top)]
         if shape.outline == "square":
             return _loft(geo, [_rectangle((-r, -r), (r, r), z) for r, z in profile])
+        if shape.outline == "hexagonal":
+            return _loft(geo, [[(x, y, z) for x, y in hexagon(r)] for r, z in profile])
         facets = _facets(max(shape.radius_bottom, shape.radius_top), CIRCLE_FACETS, 8 * CIRCLE_FACETS)
     else:
         assert_never(shape)
@@ -96,23 +118,24 @@ def _block(geo: Any, block: Block) -> list[int]:
 
 
 def _loft(geo: Any, rings: list[list[Point]], arc_facets: int = 0) -> list[int]:
-    """The faces through rings of four corners, joined by lines or by arcs. An end ring may be a tip."""
+    """The faces through rings of corners, joined by lines or by arcs. An end ring may be a tip."""
     faces: list[int] = []
     corners: list[list[int]] = []
     rims: list[list[list[int]]] = []
+    sides = len(rings[0])
     for n, ring in enumerate(rings):
         if ring[0] == ring[2]:
-            corners.append([geo.addPoint(*ring[0])] * 4)
-            rims.append([[]] * 4)
+            corners.append([geo.addPoint(*ring[0])] * sides)
+            rims.append([[]] * sides)
             continue
         points = [geo.addPoint(*point) for point in ring]
         ends = list(pairwise([*points, points[0]]))
-        if arc_facets:
+        if arc_facets or sides > 4:
             centre = geo.addPoint(0, 0, ring[0][2])
-            edges = [_arc(geo, start, centre, end, arc_facets) for start, end in ends]
+            edges = [_arc(geo, a, centre, b, arc_facets) if arc_facets else _line(geo, a, b) for a, b in ends]
             if n in (0, len(rings) - 1):
                 spokes = [_line(geo, centre, point) for point in points]
-                faces += (_patch(geo, [spokes[q], edges[q], -spokes[(q + 1) % 4]]) for q in range(4))
+                faces += (_patch(geo, [spokes[q], edges[q], -spokes[(q + 1) % sides]]) for q in range(sides))
         else:
             edges = [_line(geo, start, end) for start, end in ends]
             faces.append(_patch(geo, edges))
@@ -120,8 +143,8 @@ def _loft(geo: Any, rings: list[list[Point]], arc_facets: int = 0) -> list[int]:
         rims.append([[edge] for edge in edges])
     for (lower, lower_rim), (upper, upper_rim) in pairwise(zip(corners, rims, strict=True)):
         risers = [_line(geo, start, end) for start, end in zip(lower, upper, strict=True)]
-        for q in range(4):
-            loop = [risers[q], *upper_rim[q], -risers[(q + 1) % 4], *(-edge for edge in lower_rim[q])]
+        for q in range(sides):
+            loop = [risers[q], *upper_rim[q], -risers[(q + 1) % sides], *(-edge for edge in lower_rim[q])]
             # gmsh meshes a face with three sides as a fan from the corner where its loop starts.
             faces.append(_patch(geo, loop if upper_rim[q] else loop[1:] + loop[:1]))
     return faces

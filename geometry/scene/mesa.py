@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import NonNegativeInt, PositiveFloat
 
 from outcouple.geometry.errors import GeometryError
+from outcouple.geometry.scene.lattice import Offsets
 from outcouple.geometry.scene.scene import Layers, Scene, Solid
 from outcouple.geometry.scene.shapes import Frozen, Frustum, Outline
 
@@ -19,6 +20,15 @@ class Coat(Frozen):
     on_floor: bool = True
 
 
+class Cup(Frozen):
+    """A bank on the etched floor, with an opening of the mesa's outline round it."""
+
+    region: NonNegativeInt
+    width: PositiveFloat  # of the opening, at its rim
+    rim: float  # its z
+    sidewall_deg: float = 0.0  # from the vertical; positive if the opening narrows on the way down
+
+
 def mesa_scene(
     layers: Layers,
     outline: Outline,
@@ -26,11 +36,16 @@ def mesa_scene(
     height: float,
     sidewall_deg: float = 0.0,
     coats: Sequence[Coat] = (),
+    *,
+    cup: Cup | None = None,
+    filler: int | None = None,
+    offsets: Offsets = ((0.0, 0.0, 0.0),),
 ) -> Scene:
     """Etch `height` down from the top surface round a mesa on the z axis, and add the coats in turn.
 
     `width` is the diameter or the side at the top. `sidewall_deg` is the wall's tilt from the vertical, and
     is positive if the foot is wider. The scene's layers are the flat stack far from the mesa.
+    The region `filler` fills what is left up to the surface, or to a cup's rim if that is higher.
     """
     if not layers.interfaces:
         raise GeometryError("A mesa needs a stack with a top surface to be etched from.")
@@ -60,5 +75,17 @@ def mesa_scene(
             floor += coat.thickness
             interfaces.append(floor)
             regions.append(coat.region)
-    etched = Layers(interfaces=tuple(interfaces), regions=(*regions, layers.regions[-1]))
-    return Scene(layers=etched, solids=tuple(solids))
+    outside = layers.regions[-1]
+    if cup:
+        foot = cup.width / 2 - (cup.rim - floor) * math.tan(math.radians(cup.sidewall_deg))
+        opening = Frustum(
+            outline=outline, z_bottom=floor, z_top=cup.rim, radius_bottom=foot, radius_top=cup.width / 2
+        )
+        solids.insert(0, Solid(shape=opening, region=outside if filler is None else filler))
+        interfaces.append(floor := cup.rim)
+        regions.append(cup.region)
+    if filler is not None and surface > floor:
+        interfaces.append(surface)
+        regions.append(filler)
+    etched = Layers(interfaces=tuple(interfaces), regions=(*regions, outside))
+    return Scene(layers=etched, solids=tuple(own.model_copy(update={"offsets": offsets}) for own in solids))

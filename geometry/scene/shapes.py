@@ -16,9 +16,28 @@ from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.solid_files.mirrors import drawn_centre, is_mirrored
 from outcouple.solver.arrays import Bools, Floats
 
-Outline: TypeAlias = Literal["round", "square"]
+Outline: TypeAlias = Literal["round", "square", "hexagonal"]
 
 SAME_NM = 1e-6  # lengths that differ by less are equal, for symmetry
+
+
+def radius_through(outline: Outline, x: Floats | float, y: Floats | float) -> Floats:
+    """Of the outline that passes through each point."""
+    if outline == "round":
+        return np.asarray(np.hypot(x, y))
+    x, y = np.abs(x), np.abs(y)
+    return np.asarray(np.maximum(y, x if outline == "square" else (math.sqrt(3) * x + y) / 2))
+
+
+def reach_of(outline: Outline) -> float:
+    """Along x, over its radius."""
+    return 2 / math.sqrt(3) if outline == "hexagonal" else 1.0
+
+
+def hexagon(radius: float) -> list[tuple[float, float]]:
+    """Its corners, anticlockwise from the x axis."""
+    half_side = radius / math.sqrt(3)
+    return [(i * half_side, j * radius) for i, j in ((2, 0), (1, 1), (-1, 1), (-2, 0), (-1, -1), (1, -1))]
 
 
 class Frozen(BaseModel):
@@ -56,7 +75,7 @@ class BaseShape(Frozen):
 
 
 class Frustum(BaseShape):
-    """A hole, pillar or mesa on the z axis. The radius of a square one is half its side."""
+    """A hole, pillar or mesa on the z axis. A polygon's radius is to its sides. A hexagon points along x."""
 
     kind: Literal["frustum"] = "frustum"
     outline: Outline = "round"
@@ -79,11 +98,12 @@ class Frustum(BaseShape):
 
     def bounds(self) -> Floats:
         radius = max(self.radius_bottom, self.radius_top)
-        return np.array([[-radius, -radius, self.z_bottom], [radius, radius, self.z_top]])
+        along_x = radius * reach_of(self.outline)
+        return np.array([[-along_x, -radius, self.z_bottom], [along_x, radius, self.z_top]])
 
     def signed_distance(self, points: Floats) -> Floats:
         x, y, z = points.T
-        lateral = np.hypot(x, y) if self.outline == "round" else np.maximum(abs(x), abs(y))
+        lateral = radius_through(self.outline, x, y)
         slope = (self.radius_top - self.radius_bottom) / (self.z_top - self.z_bottom)
         wall = (lateral - self.radius_bottom - slope * (z - self.z_bottom)) / math.hypot(1, slope)
         return np.asarray(np.maximum(wall, np.maximum(self.z_bottom - z, z - self.z_top)))
@@ -93,7 +113,7 @@ class Frustum(BaseShape):
         return np.array([0.0, 0.0, (self.z_bottom + self.z_top) / 2])
 
     def has_mirror(self, azimuth_deg: float) -> bool:
-        return self.outline == "round" or azimuth_deg % 45 == 0
+        return self.outline == "round" or azimuth_deg % (45 if self.outline == "square" else 30) == 0
 
     @property
     def is_convex(self) -> bool:
@@ -168,6 +188,44 @@ class Sphere(BaseShape):
         return np.asarray(np.sqrt(np.maximum(self.radius**2 - z**2, 0)))
 
 
+class Cap(BaseShape):
+    """The part of a ball above z = 0, as a lens is. `width` is that of its foot: with none, it is whole."""
+
+    kind: Literal["cap"] = "cap"
+    width: float
+    height: float
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if self.height <= 0 or self.width < 0:
+            raise GeometryError(f"A cap {self.width:g} nm wide and {self.height:g} nm high has no volume.")
+        return self
+
+    @property
+    def radius(self) -> float:
+        """Of its curvature."""
+        return self.width**2 / (8 * self.height) + self.height / 2
+
+    def bounds(self) -> Floats:
+        reach = self.radius if self.height > self.radius else self.width / 2
+        return np.array([[-reach, -reach, 0], [reach, reach, self.height]])
+
+    def signed_distance(self, points: Floats) -> Floats:
+        from_the_ball = np.linalg.norm(points - (0, 0, self.height - self.radius), axis=1) - self.radius
+        return np.asarray(np.maximum(from_the_ball, -points[:, 2]))
+
+    @property
+    def centre(self) -> Floats:
+        return np.array([0.0, 0.0, self.height / 2])
+
+    def has_mirror(self, azimuth_deg: float) -> bool:
+        return True
+
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+
 class SolidFile(BaseShape):
     """The solid in a STEP, STL, .geo or .msh file. Make one with `SolidFile.open`."""
 
@@ -229,4 +287,4 @@ def _file_has_mirror(shape: SolidFile, azimuth_deg: float) -> bool:
     return is_mirrored(np.concatenate(shape.bodies()), shape.contains, azimuth_deg)
 
 
-Shape: TypeAlias = Annotated[Frustum | Block | Sphere | SolidFile, Field(discriminator="kind")]
+Shape: TypeAlias = Annotated[Frustum | Block | Sphere | Cap | SolidFile, Field(discriminator="kind")]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scenes import frustum, painted
 
-from outcouple.geometry import Block, SolidFile, Sphere, build_mesh
+from outcouple.geometry import Block, Cap, SolidFile, Sphere, build_mesh
 from outcouple.geometry.scene.shapes import Shape
 
 SHAPES = {
@@ -18,6 +18,9 @@ SHAPES = {
     "shifted square block": Block(low=(10, -20, 0), high=(110, 80, 30)),
     "oblong block": Block(low=(-50, -30, 0), high=(50, 30, 30)),
     "sphere": Sphere(radius=70),
+    "hexagonal pyramid": frustum(radius_bottom=40, outline="hexagonal"),
+    "shallow cap": Cap(width=200, height=30),
+    "bulging cap": Cap(width=60, height=120),
 }
 each_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 

@@ -9,7 +9,7 @@ import numpy as np
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.interface import Deviation, Solution
 from outcouple.workflow.enhancement.recycling import reabsorbing_layers
-from outcouple.workflow.led.emission import Emission
+from outcouple.workflow.led.emission import PIXEL_POWERS, Emission, is_dark
 from outcouple.workflow.study import Spec
 
 ERROR_PARTS = ("grid", "positions", "sampling", "stop", "orders")
@@ -59,6 +59,10 @@ def estimates(spec: Spec, solution: Solution) -> dict[str, Estimate]:
         found[column] = _estimate(quantity, solution.deviations)
         found[f"{column}_flat"] = _estimate(of_flat[column], solution.deviations)
 
+    if "pixel" in ours:
+        crosstalk = _ratio(ours["neighbours"], ours["pixel"] + ours["neighbours"])
+        found["crosstalk"] = _estimate(crosstalk, solution.deviations)
+
     enhancement = found["enhancement"]
     extrapolated = math.nan if enhancement.parts is None else enhancement.value
     if solution.crystal and solution.error_bar:
@@ -85,6 +89,10 @@ def _powers(
         return np.array([mean, *(shift.get(key, 0.0) for shift in shifts)])
 
     powers = {name: quantity(name, emission.means[name]) for name in (*_PREFIXES, "normal", "purcell")}
+    if not is_dark(emission.means, "top"):
+        powers |= {
+            name: quantity(name, emission.means[name]) for name in PIXEL_POWERS if name in emission.means
+        }
     powers["recycled"] = np.zeros(1 + len(shifts))
     for layer in reabsorbing_layers(spec, solution):
         if layer in emission.absorbed:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from outcouple.geometry import Scene, SolidFile, region_at, unit_cell
+from outcouple.geometry.scene.shapes import hexagon
 from outcouple.solver.arrays import Bools, Floats
 from outcouple.solver.materials import Optical
 from outcouple.workflow.led.device import Device, build_device
@@ -19,6 +20,7 @@ _ROUND_CORNERS = 96
 _RASTER, _FINEST_RASTER_NM = 1000, 2.0  # points a side, on which walls are found
 _LEAST_SHARE = 0.002  # of its outline. Less of a well counts as none
 _BISECTIONS = 8
+_CUTTER_POINTS = 50_000
 _PLASTIC = 1.324717957  # x³ = x + 1: its inverse powers spread points evenly in a plane
 
 
@@ -104,6 +106,21 @@ def solids_outline_a_well(spec: Spec) -> bool:
     return False
 
 
+def well_cutters(spec: Spec) -> list[str]:
+    """What takes the place of a part of a whole well."""
+    device, found = build_device(spec, given_materials(spec)), set[int]()
+    for depth in spec.emitter.depth:
+        area = whole_area(spec, device, depth)
+        low, high = area.bounds
+        points = low + even_points(_CUTTER_POINTS) * (high - low)
+        points = np.column_stack([points, np.full(len(points), area.z)])[area.encloses(points)]
+        found |= set(region_at(device.scene, points).tolist()) - set(area.hosts)
+    solids = [
+        f"solids.{index}" for index, region in enumerate(sorted(device.solid_regions)) if region in found
+    ]
+    return ["the etch"] * bool(found - device.solid_regions and (spec.mesa or spec.crystal)) + solids
+
+
 def mesa_radius(spec: Spec, depth: float) -> float:
     """Half its width at this depth. Under the etch, that of its foot."""
     assert spec.mesa
@@ -133,6 +150,8 @@ def _circle(radius: float) -> Outline:
 def _mesa_outline(spec: Spec, depth: float) -> Outline:
     assert spec.mesa
     radius = mesa_radius(spec, depth)
+    if spec.mesa.shape == "hexagonal":
+        return tuple(hexagon(radius))
     return _circle(radius) if spec.mesa.shape == "round" else rectangle(2 * radius, 2 * radius)
 
 

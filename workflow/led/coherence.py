@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
-from outcouple.geometry import SolidFile
 from outcouple.solver.materials import Optical
 from outcouple.solver.planar import FlatStack
+from outcouple.workflow.led.device import shape_of
 from outcouple.workflow.study import Spec
 
 COHERENT_WAVELENGTHS = 100  # across a thicker layer, no real LED's light interferes
@@ -83,14 +83,8 @@ def _etches(spec: Spec) -> Iterator[Span]:
     if spec.mesa:
         yield -spec.mesa.depth, 0.0
     for solid in spec.solids:
-        z = solid.position[2]
-        if solid.sphere:
-            yield z - solid.sphere.radius, z + solid.sphere.radius
-        elif solid.file:
-            low, high = (
-                SolidFile.open(solid.file.unchanged(), solid.unit_nm, solid.group).bounds()[:, 2].tolist()
-            )
-            yield z + low, z + high
+        low, high = (shape_of(solid).bounds()[:, 2] + solid.position[2]).tolist()
+        yield low, high
 
 
 def _free_spans(spec: Spec, layer: int, taken: list[Span]) -> list[Span]:

@@ -1,7 +1,7 @@
 """A design as a scene, with a name and a material for each of its regions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Generic, NamedTuple, Self, TypeVar
@@ -11,9 +11,9 @@ import numpy as np
 from outcouple import geometry
 from outcouple.geometry import GeometryError, Layers, Scene, Solid
 from outcouple.geometry.scene.lattice import Offsets
-from outcouple.geometry.scene.shapes import Shape
+from outcouple.geometry.scene.shapes import Shape, radius_through
 from outcouple.solver.materials import Optical
-from outcouple.workflow.study import Spec, SpecError
+from outcouple.workflow.study import Spec, SpecError, sections
 from outcouple.workflow.study.errors import Mistake
 from outcouple.workflow.study.sections import Crystal, Mesa
 
@@ -22,7 +22,7 @@ M = TypeVar("M", bound=Optical, covariant=True)
 
 @dataclass(frozen=True)
 class Device(Generic[M]):
-    """The regions are the stack's layers, then the fill, the coats and the solids where there are any."""
+    """The regions are the stack's layers, then any parts of a mesa, the crystal's fill and the solids."""
 
     scene: Scene
     stack: Layers
@@ -68,15 +68,7 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
     key = "mesa"
     try:
         if mesa := spec.mesa:
-            coats = [
-                geometry.Coat(region=region(name, coat.material), thickness=coat.thickness, on_floor=on_floor)
-                for name, coat, on_floor in (
-                    ("passivation", mesa.passivation, True),
-                    ("mirror", mesa.mirror, False),
-                )
-                if coat
-            ]
-            scene = geometry.mesa_scene(stack, mesa.shape, mesa.width, mesa.depth, mesa.sidewall_angle, coats)
+            scene = _mesa_scene(mesa, stack, region)
         solids = list(scene.solids)
         if crystal := spec.crystal:
             key = "crystal"
@@ -86,18 +78,52 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
         first_solid = len(names)
         for index, solid in enumerate(spec.solids):
             key = f"solids.{index}"
-            shape: geometry.Sphere | geometry.SolidFile
-            if solid.sphere:
-                shape = geometry.Sphere(radius=solid.sphere.radius)
-            elif solid.file:
-                shape = geometry.SolidFile.open(solid.file.unchanged(), solid.unit_nm, solid.group)
             own = region(f"solid_{index}", solid.material)
-            solids.append(Solid(shape=shape, region=own, offsets=(solid.position,)))
+            solids.append(Solid(shape=shape_of(solid), region=own, offsets=(solid.position,)))
         scene = Scene(layers=scene.layers, solids=tuple(solids))
     except GeometryError as error:
         raise (Mistake if key.startswith("solids") else SpecError)(key, None, str(error)) from None
     device = Device(scene, stack, tuple(names), tuple(materials))
     return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
+
+
+def shape_of(solid: sections.Solid) -> Shape:
+    if solid.file:
+        return geometry.SolidFile.open(solid.file.unchanged(), solid.unit_nm, solid.group)
+    if solid.cap:
+        return geometry.Cap(width=solid.cap.width, height=solid.cap.height)
+    assert solid.sphere
+    return geometry.Sphere(radius=solid.sphere.radius)
+
+
+def _pixels(mesa: Mesa | None, z: float = 0.0) -> Offsets:
+    """Where the lit pixel and its neighbours are."""
+    return geometry.lattice_offsets("square", mesa.pitch, 3, z) if mesa and mesa.pitch else ((0.0, 0.0, z),)
+
+
+def _mesa_scene(mesa: Mesa, stack: Layers, region: Callable[[str, str], int]) -> Scene:
+    """`region` numbers a new one, given its name and its material."""
+    coats = [
+        geometry.Coat(region=region(name, coat.material), thickness=coat.thickness, on_floor=on_floor)
+        for name, coat, on_floor in (("passivation", mesa.passivation, True), ("mirror", mesa.mirror, False))
+        if coat
+    ]
+    cup = None
+    if own := mesa.cup:
+        cup = geometry.Cup(
+            region=region("cup", own.material), width=own.width, rim=mesa.rim, sidewall_deg=own.sidewall_angle
+        )
+    filler = region("filler", mesa.filler) if mesa.filler else None
+    sizes = mesa.width, mesa.depth, mesa.sidewall_angle
+    scene = geometry.mesa_scene(
+        stack, mesa.shape, *sizes, coats, cup=cup, filler=filler, offsets=_pixels(mesa)
+    )
+    if not (lens := mesa.lens):
+        return scene
+    shape, offsets = geometry.Cap(width=lens.width, height=lens.height), _pixels(mesa, mesa.lens_foot)
+    lenses = Solid(shape=shape, region=region("lens", lens.material), offsets=offsets)
+    # They cover nothing, and the last solid is the one that the field maps cut.
+    return Scene(layers=scene.layers, solids=(lenses, *scene.solids))
 
 
 class CrystalSites(NamedTuple):
@@ -135,15 +161,17 @@ class CrystalSites(NamedTuple):
 
 def _crystal_solids(spec: Spec, crystal: Crystal, count: int | str, stack: Layers, fill: int) -> list[Solid]:
     offsets, top, bottom, foot, (x, y) = CrystalSites.of(spec, count)
+    pixels = _pixels(spec.mesa)
+    if len(pixels) > 1:
+        offsets = tuple((u + across, v + along, z) for across, along, _ in pixels for u, v, z in offsets)
     if crystal.shape == "spheres":
         return [Solid(shape=geometry.Sphere(radius=crystal.radius), region=fill, offsets=offsets)]
     site = geometry.Frustum(z_bottom=bottom, z_top=top, radius_bottom=foot, radius_top=crystal.radius)
     if crystal.shape == "holes":
         return [Solid(shape=site, region=fill, offsets=offsets)]
     patch = geometry.Block(low=(-x, -y, bottom), high=(x, y, top))
-    return [Solid(shape=patch, region=fill), Solid(shape=site, region=stack, offsets=offsets)]
+    return [Solid(shape=patch, region=fill, offsets=pixels), Solid(shape=site, region=stack, offsets=offsets)]
 
 
 def _on_mesa(mesa: Mesa, x: float, y: float, reach: float) -> bool:
-    distance = math.hypot(x, y) if mesa.shape == "round" else max(abs(x), abs(y))
-    return distance + reach <= mesa.width / 2 + 1e-6
+    return bool(radius_through(mesa.shape, x, y) + reach <= mesa.width / 2 + 1e-6)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from outcouple.workflow.led.area import well_cutters
 from outcouple.workflow.led.well import is_whole
 from outcouple.workflow.study import Spec
 
@@ -17,7 +18,11 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
             "tens of µm: for a large LED use 'count: infinite'"
         )
     if lost_area:
-        cause = "the etch and the dead zone remove" if spec.emitter.dead_zone else "the etch removes"
+        causes = well_cutters(spec) if spec.solids and is_whole(spec) else ["the etch"]
+        causes += ["the dead zone"] * bool(spec.emitter.dead_zone)
+        cause = " and ".join(causes or ["the solids' outline"]) + (
+            " remove" if len(causes) > 1 else " removes"
+        )
         yield f"{cause} {lost_area:.1%} of the well: powers are for each dipole that is left"
     if spec.solids and not (spec.mesa or spec.emitter.positions or spec.emitter.area):
         where = (

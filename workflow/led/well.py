@@ -27,6 +27,7 @@ Point: TypeAlias = tuple[float, float, float]
 ROUND_FOLDS = 12  # sites on each ring of a round mesa
 _AREA_POINTS = 96  # a period, to measure what an etch has left
 AREA_SAMPLES = 50_000  # to measure a whole device
+_LOSS_SAMPLES = 400_000  # and what it has lost, to about 10⁻⁴
 _SLIVER = 0.25  # the share of its patch under which a site's area goes to its neighbours
 _LONGEST_PERIOD = 100  # vacuum wavelengths. No engine could hold a larger cell, or list its sites quickly
 
@@ -223,10 +224,15 @@ def _over_the_device(spec: Spec, device: Device[Optical]) -> Well:
         points,
         weight / weight.sum(),
         region_at(device.scene, points),
-        round(1 - float(weight.sum()) / enclosed, 3) + 0.0,
+        _lost_share(device, areas) if weight.sum() < (1 - 1e-9) * enclosed else 0.0,
         max(areas, key=lambda area: area.bounds[1, 0]).outline,
-        is_round=is_round and not (spec.solids or spec.crystal),
+        is_round=is_round and not (spec.solids or spec.crystal or (spec.mesa and spec.mesa.pitch)),
     )
+
+
+def _lost_share(device: Device[Optical], areas: list[Area]) -> float:
+    _, left, enclosed = zip(*(area.spread(device.scene, _LOSS_SAMPLES) for area in areas), strict=True)
+    return round(1 - math.fsum(left) / math.fsum(enclosed), 4) + 0.0
 
 
 def _survives(spec: Spec, device: Device[Optical], points: Floats) -> Bools:

@@ -27,6 +27,9 @@ def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
         mark = "" if best.summary["converged"] else " (not converged)"
         lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
         lines += _against_flat(solved, study_side(results))
+        if "crosstalk" in best.summary:
+            own = quantity("crosstalk")
+            lines.append(f"{own.title}: {own.text(best.summary)} {own.meaning}.")
         lines += _how_sure(solved, objective)
         lines += search_lines(study.findings, solved) if study.findings else []
         lines += [f"Note: {note}" for note in best.notes]

@@ -7,7 +7,8 @@ from outcouple.workflow.optical_data.angle_resolved import read_angle_resolved
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.materials import central_permittivity, check_data, is_transparent
-from outcouple.workflow.study.sections import Crystal, Measured, Mesa
+from outcouple.workflow.study.mesa_checks import check_mesa
+from outcouple.workflow.study.sections import Crystal, Measured
 from outcouple.workflow.study.spec import Spec
 
 
@@ -22,7 +23,7 @@ def checked(stated: Spec) -> Spec:
     if spec.crystal:
         _check_crystal(spec, spec.crystal)
     if spec.mesa:
-        _check_mesa(spec.mesa)
+        check_mesa(spec, spec.mesa)
     if spec.emitter.area == "cell" and not spec.crystal and (spec.mesa or spec.solids):
         raise SpecError(
             "emitter.area", None, "only a crystal has a cell. Remove this key, or list 'positions'"
@@ -100,12 +101,6 @@ def _check_crystal(spec: Spec, crystal: Crystal) -> None:
         what = "come to a point above" if foot < 0 else "overlap at"
         remedy = f"the {crystal.shape} {what} their full depth. Use an angle nearer 0, which is vertical"
         raise SpecError("crystal.sidewall_angle", None, remedy)
-
-
-def _check_mesa(mesa: Mesa) -> None:
-    if mesa.width / 2 + mesa.depth * math.tan(math.radians(mesa.sidewall_angle)) <= 0:
-        remedy = "the mesa is cut off above its foot. Use an angle nearer 0, which is vertical"
-        raise SpecError("mesa.sidewall_angle", None, remedy)
 
 
 def check_measured(measured: Measured, specs: Iterable[Spec]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from outcouple.geometry.scene.shapes import reach_of
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.errors import SpecError, suggest
 from outcouple.workflow.study.field_types import Section, Size, within
@@ -44,7 +45,13 @@ class Mask(Section):
     """The database unit. The period and every vertex are rounded to it."""
 
     def check(self, spec: Spec) -> None:
-        least = spec.mesa.width if spec.mesa else 3 * spec.crystal.period if spec.crystal else 0
+        least = (
+            spec.mesa.width * reach_of(spec.mesa.shape)
+            if spec.mesa
+            else 3 * spec.crystal.period
+            if spec.crystal
+            else 0
+        )
         if min(self.die) < least:
             what = "the mesa" if spec.mesa else "three periods"
             raise SpecError("exports.mask.die", None, f"the die must hold {what}. Use at least {least:g} nm")

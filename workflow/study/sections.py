@@ -121,12 +121,38 @@ class Coating(Section):
     thickness: Size
 
 
+class Cap(Section):
+    """A spherical cap."""
+
+    width: Annotated[Length, within(0, 1e7, "nm")]
+    """Of its flat foot. With none, it is a whole ball."""
+    height: Size
+
+
+class Lens(Cap):
+    """A spherical cap on top of the mesa."""
+
+    material: Name
+
+
+class Cup(Section):
+    """A reflecting bank on the etched floor, with an opening round the mesa."""
+
+    material: Name
+    width: Size
+    """Of the opening, at its rim."""
+    height: Size | None = None
+    """From the etch's floor to the rim; by default to the surface."""
+    sidewall_angle: SidewallAngle = 0.0
+    """From the vertical. A positive one narrows the opening on the way down."""
+
+
 class Mesa(Section):
     """A micro-LED: what is left of the stack after an etch all round it, centred on x = y = 0."""
 
-    shape: Annotated[Literal["round", "square"], ANY_CASE] = "round"
+    shape: Annotated[Literal["round", "square", "hexagonal"], ANY_CASE] = "round"
     width: Size
-    """The diameter or the side, at the top."""
+    """The diameter, or the distance between opposite sides, at the top."""
     depth: Size
     """How far the etch goes down from the surface."""
     sidewall_angle: SidewallAngle = 0.0
@@ -134,6 +160,32 @@ class Mesa(Section):
     passivation: Coating | None = None
     mirror: Coating | None = None
     """Lies on the passivation."""
+    cup: Cup | None = None
+    filler: Name | None = None
+    """The material that fills the etch, up to the surface or to a higher cup's rim."""
+    lens: Lens | None = None
+    pitch: Size | None = None
+    """Of a square array of pixels. This one then has eight dark neighbours."""
+
+    @property
+    def rim(self) -> float:
+        """The z of its cup's top."""
+        return round(self.cup.height - self.depth, 9) if self.cup and self.cup.height else 0.0
+
+    @property
+    def lens_foot(self) -> float:
+        return max(self.rim, 0.0) if self.filler else 0.0
+
+    @property
+    def top(self) -> float:
+        """The z of the highest of its parts."""
+        return max(self.rim, self.lens_foot + (self.lens.height if self.lens else 0.0))
+
+    @property
+    def parts(self) -> dict[str, Coating | Cup | Lens]:
+        """By their keys, those that have a material."""
+        keys = ("passivation", "mirror", "cup", "lens")
+        return {key: own for key in keys if (own := getattr(self, key))}
 
 
 class Sphere(Section):
@@ -141,7 +193,7 @@ class Sphere(Section):
 
 
 class Solid(Section):
-    """A sphere, or a solid from a file. It replaces what was there, earlier solids included."""
+    """A sphere, a cap, or a solid from a file. It replaces what was there, earlier solids included."""
 
     file: DataFile | None = None
     """STEP, STL, .geo or .msh. A .geo file is code, and can run commands."""
@@ -150,17 +202,18 @@ class Solid(Section):
     group: Name | None = None
     """The physical group to take from a .geo or .msh file."""
     sphere: Sphere | None = None
+    cap: Cap | None = None
     material: Name
     position: tuple[Coordinate, Coordinate, Coordinate] = (0.0, 0.0, 0.0)
-    """Where the sphere's centre or the file's origin goes. z is 0 at the top surface and points up."""
+    """Where a sphere's centre, a cap's foot or a file's origin goes. z is 0 at the top, and points up."""
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
-        if (self.file is None) == (self.sphere is None):
-            raise ValueError("give either 'file' with its 'unit', or 'sphere: {radius: ...}'")
+        if sum(own is not None for own in (self.file, self.sphere, self.cap)) != 1:
+            raise ValueError("give either 'file' with its 'unit', or 'sphere: {radius: ...}', or 'cap'")
         if self.file and not self.unit:
             raise KeyFault("unit", "the file's coordinates need a unit. Add 'unit: nm', um, mm or m")
-        if self.sphere and (self.unit or self.group):
+        if not self.file and (self.unit or self.group):
             raise KeyFault("unit" if self.unit else "group", "it applies only to a file. Remove it")
         return self
 

@@ -59,8 +59,8 @@ class Spec(Section):
             "solids": tuple(bind(solid, f"solids.{index}") for index, solid in enumerate(spec.solids)),
         }
         if spec.mesa:
-            coats = {key: bind(getattr(spec.mesa, key), f"mesa.{key}") for key in ("passivation", "mirror")}
-            changes["mesa"] = spec.mesa.model_copy(update=coats)
+            parts = {key: bind(own, f"mesa.{key}") for key, own in spec.mesa.parts.items()}
+            changes["mesa"] = bind(spec.mesa.model_copy(update=parts), "mesa", "filler")
         # In place, because `Spec(...)` keeps the instance that it began with.
         vars(spec).update(changes, materials=dict(sorted(used.items())))
         return spec

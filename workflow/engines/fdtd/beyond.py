@@ -12,6 +12,7 @@ from outcouple.solver.materials import Optical
 from outcouple.solver.planar import FlatStack, fates
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.led.device import Device, build_device
+from outcouple.workflow.led.emission import PIXEL_POWERS
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study.materials import given_materials
 
@@ -85,7 +86,7 @@ class Beyond:
         spent = np.einsum("wskz,wskzc->cw", zones, self._shares)
         arrays: dict[str, Array] = {
             name: record[name]
-            for name in ("wavelengths", "purcell", "window", "theta_deg", "phi_deg")
+            for name in ("wavelengths", "purcell", "window", *PIXEL_POWERS, "theta_deg", "phi_deg")
             if name in record.arrays
         }
         arrays.update(top=spent[0], cone=spent[1], bottom=spent[2], guided=record["guided"] + spent[3])

@@ -89,8 +89,8 @@ class Block:
             solid.model_copy(update={"position": (*solid.position[:2], 0.0 - lifted(-solid.position[2]))})
             for solid in whole.solids
         )
-        coats = (whole.mesa.passivation, whole.mesa.mirror) if whole.mesa else ()
-        used = {crystal and crystal.fill, *(coat.material for coat in coats if coat)}
+        parts = whole.mesa.parts.values() if whole.mesa else ()
+        used = {crystal and crystal.fill, whole.mesa and whole.mesa.filler, *(own.material for own in parts)}
         used |= {layer.material for layer in stack} | {solid.material for solid in solids}
         return whole.model_copy(
             update={

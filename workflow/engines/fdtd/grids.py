@@ -18,6 +18,7 @@ from outcouple.workflow.engines.fdtd.problem import GridSpec
 from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
+from outcouple.workflow.study.materials import is_transparent
 
 ABSORBER_CELLS = 8
 # A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
@@ -34,6 +35,7 @@ _MAX_CELLS_A_SIDE = 20_000
 _SIDE_MARGIN = 0.25
 _RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
+_PIXEL_GAP = 0.1  # over the top of an array
 _LEAST_HALF_WIDTH = 1.25
 _ORDINARY_WAVELENGTHS = 5
 
@@ -46,9 +48,10 @@ def open_domain(
     lossy = spec.simulation.absorber == "lossy"
     absorber = _LOSSY_ABSORBER_CELLS if lossy else ABSORBER_CELLS
     steps = lateral_steps(spec, device, coarsening)
-    z, core, walled = _z_axis(
-        spec, device, coarsening, (absorber, absorber), window.height if window else None
-    )
+    planes = [window.height] if window else []
+    if device.scene.solids and (pixel := pixel_window(spec)):
+        planes.append(pixel[1])
+    z, core, walled = _z_axis(spec, device, coarsening, (absorber, absorber), planes)
     reach = np.abs(np.asarray(positions))[:, :2].max(axis=0)
     if (bounds := device.scene.bounds()) is not None:
         reach = np.maximum(reach, np.abs(bounds[:, :2]).max(axis=0))
@@ -56,6 +59,8 @@ def open_domain(
             # Up to the edge of the outermost cells, so that a sweep of the radius keeps one grid.
             sites = np.abs(device.scene.solids[spec.crystal.shape == "pillars"].offsets)[:, :2]
             reach = np.maximum(reach, sites.max(axis=0) + spec.crystal.period / 2)
+    if spec.mesa and spec.mesa.pitch and bounds is not None:
+        reach = np.maximum(reach, 1.5 * spec.mesa.pitch)
     margin = spec.simulation.margin or wavelength * (
         _RESONATOR_MARGIN if spec.mesa or spec.solids else _SIDE_MARGIN
     )
@@ -85,6 +90,13 @@ def open_domain(
     )
 
 
+def pixel_window(spec: Spec) -> tuple[float, float] | None:
+    """The width and the height of the square through which a pixel's own light leaves."""
+    if not (spec.mesa and spec.mesa.pitch and is_transparent(spec, spec.stack[-1].material)):
+        return None
+    return spec.mesa.pitch, round(spec.mesa.top + _PIXEL_GAP * spec.emitter.wavelength, 6)
+
+
 def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_below: bool) -> GridSpec:
     """One unit cell. That of a flat stack is a single column."""
     dx, dy = lateral_steps(spec, device, coarsening)
@@ -94,7 +106,7 @@ def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_be
     bottom, top = (
         (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS[:: -1 if from_below else 1]
     )
-    z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), None)
+    z, core, walled = _z_axis(spec, device, coarsening, (bottom, top), ())
     return GridSpec(
         dx=dx,
         dy=dy,
@@ -142,7 +154,7 @@ def widest_setting(spec: Spec) -> str | None:
     device = max(
         _ORDINARY_WAVELENGTHS * spec.emitter.wavelength,
         sum(own for own in spec.thicknesses if own < COHERENT_WAVELENGTHS * spec.emitter.wavelength),
-        spec.mesa.width if spec.mesa else 0.0,
+        max(spec.mesa.width, 3 * (spec.mesa.pitch or 0.0)) if spec.mesa else 0.0,
         crystal.period * crystal.count if crystal and crystal.count != "infinite" else 0.0,
     )
     lengths = {
@@ -170,14 +182,18 @@ def _divisions(spec: Spec, length: float, step: float, coarsening: float) -> int
 
 
 def _z_axis(
-    spec: Spec, device: FittedDevice, coarsening: float, absorbers: tuple[int, int], extra_node: float | None
+    spec: Spec,
+    device: FittedDevice,
+    coarsening: float,
+    absorbers: tuple[int, int],
+    extra_nodes: Sequence[float],
 ) -> tuple[tuple[float, ...], tuple[float, float], tuple[bool, bool]]:
     """The nodes, the core's extent, and whether a wall ends the grid below and above."""
     nominal = spec.simulation.cell_z or spec.simulation.cell
     step, wavelength, layers = nominal * coarsening, spec.emitter.wavelength, device.scene.layers
     anchors = list(device.stack.interfaces)
     # A node beside another would cost a tiny time step; smoothing then places these faces instead.
-    for z in (*layers.interfaces, *([extra_node] if extra_node else [])):
+    for z in (*layers.interfaces, *extra_nodes):
         if min(abs(z - anchor) for anchor in anchors) > nominal / 2:
             anchors.append(z)
     heights, wall, lid = _heights(spec, device), floor_wall(spec, device), _lid(spec, device)

@@ -61,7 +61,7 @@ def plan_runs(block: Block) -> FdtdRecipe:
     (flat,) = first.dipoles(
         "flat", device.flat, everything, spread if window and not infinite else on_axis(spec)
     )
-    main = Level(flat=flat)
+    main, everything = Level(flat=flat), everything.model_copy(update={"pixel": grids.pixel_window(spec)})
     if infinite:
         (crystal,) = first.dipoles("crystal", finite, Measures(fields=True), well)
         main = first.waves(Level(flat=flat, crystal=crystal))
@@ -219,6 +219,7 @@ def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well, infin
     spec = planner.spec
     measures = Measures(far_field=True, both_sides=planner.block.wants_bottom and not infinite)
     (flat,) = planner.dipoles("flat", device.flat, measures, on_axis(spec))
+    measures = measures.model_copy(update={"pixel": grids.pixel_window(spec)})
     if infinite:
         (crystal,) = planner.dipoles("crystal", device, Measures(), well)
         return planner.waves(Level(flat=flat, crystal=crystal))

@@ -153,6 +153,9 @@ def _phases(spec: Spec, device: FittedDevice) -> Floats:
     )
     crossed = [under, *spec.thicknesses, 0, *coats]
     paths = np.r_[crossed, np.zeros(len(device.materials) - len(crossed))]
+    layers = device.scene.layers
+    for region, size in zip(layers.regions[1:-1], np.diff(layers.interfaces), strict=True):
+        paths[region] = paths[region] or size  # of a filler or a cup
     for solid in device.scene.solids:
         if isinstance(solid.region, int) and solid.region >= len(crossed):
             sizes = np.ptp(solid.shape.bounds(), axis=0)

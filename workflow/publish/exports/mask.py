@@ -8,11 +8,12 @@ import gdstk
 import numpy as np
 
 from outcouple.geometry.scene.lattice import unit_cell
+from outcouple.geometry.scene.shapes import hexagon
 from outcouple.workflow.enhancement.plan import as_solved
 from outcouple.workflow.led.device import CrystalSites
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.exports import Mask
-from outcouple.workflow.study.sections import Crystal
+from outcouple.workflow.study.sections import Crystal, Mesa
 
 _MOST_VERTICES = 192  # old readers stop at 199
 _NO_DATE = datetime(2000, 1, 1)
@@ -45,6 +46,15 @@ class _Layout:
         polygons = (gdstk.Polygon([self.point(z.real, z.imag) for z in own], layer) for own in sizes)
         return min(polygons, key=lambda polygon: abs(polygon.area() - math.pi * (radius_nm / 1e3) ** 2))
 
+    def mesa(self, mesa: Mesa, layer: int) -> gdstk.Polygon:
+        if mesa.shape == "hexagonal":
+            return gdstk.Polygon(
+                [self.point(*own) for own in hexagon(mesa.width / 2 / self.mask.grid)], layer
+            )
+        if mesa.shape == "round":
+            return self.circle(mesa.width / 2, layer)
+        return self.rectangle(mesa.width, mesa.width, layer)
+
     def site(self, crystal: Crystal) -> gdstk.Cell:
         name = crystal.shape.upper().removesuffix("S")
         return self.library.new_cell(name).add(self.circle(crystal.radius, self.mask.layer))
@@ -71,12 +81,7 @@ def write_mask(spec: Spec, mask: Mask, path: Path) -> None:
     layout, spec = _Layout(mask), as_solved(spec)
     die = layout.library.new_cell("DIE").add(layout.rectangle(*mask.die, mask.layer + 2))
     if mesa := spec.mesa:
-        width, layer = mesa.width, mask.layer + 1
-        die.add(
-            layout.circle(width / 2, layer)
-            if mesa.shape == "round"
-            else layout.rectangle(width, width, layer)
-        )
+        die.add(layout.mesa(mesa, mask.layer + 1))
     if (crystal := spec.crystal) and mesa:
         site = layout.site(crystal)
         for x, y, _ in CrystalSites.of(spec, crystal.count).offsets:

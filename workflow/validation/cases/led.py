@@ -5,7 +5,7 @@ from pathlib import Path
 
 from outcouple.solver import Execution
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
-from outcouple.workflow.validation.cases import led_rcwa, led_studies
+from outcouple.workflow.validation.cases import led_pixels, led_rcwa, led_studies
 from outcouple.workflow.validation.cases.led_studies import Row, Solve
 from outcouple.workflow.validation.findings import Findings, Setting, within
 
@@ -16,6 +16,7 @@ CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-limits": led_studies.flat_limits,
     "led-absorbing": led_studies.absorbing_layers,
     "led-mesa": led_studies.whole_mesa,
+    "led-pixels": led_pixels.pixels,
     "led-finite-crystal": led_studies.finite_crystal,
     "led-sphere": led_studies.sphere_dipole,
     "led-infinite-crystal": led_studies.infinite_crystal,

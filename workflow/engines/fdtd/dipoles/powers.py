@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outcouple.solver.arrays import Array, Floats
+from outcouple.workflow.led.emission import PIXEL_POWERS
 from outcouple.workflow.led.record import Record
 
 # The arrays of a record that are powers, each with the wavelength first. `flux` is that out of the measuring
@@ -13,6 +14,7 @@ from outcouple.workflow.led.record import Record
 PATTERNS = ("intensity", "polarised")
 POWERS = (
     *("purcell", "top", "bottom", "guided", "window", "flux", "inside", "outside", "missed"),
+    *PIXEL_POWERS,
     *("cumulative", "normal", "zones", "normals", *PATTERNS),
 )
 # Of `purcell`. The thinned sum of a larger loss in the near field would be too noisy to take this from.

@@ -26,6 +26,7 @@ class Measures(Frozen):
     absorption: bool = False
     fields: bool = False
     window: tuple[float, float] | None = None  # width and height
+    pixel: tuple[float, float] | None = None  # likewise, of the lit one among nine
     both_sides: bool = False  # the far field of each half-space, by polarisation
     rough: bool = False  # it serves only a map, so narrow resonances may be missed
 

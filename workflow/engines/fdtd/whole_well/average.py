@@ -22,6 +22,7 @@ from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
 from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
 from outcouple.workflow.engines.fdtd.whole_well.tally import Tally
+from outcouple.workflow.led.emission import PIXEL_POWERS
 from outcouple.workflow.led.record import Record
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ _SHOWN = (
     "bottom",
     "guided",
     "window",
+    *PIXEL_POWERS,
     "absorbed",
     "cumulative",
     "normal",
