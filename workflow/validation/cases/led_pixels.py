@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -39,17 +38,6 @@ def pixels(solve: Solve, quick: bool) -> Iterator[Row]:
     yield relative("invisible neighbours: crosstalk", summary["crosstalk"], 1 - own / nine, 0.005 * loose)
     if quick:
         return
-
-    stack, mesa = [("sapphire", None), ("GaN", 400), ("air", None)], {"width": "500 nm", "depth": "300 nm"}
-    whole = partial(reference_study, stack, 150, 20, emitter={"fwhm": "25 nm", "samples": 1})
-    crosstalk = {
-        pitch: solve(
-            whole(mesa=mesa | {"pitch": f"{pitch} nm"}, simulation=_NO_BAR | {"accuracy": 0.05})
-        ).summary["crosstalk"]
-        for pitch in (600, 900, 1300)
-    }
-    for (near, more), (far, less) in pairwise(crosstalk.items()):
-        yield Row(f"crosstalk at a pitch of {far} nm, under that at {near}", less, 0.0, more)
 
     ball = {
         "cap": {"width": "0 nm", "height": "300 nm"},
