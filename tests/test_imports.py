@@ -19,7 +19,7 @@ FORBIDDEN = {
 # Each may import those before it. Files that stand on one line may import one another too.
 ORDER = {
     "solver": [
-        "errors arrays version cores atomic_write materials waveforms",
+        "errors arrays version cores atomic_write materials outline waveforms",
         *[
             "planar",
             "rcwa",

@@ -13,17 +13,11 @@ import numpy as np
 
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.gmsh_session import TRIANGLE, gmsh_session
+from outcouple.geometry.meshing.prisms import prism_faces
+from outcouple.geometry.scene.base import SAME_NM, BaseShape
 from outcouple.geometry.scene.scene import Scene
-from outcouple.geometry.scene.shapes import (
-    SAME_NM,
-    BaseShape,
-    Block,
-    Cap,
-    Frustum,
-    SolidFile,
-    Sphere,
-    hexagon,
-)
+from outcouple.geometry.scene.shapes import Block, Cap, Frustum, SolidFile, Sphere, hexagon
+from outcouple.geometry.scene.swept import Prism, Turned
 from outcouple.solver.arrays import Floats
 from outcouple.solver.atomic_write import replacing
 
@@ -42,8 +36,12 @@ def build_mesh(scene: Scene, path: str | Path) -> None:
     with gmsh_session() as gmsh, replacing(Path(path), ".msh") as scratch:
         geo = gmsh.model.geo
         groups = {f"layer {n}": _block(geo, block) for n, block in enumerate(_layer_blocks(scene))}
+        normals: dict[int, Floats] = {}
         for n, solid in enumerate(scene.solids):
-            if not isinstance(solid.shape, SolidFile):
+            if isinstance(solid.shape, Prism):
+                normals |= (own := prism_faces(geo, solid.shape))
+                groups[f"solid {n} body 0"] = list(own)
+            elif not isinstance(solid.shape, SolidFile):
                 groups[f"solid {n} body 0"] = _parametric(geo, solid.shape)
         for faces in groups.values():
             geo.addVolume([geo.addSurfaceLoop(faces)])
@@ -54,7 +52,7 @@ def build_mesh(scene: Scene, path: str | Path) -> None:
                 for m, body in enumerate(solid.shape.bodies()):
                     groups[f"solid {n} body {m}"] = [_discrete(gmsh.model, body)]
             else:
-                _turn_outward(gmsh.model.mesh, groups[f"solid {n} body 0"], solid.shape)
+                _turn_outward(gmsh.model.mesh, groups[f"solid {n} body 0"], solid.shape, normals)
         for name, faces in groups.items():
             gmsh.model.addPhysicalGroup(2, faces, name=name)
         try:
@@ -75,7 +73,7 @@ def _layer_blocks(scene: Scene) -> list[Block]:
     ]
 
 
-def _parametric(geo: Any, shape: Frustum | Block | Sphere | Cap) -> list[int]:
+def _parametric(geo: Any, shape: Frustum | Block | Sphere | Cap | Turned) -> list[int]:
     if isinstance(shape, Block):
         return _block(geo, shape)
     if isinstance(shape, Sphere):
@@ -100,6 +98,9 @@ def _parametric(geo: Any, shape: Frustum | Block | Sphere | Cap) -> list[int]:
         if shape.outline == "hexagonal":
             return _loft(geo, [[(x, y, z) for x, y in hexagon(r)] for r, z in profile])
         facets = _facets(max(shape.radius_bottom, shape.radius_top), CIRCLE_FACETS, 8 * CIRCLE_FACETS)
+    elif isinstance(shape, Turned):
+        profile = list(zip(shape.growths, shape.heights, strict=True))
+        facets = _facets(max(shape.growths), SPHERE_FACETS, 4 * SPHERE_FACETS)
     else:
         assert_never(shape)
     return _loft(geo, [[(r, 0, z), (0, r, z), (-r, 0, z), (0, -r, z)] for r, z in profile], facets)
@@ -178,11 +179,11 @@ def _discrete(model: Any, triangles: Floats) -> int:
     return int(face)
 
 
-def _turn_outward(mesh: Any, faces: list[int], shape: BaseShape) -> None:
-    """On a convex shape, an outward normal points away from any point inside."""
-    if not shape.is_convex:
-        raise NotImplementedError(f"A {type(shape).__name__} that is not convex cannot be meshed.")
+def _turn_outward(mesh: Any, faces: list[int], shape: BaseShape, normals: dict[int, Floats]) -> None:
+    """A face that is not in `normals` belongs to a shape whose sections are convex round its axis."""
     for face in faces:
         a, b, c = (mesh.getNode(node)[0] for node in mesh.getElementsByType(TRIANGLE, face)[1][:3])
-        if np.cross(b - a, c - a) @ (a - shape.centre) < 0:
+        is_level = np.ptp([a[2], b[2], c[2]]) < SAME_NM / 1e3
+        away = ((a + b + c) / 3 - shape.centre) * ((0, 0, 1) if is_level else (1, 1, 0))
+        if np.cross(b - a, c - a) @ normals.get(face, away) < 0:
             mesh.reverse([(2, face)])

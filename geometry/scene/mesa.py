@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pydantic import NonNegativeInt, PositiveFloat
 
 from outcouple.geometry.errors import GeometryError
+from outcouple.geometry.scene.base import Frozen
 from outcouple.geometry.scene.lattice import Offsets
 from outcouple.geometry.scene.scene import Layers, Scene, Solid
-from outcouple.geometry.scene.shapes import Frozen, Frustum, Outline
+from outcouple.geometry.scene.shapes import Frustum, Outline
 
 
 class Coat(Frozen):

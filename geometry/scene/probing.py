@@ -6,22 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outcouple.geometry.scene.scene import Scene, Solid
-from outcouple.geometry.scene.shapes import SolidFile
 from outcouple.solver.arrays import Floats, Ints
 
 
 def region_at(scene: Scene, points: ArrayLike) -> Ints:
-    """The region at each of the points [..., axis]. A point on a parametric solid's surface is outside it."""
+    """The region at each of the points [..., axis]. One on a surface is outside, but on a `Prism`'s side."""
     flat = np.asarray(points, dtype=float).reshape(-1, 3)
     regions = scene.layers.region_at(flat[:, 2])
     for solid in scene.solids:
         shape, filling = solid.shape, solid.filling
         for near, local in _near_each_copy(solid, flat, 0.0):
-            inside = (
-                shape.contains(local)
-                if isinstance(shape, SolidFile)
-                else shape.signed_distance(local) < -1e-9
-            )
+            inside = shape.contains(local)
             regions[near[inside]] = filling.region_at(flat[near[inside], 2])
     return regions.reshape(np.shape(points)[:-1])
 

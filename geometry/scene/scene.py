@@ -13,7 +13,8 @@ from pydantic import NonNegativeInt, model_validator
 
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.limits import check_instances
-from outcouple.geometry.scene.shapes import SAME_NM, Frozen, Shape
+from outcouple.geometry.scene.base import SAME_NM, Frozen
+from outcouple.geometry.scene.shapes import Shape
 from outcouple.solver.arrays import Floats, Ints
 
 # Raise this whenever the same scene and grid would give other voxels.

@@ -1,24 +1,23 @@
 """The shapes that a scene is painted with. Lengths are in nm.
 
-Only a `SolidFile` needs more than NumPy to describe itself.
+Of these, only a `SolidFile` needs more than NumPy to describe itself.
 """
 
 import math
-from abc import abstractmethod
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from outcouple.geometry.errors import GeometryError
+from outcouple.geometry.scene.base import SAME_NM, BaseShape
+from outcouple.geometry.scene.swept import Prism, Turned
 from outcouple.geometry.solid_files.mirrors import drawn_centre, is_mirrored
 from outcouple.solver.arrays import Bools, Floats
 
 Outline: TypeAlias = Literal["round", "square", "hexagonal"]
-
-SAME_NM = 1e-6  # lengths that differ by less are equal, for symmetry
 
 
 def radius_through(outline: Outline, x: Floats | float, y: Floats | float) -> Floats:
@@ -38,40 +37,6 @@ def hexagon(radius: float) -> list[tuple[float, float]]:
     """Its corners, anticlockwise from the x axis."""
     half_side = radius / math.sqrt(3)
     return [(i * half_side, j * radius) for i, j in ((2, 0), (1, 1), (-1, 1), (-2, 0), (-1, -1), (1, -1))]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class BaseShape(Frozen):
-    """What every shape must state. Nothing has a default, since a wrong one would give a wrong result."""
-
-    @abstractmethod
-    def bounds(self) -> Floats:
-        """The corners [low or high, axis] of a box round it."""
-
-    @abstractmethod
-    def signed_distance(self, points: Floats) -> Floats:
-        """Negative inside, and never larger in size than the true distance to the surface."""
-
-    @property
-    @abstractmethod
-    def centre(self) -> Floats:
-        """A point on all of its mirror planes, and inside it if it is convex."""
-
-    @abstractmethod
-    def has_mirror(self, azimuth_deg: float) -> bool:
-        """Whether the upright plane through `centre`, at this angle from the x axis, is a mirror plane."""
-
-    @property
-    @abstractmethod
-    def is_convex(self) -> bool: ...
-
-    def has_polygon_mirrors(self, folds: int) -> bool:
-        """Whether it is centred on the z axis, with the mirror planes of a regular polygon, one along x."""
-        has_planes = all(self.has_mirror(180 * plane / folds) for plane in range(folds))
-        return has_planes and math.hypot(*self.centre[:2]) < SAME_NM
 
 
 class Frustum(BaseShape):
@@ -115,10 +80,6 @@ class Frustum(BaseShape):
     def has_mirror(self, azimuth_deg: float) -> bool:
         return self.outline == "round" or azimuth_deg % (45 if self.outline == "square" else 30) == 0
 
-    @property
-    def is_convex(self) -> bool:
-        return True
-
     def radius_at(self, z: Floats) -> Floats:
         return np.interp(z, (self.z_bottom, self.z_top), (self.radius_bottom, self.radius_top))
 
@@ -150,10 +111,6 @@ class Block(BaseShape):
         width, depth, _ = np.subtract(self.high, self.low)
         return azimuth_deg % (45 if abs(width - depth) <= SAME_NM else 90) == 0
 
-    @property
-    def is_convex(self) -> bool:
-        return True
-
 
 class Sphere(BaseShape):
     """A ball round the origin."""
@@ -179,13 +136,6 @@ class Sphere(BaseShape):
 
     def has_mirror(self, azimuth_deg: float) -> bool:
         return True
-
-    @property
-    def is_convex(self) -> bool:
-        return True
-
-    def radius_at(self, z: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.maximum(self.radius**2 - z**2, 0)))
 
 
 class Cap(BaseShape):
@@ -219,10 +169,6 @@ class Cap(BaseShape):
         return np.array([0.0, 0.0, self.height / 2])
 
     def has_mirror(self, azimuth_deg: float) -> bool:
-        return True
-
-    @property
-    def is_convex(self) -> bool:
         return True
 
 
@@ -277,14 +223,12 @@ class SolidFile(BaseShape):
     def has_mirror(self, azimuth_deg: float) -> bool:
         return _file_has_mirror(self, azimuth_deg)
 
-    @property
-    def is_convex(self) -> bool:
-        return False
-
 
 @lru_cache(maxsize=64)
 def _file_has_mirror(shape: SolidFile, azimuth_deg: float) -> bool:
     return is_mirrored(np.concatenate(shape.bodies()), shape.contains, azimuth_deg)
 
 
-Shape: TypeAlias = Annotated[Frustum | Block | Sphere | Cap | SolidFile, Field(discriminator="kind")]
+Shape: TypeAlias = Annotated[
+    Frustum | Block | Sphere | Cap | Turned | Prism | SolidFile, Field(discriminator="kind")
+]

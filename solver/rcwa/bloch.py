@@ -82,6 +82,13 @@ class BlochSolver:
         return 4.0 * (2 * self.orders) ** 2 * (2 * self.orders + 100) * products
 
     @property
+    def folds(self) -> int:
+        """As a crystal's, for the crystal with its wells."""
+        if self.wells.positions is not None:
+            return 0
+        return self.crystal.folds if self.wells.is_symmetric else min(self.crystal.folds, 2)
+
+    @property
     def etched_wells(self) -> int:
         return sum(bool(sheet.within) for sheet in self.weights)
 
@@ -159,8 +166,10 @@ class BlochSolver:
     def weights(self) -> dict[Sheet, Floats]:
         """Each group's share of all the dipoles that the etch has left."""
         sheets = [sheet for block in self.blocks for sheet in block.sheets]
-        widest = max(sheet.emitting.radius if sheet.emitting else 0.0 for sheet in sheets)
-        if self.wells.positions is None and widest > self.crystal.lattice.period / 2 + 1e-6:
+        widest = max(
+            own.radius if own and not own.outline else 0.0 for own in (sheet.emitting for sheet in sheets)
+        )
+        if self.wells.positions is None and widest > self.crystal.lattice.spacing / 2 + 1e-6:
             raise SetupError(
                 "The dead zones of neighbouring holes overlap: list the positions that are left."
             )

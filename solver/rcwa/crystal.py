@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from outcouple.solver.arrays import Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.materials import Optical
+from outcouple.solver.outline import Outline
 from outcouple.solver.planar.stack import Orientation, shares_of
 from outcouple.solver.rcwa.lattice import Lattice
 
@@ -18,11 +20,13 @@ class Etch:
     """Round holes of `fill` in a layer; or with `pillars`, round pillars of the layer that stand in `fill`.
 
     `radii` are at evenly spaced heights from the layer's bottom to its top. One radius gives upright walls.
+    With an `outline` in place of the circle, they are how far its walls lie outside that.
     """
 
     fill: Optical
     radii: Sequence[float]
     pillars: bool = False
+    outline: Outline | None = None
 
     def radius_at(self, share_of_height: Floats | float) -> Floats:
         return np.asarray(np.interp(share_of_height, np.linspace(0, 1, len(self.radii)), self.radii))
@@ -70,7 +74,7 @@ class Wells:
 
 @dataclass(frozen=True)
 class Crystal:
-    """Layers from bottom to top. The first and the last are half-spaces, and the etched ones are adjacent."""
+    """Layers from bottom to top. The first and the last are half-spaces."""
 
     lattice: Lattice
     layers: Sequence[Layer]
@@ -85,9 +89,6 @@ class Crystal:
             raise SetupError("Each layer between the half-spaces needs a positive, finite thickness.")
         if not all(hasattr(own, "permittivity") for own in self.media):
             raise SetupError("A layer and a fill need a material, such as Material(2.45**2).")
-        etched = [place for place, layer in enumerate(layers) if layer.etch]
-        if etched and etched[-1] - etched[0] >= len(etched):
-            raise SetupError("The etched layers must follow one another.")
         for layer in layers:
             if not (etch := layer.etch):
                 continue
@@ -99,8 +100,8 @@ class Crystal:
                 raise SetupError(
                     "A perfect conductor has no Fourier series, so it cannot be in an etched layer."
                 )
-            is_list = np.ndim(etch.radii) == 1 and len(etch.radii)
-            if not is_list or not all(0 <= r <= self.lattice.period / 2 + 1e-6 for r in etch.radii):
+            is_list, most = np.ndim(etch.radii) == 1 and len(etch.radii), self.lattice.spacing / 2 + 1e-6
+            if not is_list or not (etch.outline or all(0 <= r <= most for r in etch.radii)):
                 raise SetupError("An etch needs a list of radii from 0 to half the period.")
 
     @property
@@ -118,6 +119,18 @@ class Crystal:
         """Whether a perfect conductor closes one side, and nothing absorbs."""
         is_closed = any(self.layers[end].material.perfect_conductor for end in (0, -1))
         return is_closed and not any(medium.is_lossy for medium in self.media)
+
+    @cached_property
+    def folds(self) -> int:
+        """How many evenly spaced mirror planes it has, with one along x: its lattice's, 2, or else 0."""
+        outlines = {layer.etch.outline for layer in self.layers if layer.etch and layer.etch.outline}
+
+        def has_mirror(azimuth: float) -> bool:
+            cos, sin = math.cos(2 * azimuth), math.sin(2 * azimuth)
+            mirror = np.array([[cos, sin], [sin, -cos]])
+            return all(own.is_kept_by(mirror, np.zeros(2), self.lattice.vectors) for own in outlines)
+
+        return next((n for n in (self.lattice.folds, 2) if has_mirror(0) and has_mirror(math.pi / n)), 0)
 
     @property
     def has_sloped_walls(self) -> bool:

@@ -37,14 +37,14 @@ def etched_drive(
             continue
         if axis == 2:
             along, _ = basis.mixtures(within, waves.damped(within.material), waves.damped(within.fill))
-            reciprocal, u = basis.matrix(within, 1 / along), waves.u.astype(basis.real)[:, :, None]
+            u = waves.u.astype(basis.real)[:, :, None]
             jump, met = (
-                xp.concatenate([nothing[:, :count], u * (own @ spread)], 1)
-                for own in (reciprocal, reciprocal.conj())
+                xp.concatenate([nothing[:, :count], u * (basis.matrix(within, 1 / own) @ spread)], 1)
+                for own in (along, along.conj())
             )
             own = jump, nothing, met
         else:
-            if wells.is_symmetric and not sheet.dead_zone:
+            if wells.is_symmetric and sheet.emitting == within:
                 currents = density * _sheet_currents(basis, within)[None, :, :, axis]
             else:
                 currents = _point_currents(basis, waves, within, spread, axis)
@@ -68,7 +68,8 @@ def _sheet_currents(basis: Basis, within: Slice) -> DeviceArray:
             np.atleast_1d(part.permittivity(basis.wavelength)) for part in (within.material, within.fill)
         )
         across = basis.mixtures(within, own, fill)[1]
-        weight = basis.lateral(within, shares[None], shares * abs(across / own) ** 2)[0].real
+        weight = basis.lateral(within, shares[None], shares * abs(across / own) ** 2)[0]
+        weight = weight if within.outline else weight.real
         sizes, vectors = basis.xp.linalg.eigh(weight.swapaxes(1, 2).reshape(2 * count, -1))
         root = vectors * basis.xp.sqrt(basis.xp.maximum(sizes, 0))
         basis.sheet_currents[within] = root.reshape(2, count, 2, count).astype(basis.dtype)
@@ -79,8 +80,8 @@ def _point_currents(basis: Basis, waves: Waves, within: Slice, spread: DeviceArr
     """[sample, x or y, order, column]. They meet smooth series: of E along the wall, and of D across it."""
     own, fill = waves.given(within.material).real, waves.given(within.fill)
     along, across = basis.mixtures(within, own, np.where(fill.real > 0, fill.real, fill))
-    relative = basis.lateral(within, along / own[: len(along), None], across / own[: len(along), None]).conj()
-    normal = basis.normals[:, axis] @ spread
+    relative = basis.lateral(within, *(part.conj() / own[: len(along), None] for part in (along, across)))
+    normal = basis.normals(within)[:, axis] @ spread
     currents = relative[:, :, 0] @ normal[0] + relative[:, :, 1] @ normal[1] - normal
     currents[:, axis] += spread
     return currents

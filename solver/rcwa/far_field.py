@@ -55,13 +55,11 @@ def band_diagram(
         solver.crystal.lattice,
         np.array([math.cos(math.radians(azimuth_deg)), math.sin(math.radians(azimuth_deg))]),
     )
-    vectors = lattice.orders(19)[1:] @ lattice.reciprocal
+    vectors = lattice.orders(49)[1:] @ lattice.reciprocal
     repeat = float(np.linalg.norm(vectors[abs(vectors @ (along[::-1] * (1, -1))) < 1e-9][0]))
     eps = np.array([solver.outer_permittivity(layer, wavelengths) for layer in (0, -1)])
-    # The image of the line's other half is of the same light, unless the dipoles' positions break that.
-    last = min(
-        repeat / (1 + (solver.wells.positions is None)), float(np.max(np.sqrt(eps) * 2 * np.pi / wavelengths))
-    )
+    # With mirror planes, the image of the line's other half is of the same light.
+    last = min(repeat / (1 + bool(solver.folds)), float(np.max(np.sqrt(eps) * 2 * np.pi / wavelengths)))
     count = max(4, math.ceil(last / (step * 2 * np.pi / wavelengths.mean())))
     lengths = np.repeat(wavelengths, count)
     bloch = np.tile((np.arange(count) + 0.5) / count * last, len(wavelengths))[:, None] * along
@@ -71,7 +69,7 @@ def band_diagram(
         samples.directions.reshape(len(wavelengths), count, -1, 2) @ axis
         for axis in (along, along[::-1] * (1, -1))
     )
-    ahead = abs(ahead) if solver.wells.positions is None else ahead
+    ahead = abs(ahead) if solver.folds else ahead
     diagram = np.zeros((2, len(wavelengths), len(theta_deg)))
     for side, row in zip(*np.nonzero(eps), strict=True):
         is_seen = (abs(aside[row]) < 1e-7) & (ahead[row] >= 0) & (ahead[row] ** 2 < eps[side, row])
@@ -105,9 +103,7 @@ class Rays:
             intensities = solver.intensities(samples, points.wavelengths)[sample, side, :, order]
             own = points.wavelengths[sample], theta, np.arctan2(uy, ux), intensities
             parts.append((*own, points.in_spectrum[sample], points.in_zone[sample]))
-        wells = solver.wells
-        images = solver.crystal.lattice.folds if wells.is_symmetric else 2 * (wells.positions is None)
-        return cls(images, *(np.concatenate(own) for own in zip(*parts, strict=True)))
+        return cls(solver.folds, *(np.concatenate(own) for own in zip(*parts, strict=True)))
 
     @property
     def blur_deg(self) -> float:

@@ -40,7 +40,10 @@ def far_orders(
     etched = np.array([place for place, layer in enumerate(crystal.layers) if layer.etch], int)
     for block in blocks:
         for sheet in (sheet for sheet in block.sheets if sheet in weights):
-            own, in_host = replace(sheet, within=None), _under_host(crystal, wells, block, sheet)
+            own, in_host = (
+                replace(sheet, within=None, emitting=None),
+                _under_host(crystal, wells, block, sheet),
+            )
             for is_fill, shares in enumerate((in_host, 1 - in_host)):
                 if not np.any(shares):
                     continue
@@ -69,6 +72,6 @@ def _under_host(crystal: Crystal, wells: Wells, block: Block, sheet: Sheet) -> F
 def _flattened(block: Block, sheet: Sheet, own: Sheet, is_fill: bool) -> Iterator[Film | Sheet]:
     for part in block.segments:
         if isinstance(part, Slice):
-            yield Film(part.layer, part.fill if is_fill else part.material, part.thickness)
+            yield Film(part.layer, part.fill if is_fill and part.is_etched else part.material, part.thickness)
         elif isinstance(part, Film) or part == sheet:
             yield part if isinstance(part, Film) else own

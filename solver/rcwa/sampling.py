@@ -81,7 +81,7 @@ class Points:
         """
         lattice, shortest = solver.crystal.lattice, spectrum.band[0]
         media = [float(solver.outer_permittivity(side, shortest)) for side in (0, -1)]
-        scale = (2 * math.pi / shortest / (lattice.zone_radius * math.cos(math.pi / lattice.folds))) ** 2
+        scale = (2 * math.pi / shortest / lattice.zone_inradius) ** 2
         areas = [0, min(min(filter(None, media), default=math.inf) * scale, 0.5), 1]
         aimed = media[1] * scale * math.sin(math.radians(math.ceil(cone_deg or 0))) ** 2
         if 0 < aimed < areas[1] / 3:
@@ -89,7 +89,7 @@ class Points:
         parts = len(areas) - 1
         outwards = np.interp(unit[:, 0] * parts, range(parts + 1), areas)
         wavelengths, weights = spectrum.draw(unit[:, 2])
-        bloch = lattice.zone_points(outwards, unit[:, 1], solver.wells.is_symmetric)
+        bloch = lattice.zone_points(outwards, unit[:, 1], solver.folds == lattice.folds)
         return cls(wavelengths, bloch, weights, parts * np.diff(areas)[(unit[:, 0] * parts).astype(int)])
 
 

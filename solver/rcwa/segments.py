@@ -12,7 +12,8 @@ from typing import TypeAlias
 import numpy as np
 
 from outcouple.solver.arrays import Floats
-from outcouple.solver.materials import Optical
+from outcouple.solver.materials import VACUUM, Optical
+from outcouple.solver.outline import Outline
 from outcouple.solver.rcwa.crystal import Crystal, Etch, Wells
 
 _PROFILE_POINTS = 257
@@ -36,6 +37,11 @@ class Slice:
     fill: Optical
     radius: float
     pillars: bool
+    outline: Outline | None = None  # whose walls are then moved outwards by the radius
+
+    @property
+    def is_etched(self) -> bool:
+        return bool(self.radius or self.outline)
 
 
 @dataclass(frozen=True)
@@ -46,15 +52,7 @@ class Sheet:
     material: Optical
     well: int
     within: Slice | None = None
-    dead_zone: float = 0.0
-
-    @property
-    def emitting(self) -> Slice | None:
-        """That slice, with its wall moved to the end of the dead zone."""
-        if not (self.within and self.within.radius):
-            return self.within
-        radius = self.within.radius + (-self.dead_zone if self.within.pillars else self.dead_zone)
-        return replace(self.within, radius=max(radius, 0.0))
+    emitting: Slice | None = None  # that slice, with its walls moved to the end of the dead zone
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ Segment: TypeAlias = Film | Slice | Sheet | Probe
 
 @dataclass(frozen=True)
 class Block:
-    """Coherent segments between two media that are half-spaces to them. `core` is the etched part."""
+    """Coherent segments between two media that are half-spaces to them. `core` spans its etches."""
 
     below: Film
     lower: tuple[Film | Sheet, ...]
@@ -113,9 +111,13 @@ def cut(crystal: Crystal, wells: Wells, reach: float, wavelength: float) -> tupl
         lower: list[Segment] = []
         core: list[Segment] = []
         upper: list[Segment] = []
+        etched = [place for place in range(low + 1, high) if layers[place].etch]
         for place in range(low + 1, high):
-            part = core if layers[place].etch else upper if core else lower
-            part += _layer_segments(crystal, place, wells, reach, wavelength)
+            # A flat layer between two etches is a slice with no hole.
+            is_between = etched and etched[0] < place < etched[-1]
+            etch = layers[place].etch or (Etch(VACUUM, (0.0,)) if is_between else None)
+            part = core if etch else upper if core else lower
+            part += _layer_segments(crystal, place, etch, wells, reach, wavelength)
         below, above = (Film(end, layers[end].material, layers[end].thickness) for end in (low, high))
         blocks.append(Block(below, tuple(lower), tuple(core), tuple(upper), above))  # type: ignore[arg-type]
     return tuple(blocks)
@@ -125,20 +127,25 @@ def host_share(crystal: Crystal, within: Slice | None) -> float:
     """The share of the cell that the layer's own material covers."""
     if within is None:
         return 1.0
-    disc = math.pi * within.radius**2 / crystal.lattice.cell_area
-    return disc if within.pillars else 1 - disc
+    area = within.outline.grown(within.radius).area if within.outline else math.pi * within.radius**2
+    site = area / crystal.lattice.cell_area
+    return site if within.pillars else (1 - site) * (site < 1 - 1e-7)
 
 
 def host_shares(crystal: Crystal, wells: Wells, within: Slice | None) -> Floats:
     """[group]: the share of its dipoles that are in line with the layer's own material."""
     if wells.positions is None or within is None:
         return np.full(len(wells.positions or [None]), host_share(crystal, within))
-    is_in_disc = crystal.lattice.distance_to_site(np.array(wells.positions)) < within.radius - 1e-9
-    return np.asarray(is_in_disc == within.pillars, float)
+    points, lattice = np.array(wells.positions), crystal.lattice
+    if within.outline:
+        is_in_site = within.outline.grown(within.radius).covers(lattice.vectors, points)
+    else:
+        is_in_site = lattice.distance_to_site(points) < within.radius - 1e-9
+    return np.asarray(is_in_site == within.pillars, float)
 
 
 def _layer_segments(
-    crystal: Crystal, place: int, given: Wells, reach: float, wavelength: float
+    crystal: Crystal, place: int, etch: Etch | None, given: Wells, reach: float, wavelength: float
 ) -> Iterator[Segment]:
     layer, bottom = crystal.layers[place], crystal.heights[place - 1]
     # Each is kept just inside, so that a slice or a film lies on both sides of it.
@@ -148,7 +155,6 @@ def _layer_segments(
         for well, depth in enumerate(given.depths)
         if crystal.host_of(depth) == place
     ]
-    etch = layer.etch
     is_mixed = bool(etch and layer.material.is_lossy and etch.fill.is_lossy)
     edges = _edges(etch, reach) if etch else [0.0, 1.0]
     if is_mixed:
@@ -159,8 +165,9 @@ def _layer_segments(
     for low, high in pairwise(edges):
         thickness = round((high - low) * layer.thickness, 6)
         if etch:
-            radius = math.sqrt(np.mean(etch.radius_at(np.linspace(low, high, 33)[1::2]) ** 2))
-            own = Slice(place, layer.material, thickness, etch.fill, round(radius, 6), etch.pillars)
+            radii = etch.radius_at(np.linspace(low, high, 33)[1::2])
+            radius = round(float(radii.mean()) if etch.outline else math.sqrt(np.mean(radii**2)), 6)
+            own = Slice(place, layer.material, thickness, etch.fill, radius, etch.pillars, etch.outline)
             half = replace(own, thickness=thickness / 2)
             yield from (half, Probe(place, own), half) if is_mixed else (own,)
         else:
@@ -168,7 +175,18 @@ def _layer_segments(
         for height, well in wells:
             if round(height, 12) == high:
                 within = replace(own, radius=round(float(etch.radius_at(height)), 6)) if etch else None
-                yield Sheet(place, layer.material, well, within, given.dead_zone)
+                emitting = within and _without_dead_zone(crystal, within, given.dead_zone)
+                yield Sheet(place, layer.material, well, within, emitting)
+
+
+def _without_dead_zone(crystal: Crystal, within: Slice, width: float) -> Slice:
+    if not (width and within.is_etched):
+        return within
+    width = -width if within.pillars else width
+    if not within.outline:
+        return replace(within, radius=max(within.radius + width, 0.0))
+    outline = within.outline.grown(within.radius).widened(crystal.lattice.vectors, width)
+    return replace(within, radius=0.0, outline=outline)
 
 
 def _edges(etch: Etch, reach: float) -> list[float]:

@@ -4,10 +4,13 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from motifs import EVEN_ELL, stripe
 from scenes import frustum, painted
 
-from outcouple.geometry import Block, Cap, SolidFile, Sphere, build_mesh
+from outcouple.geometry import Block, Cap, SolidFile, Sphere
 from outcouple.geometry.scene.shapes import Shape
+from outcouple.geometry.scene.swept import Prism, Turned
+from outcouple.solver.outline import Outline
 
 SHAPES = {
     "cylinder": frustum(),
@@ -21,6 +24,9 @@ SHAPES = {
     "hexagonal pyramid": frustum(radius_bottom=40, outline="hexagonal"),
     "shallow cap": Cap(width=200, height=30),
     "bulging cap": Cap(width=60, height=120),
+    "bell": Turned(heights=(0, 10, 50, 60), growths=(90, 50, 30, 0)),
+    "L": Prism(outline=Outline((EVEN_ELL,)), heights=(0, 40), growths=(-10, 0)),
+    "ridge": Prism(outline=Outline((stripe(80, 80),), (0, 2)), heights=(0, 40), growths=(0, -40)),
 }
 each_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
@@ -34,7 +40,7 @@ def is_mirrored(shape, azimuth_deg, through):
     points, angle = points_round(shape), np.radians(azimuth_deg)
     normal = np.array([-np.sin(angle), np.cos(angle), 0])
     images = points - 2 * np.outer((points - through) @ normal, normal)
-    return np.allclose(shape.signed_distance(images), shape.signed_distance(points), atol=1e-9)
+    return np.allclose(shape.signed_distance(images), shape.signed_distance(points), atol=1e-3)
 
 
 def test_every_kind_of_shape_is_checked():
@@ -48,27 +54,14 @@ def test_mirror_planes(shape):
 
 
 @each_shape
-@pytest.mark.parametrize("folds", [2, 3, 4, 6, 24])
-def test_polygon_mirrors(shape, folds):
-    found = all(is_mirrored(shape, 180 * plane / folds, np.zeros(3)) for plane in range(folds))
-    assert shape.has_polygon_mirrors(folds) == found
-
-
-@each_shape
 def test_a_scene_has_the_mirrors_of_its_shape(shape):
     planes = {"x": 90, "y": 0, "xy": 45}
     assert painted(shape).symmetries() == {n for n in planes if is_mirrored(shape, planes[n], np.zeros(3))}
 
 
 @each_shape
-def test_convexity(shape):
-    points = points_round(shape)
-    inside = points[shape.signed_distance(points) < 0]
-    between = np.vstack([(inside + inside[::-1]) / 2, shape.centre])
-    assert shape.is_convex == (shape.signed_distance(between) < 0).all()
-
-
-def test_a_shape_that_is_not_convex_is_not_meshed_as_if_it_were(tmp_path, monkeypatch):
-    monkeypatch.setattr(Block, "is_convex", False)
-    with pytest.raises(NotImplementedError, match="not convex"):
-        build_mesh(painted(SHAPES["oblong block"]), tmp_path / "block.msh")
+def test_no_surface_is_nearer_than_the_signed_distance(shape):
+    points, turns = points_round(shape), np.random.default_rng(1).normal(size=(2000, 3))
+    distance = shape.signed_distance(points)
+    reached = points + 0.98 * distance[:, None] * turns / np.linalg.norm(turns, axis=1, keepdims=True)
+    assert (shape.contains(reached) == (distance < 0)).all() and np.median(abs(distance)) > 2

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from led_designs import film
+from led_designs import at, film
+from motifs import ELL
 from pydantic_core import to_json
 
-from outcouple.geometry import Frustum
 from outcouple.workflow.engines import recipe_from_json, run_from_json
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
@@ -15,6 +15,9 @@ from outcouple.workflow.study import SpecError
 WINDOW = {"outputs": {"window": {"width": "1 um", "height": "100 nm"}}}
 BALL = {"solids": [{"sphere": {"radius": "50 nm"}, "material": "epoxy"}]}
 NOT_FLAT = [{"crystal": {}}, {"mesa": {"width": "1 um", "depth": "400 nm"}}, BALL, WINDOW]
+
+DRAWN = {"radius": None, "outline": at(*ELL), "count": "infinite"}
+SILVER = {"fill": "Ag"}
 
 
 def on(engine, **sections):
@@ -43,13 +46,16 @@ def test_fdtd_names_the_planar_engine_only_where_that_can_help():
     assert "planar" not in str(refusal.value)
 
 
-def test_a_unit_cell_asks_its_shape_for_the_lattices_symmetry(monkeypatch):
-    monkeypatch.setattr(Frustum, "has_mirror", lambda self, azimuth_deg: azimuth_deg % 90 == 0)
-    with pytest.raises(SpecError, match="as symmetric as their lattice"):
-        on("fdtd", crystal={"count": "infinite"})
-
-
-@pytest.mark.parametrize("sections", [{}, {"crystal": {}}, {"crystal": {"count": "infinite"}}])
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {},
+        {"crystal": {}},
+        {"crystal": {"count": "infinite"}},
+        {"crystal": DRAWN},
+        {"crystal": DRAWN | SILVER},
+    ],
+)
 def test_recipes_and_runs_reach_their_jobs_with_the_same_keys(sections):
     recipe = on("auto", **sections)
     keys = [run.key for run in runs_of(recipe)]

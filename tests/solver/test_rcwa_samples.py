@@ -184,7 +184,7 @@ def test_a_batch_that_does_not_fit_is_halved_down_to_one_sample(monkeypatch):
         (lambda: Lattice("oblique", 300), "square"),
         (lambda: crystal(AIR, AIR), "between two half-spaces"),
         (lambda: crystal(AIR, (GAN, 0), AIR), "positive, finite"),
-        (lambda: crystal(AIR, (GAN, 50, HOLES), (GAN, 50), (GAN, 50, HOLES), AIR), "follow one another"),
+        (lambda: Lattice("rectangular", 300), "period_y"),
         (lambda: crystal(AIR, (GAN, 50, HOLES, False), AIR), "is coherent"),
         (lambda: crystal(AIR, (PERFECT_CONDUCTOR, 50, HOLES), AIR), "perfect conductor"),
         (lambda: crystal(AIR, (GAN, 50, Etch(AIR, [126])), AIR), "half the period"),

@@ -23,6 +23,6 @@ def hand_over(design: Design, recipe: Recipe, files: Files) -> Recipe:
 
 def as_solved(spec: Spec) -> Spec:
     """A sweep may start from a crystal of no size, which is no crystal at all."""
-    if spec.crystal and not (spec.crystal.radius and spec.crystal_depth):
+    if spec.crystal and all(own.is_empty for own in spec.crystal.motifs.values()):
         return spec.model_copy(update={"crystal": None})
     return spec

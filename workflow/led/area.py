@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from outcouple.geometry import Scene, SolidFile, region_at, unit_cell
+from outcouple.geometry import Scene, SolidFile, region_at
 from outcouple.geometry.scene.shapes import hexagon
 from outcouple.solver.arrays import Bools, Floats
 from outcouple.solver.materials import Optical
@@ -132,7 +132,7 @@ def mesa_radius(spec: Spec, depth: float) -> float:
 def cell_sides(spec: Spec) -> Floats:
     """The primitive cell as a rectangle; those of a hexagonal lattice tile the plane like bricks."""
     assert spec.crystal
-    width, length = unit_cell(spec.crystal.lattice, spec.crystal.period)
+    width, length = spec.crystal.unit_cell
     return np.array([width, length / (2 if spec.crystal.lattice == "hexagonal" else 1)])
 
 

@@ -10,6 +10,7 @@ from outcouple.solver.materials import Optical
 from outcouple.solver.planar import FlatStack
 from outcouple.workflow.led.device import shape_of
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.relief import reliefs
 
 COHERENT_WAVELENGTHS = 100  # across a thicker layer, no real LED's light interferes
 _CLEARANCE = (
@@ -78,8 +79,7 @@ def _wells(spec: Spec) -> list[Span]:
 
 
 def _etches(spec: Spec) -> Iterator[Span]:
-    if spec.crystal and spec.crystal.radius and spec.crystal_depth:
-        yield -spec.crystal_top - spec.crystal_depth, -spec.crystal_top
+    yield from (relief.span for relief in reliefs(spec))
     if spec.mesa:
         yield -spec.mesa.depth, 0.0
     for solid in spec.solids:

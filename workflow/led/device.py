@@ -1,44 +1,41 @@
 """A design as a scene, with a name and a material for each of its regions."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from outcouple import geometry
 from outcouple.geometry import GeometryError, Layers, Scene, Solid
 from outcouple.geometry.scene.lattice import Offsets
-from outcouple.geometry.scene.shapes import Shape, radius_through
+from outcouple.geometry.scene.shapes import Shape
 from outcouple.solver.materials import Optical
+from outcouple.workflow.led.crystal_solids import relief_solids
 from outcouple.workflow.study import Spec, SpecError, sections
 from outcouple.workflow.study.errors import Mistake
-from outcouple.workflow.study.sections import Crystal, Mesa
+from outcouple.workflow.study.relief import reliefs
+from outcouple.workflow.study.sections import Mesa
 
 M = TypeVar("M", bound=Optical, covariant=True)
 
 
 @dataclass(frozen=True)
 class Device(Generic[M]):
-    """The regions are the stack's layers, then any parts of a mesa, the crystal's fill and the solids."""
+    """The regions are the stack's layers, then any parts of a mesa, the crystal's fills and the solids."""
 
     scene: Scene
     stack: Layers
     names: tuple[str, ...]
     materials: tuple[M, ...]
     solid_regions: frozenset[int] = frozenset()
+    fills: tuple[int, ...] = ()  # the region of each of the crystal's reliefs
 
     @property
     def flat(self) -> "Device[M]":
         count = len(self.stack.regions)
         return Device(Scene(layers=self.stack), self.stack, self.names[:count], self.materials[:count])
-
-    @property
-    def site(self) -> Shape:
-        """The hole, pillar or sphere of a crystal that has no solids after it."""
-        return self.scene.solids[-1].shape
 
     @property
     def top_medium(self) -> M:
@@ -65,16 +62,18 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
         return len(names) - 1
 
     scene = Scene(layers=stack)
-    key = "mesa"
+    key, fills = "mesa", []
     try:
         if mesa := spec.mesa:
             scene = _mesa_scene(mesa, stack, region)
         solids = list(scene.solids)
-        if crystal := spec.crystal:
-            key = "crystal"
-            own_fill = spec.crystal_fill != spec.stack[-1].material
-            fill = region("fill", spec.crystal_fill) if own_fill else stack.regions[-1]
-            solids += _crystal_solids(spec, crystal, count or crystal.count, stack, fill)
+        for relief in reliefs(spec):
+            assert spec.crystal
+            key, is_own = relief.key, relief.fill != spec.stack[-1].material
+            fills.append(region("fill", relief.fill) if is_own else stack.regions[-1])
+            solids += relief_solids(
+                spec, relief, count or spec.crystal.count, stack, fills[-1], _pixels(mesa)
+            )
         first_solid = len(names)
         for index, solid in enumerate(spec.solids):
             key = f"solids.{index}"
@@ -84,7 +83,7 @@ def build_device(spec: Spec, library: Mapping[str, M], count: int | None = None)
     except GeometryError as error:
         raise (Mistake if key.startswith("solids") else SpecError)(key, None, str(error)) from None
     device = Device(scene, stack, tuple(names), tuple(materials))
-    return replace(device, solid_regions=frozenset(range(first_solid, len(names))))
+    return replace(device, solid_regions=frozenset(range(first_solid, len(names))), fills=tuple(fills))
 
 
 def shape_of(solid: sections.Solid) -> Shape:
@@ -124,54 +123,3 @@ def _mesa_scene(mesa: Mesa, stack: Layers, region: Callable[[str, str], int]) ->
     lenses = Solid(shape=shape, region=region("lens", lens.material), offsets=offsets)
     # They cover nothing, and the last solid is the one that the field maps cut.
     return Scene(layers=scene.layers, solids=(lenses, *scene.solids))
-
-
-class CrystalSites(NamedTuple):
-    offsets: Offsets  # with a mesa, those that lie wholly on it
-    top: float
-    bottom: float
-    foot: float  # a site's radius there
-    half_sides: tuple[float, float]  # of the whole field of sites
-
-    @classmethod
-    def of(cls, spec: Spec, count: int | str) -> Self:
-        crystal, top = spec.crystal, 0.0 - spec.crystal_top
-        assert crystal
-        bottom = round(top - spec.crystal_depth, 9)
-        flare = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
-        foot = crystal.radius + (flare if crystal.shape == "pillars" else -flare)
-        reach = max(crystal.radius, foot)
-        height = (top + bottom) / 2 if crystal.shape == "spheres" else 0.0
-        if isinstance(count, int):
-            offsets = geometry.lattice_offsets(crystal.lattice, crystal.period, count, height)
-        else:
-            offsets = geometry.periodic_offsets(crystal.lattice, crystal.period, reach, height)
-        x, y = (float(extent) + max(crystal.period / 2, reach) for extent in np.abs(offsets).max(axis=0)[:2])
-        if spec.mesa and crystal.shape == "pillars" and not _on_mesa(spec.mesa, x, y, 0.0):
-            remedy = "the field of pillars is wider than the mesa. Use fewer, or a wider mesa"
-            raise SpecError("crystal.count", count, remedy)
-        if spec.mesa:
-            offsets = tuple(site for site in offsets if _on_mesa(spec.mesa, site[0], site[1], reach))
-            if not offsets:
-                raise SpecError(
-                    "crystal.radius", crystal.radius, "no site fits on the mesa. Use a wider mesa"
-                )
-        return cls(offsets, top, bottom, foot, (x, y))
-
-
-def _crystal_solids(spec: Spec, crystal: Crystal, count: int | str, stack: Layers, fill: int) -> list[Solid]:
-    offsets, top, bottom, foot, (x, y) = CrystalSites.of(spec, count)
-    pixels = _pixels(spec.mesa)
-    if len(pixels) > 1:
-        offsets = tuple((u + across, v + along, z) for across, along, _ in pixels for u, v, z in offsets)
-    if crystal.shape == "spheres":
-        return [Solid(shape=geometry.Sphere(radius=crystal.radius), region=fill, offsets=offsets)]
-    site = geometry.Frustum(z_bottom=bottom, z_top=top, radius_bottom=foot, radius_top=crystal.radius)
-    if crystal.shape == "holes":
-        return [Solid(shape=site, region=fill, offsets=offsets)]
-    patch = geometry.Block(low=(-x, -y, bottom), high=(x, y, top))
-    return [Solid(shape=patch, region=fill, offsets=pixels), Solid(shape=site, region=stack, offsets=offsets)]
-
-
-def _on_mesa(mesa: Mesa, x: float, y: float, reach: float) -> bool:
-    return bool(radius_through(mesa.shape, x, y) + reach <= mesa.width / 2 + 1e-6)

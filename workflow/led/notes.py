@@ -13,8 +13,9 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
     if crystal and spec.mesa:
         yield "the crystal has only the sites that fit on the mesa"
     elif crystal and crystal.count != "infinite":
+        size = "one period" if crystal.count == 1 else f"{crystal.count} periods"
         yield (
-            f"a crystal of {crystal.count} periods is not an infinite one, as guided light leaks out over "
+            f"a crystal of {size} is not an infinite one, as guided light leaks out over "
             "tens of µm: for a large LED use 'count: infinite'"
         )
     if lost_area:

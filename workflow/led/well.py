@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from outcouple.geometry import region_at, unit_cell
+from outcouple.geometry import region_at
 from outcouple.solver.arrays import Bools, Floats, Ints
 from outcouple.solver.materials import Optical
 from outcouple.workflow.led.area import (
@@ -18,9 +18,10 @@ from outcouple.workflow.led.area import (
     solids_outline_a_well,
     whole_area,
 )
+from outcouple.workflow.led.crystal_solids import followed_at, sag
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
-from outcouple.workflow.study.sections import Crystal
+from outcouple.workflow.study.crystal import Crystal
 
 Point: TypeAlias = tuple[float, float, float]
 
@@ -42,6 +43,12 @@ class Well:
     lost_area: float = 0.0
     outline: Outline = ()  # of the area averaged over; empty for listed positions
     is_round: bool = False  # the sites of a ring are images of one another
+    sags: Floats | float = 0.0  # how far each site has sunk into a conformal crystal
+
+    @property
+    def flat_sites(self) -> Floats:
+        """Where they are in the flat LED."""
+        return np.column_stack([self.sites[:, :2], (self.sites[:, 2] + self.sags).round(9)])
 
 
 def is_averaged(spec: Spec) -> bool:
@@ -72,12 +79,17 @@ def dipole_well(spec: Spec, device: Device[Optical], shifted: bool = False) -> W
     """The listed positions, or a midpoint rule. `shifted` asks for a cell's second rule, at other sites."""
     if not is_averaged(spec):
         return _listed(spec, device)
-    return _over_the_device(spec, device) if is_whole(spec) else _central_cell(spec, device, shifted)
+    if not is_whole(spec):
+        return _central_cell(spec, device, shifted)
+    if followed_at(spec, -min(spec.emitter.depth)):
+        remedy = "a well that follows a conformal crystal is averaged over one cell. Use 'area: cell'"
+        raise SpecError("emitter.area", None, remedy)
+    return _over_the_device(spec, device)
 
 
 def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
     """Sites in the unit cell of an infinite crystal, on a grid that has the lattice's symmetry."""
-    period, centre = crystal.period, spec.emitter.wavelength
+    period, centre = max(crystal.periods), spec.emitter.wavelength
     if period > _LONGEST_PERIOD * centre:
         remedy = f"an infinite crystal's period is at most {_LONGEST_PERIOD} wavelengths. Check its unit"
         raise SpecError("crystal.period", f"{period:g} nm", remedy)
@@ -85,23 +97,25 @@ def probe_well(spec: Spec, crystal: Crystal, device: Device[Optical]) -> Well:
         return _listed(spec, device)
     index = max(refractive_index(device.materials[spec.layer_at(d)], centre).real for d in spec.emitter.depth)
     # Standing waves have 2 n / λ fringes a unit length, and the rim of a hole needs more points still.
-    count = max(12, spec.emitter.samples, math.ceil(2.6 * index * period / centre))
+    counts = [max(12, spec.emitter.samples, math.ceil(2.6 * index * own / centre)) for own in crystal.periods]
     lost = _central_cell(spec, device, False).lost_area
-    count = 2 * math.ceil(count * (2 if lost else 1) / 2)
+    is_rough = lost or followed_at(spec, -min(spec.emitter.depth))
+    across, along = (2 * math.ceil(count * (2 if is_rough else 1) / 2) for count in counts)
     width, length = cell_sides(spec)
     hexagonal = crystal.lattice == "hexagonal"
-    i, j = (index.ravel() - count // 2 for index in np.indices((count, count)))
+    i, j = np.indices((across, along)).reshape(2, -1) - [[across // 2], [along // 2]]
     x, y = (
-        (i + (j % 2 / 2 if hexagonal else 0.5)) * width / count,
-        (j + 0.5 * (not hexagonal)) * length / count,
+        (i + (j % 2 / 2 if hexagonal else 0.5)) * width / across,
+        (j + 0.5 * (not hexagonal)) * length / along,
     )
+    if crystal.lattice == "lines":
+        x, y = x[j == 0], np.zeros(across)
     sites = np.concatenate([np.column_stack([x, y, np.full(x.size, -d)]) for d in spec.emitter.depth])
     kept = _survives(spec, device, sites)
     if not kept.any():
         raise _nothing_left(spec)
     sites = sites[kept].round(6)
-    weights = np.full(len(sites), 1 / len(sites))
-    return Well(sites, weights, region_at(device.scene, sites), lost, rectangle(width, length))
+    return _placed(spec, device, sites, np.full(len(sites), 1 / len(sites)), lost, rectangle(width, length))
 
 
 def fold_into_cell(crystal_lattice: str, cell: tuple[float, float], points: Floats) -> Floats:
@@ -113,12 +127,27 @@ def fold_into_cell(crystal_lattice: str, cell: tuple[float, float], points: Floa
     return np.column_stack([x, points[:, 1] - rows * length, points[:, 2]])
 
 
+def _sunk(spec: Spec, device: Device[Optical], sites: Floats) -> tuple[Floats, Floats]:
+    """Where the flat LED's sites are in the device, and how far they have sunk."""
+    sags = np.zeros(len(sites))
+    for z in np.unique(sites[:, 2]).tolist():
+        sags[sites[:, 2] == z] = sag(spec, device.scene, -z, sites[sites[:, 2] == z, :2])
+    return (sites - np.outer(sags, (0, 0, 1))).round(9) if sags.any() else sites, sags
+
+
+def _placed(
+    spec: Spec, device: Device[Optical], sites: Floats, weights: Floats, lost: float, outline: Outline = ()
+) -> Well:
+    sites, sags = _sunk(spec, device, sites)
+    return Well(sites, weights, region_at(device.scene, sites), lost, outline, sags=sags)
+
+
 def _listed(spec: Spec, device: Device[Optical]) -> Well:
     positions, crystal = spec.emitter.positions or ((0.0, 0.0),), spec.crystal
     sites = np.array([(x, y, -depth) for depth in spec.emitter.depth for x, y in positions])
     if crystal and crystal.count == "infinite":
-        sites = fold_into_cell(crystal.lattice, unit_cell(crystal.lattice, crystal.period), sites)
-    hosts = region_at(device.scene, sites)
+        sites = fold_into_cell(crystal.lattice, crystal.unit_cell, sites)
+    hosts = region_at(device.scene, _sunk(spec, device, sites)[0])
     # A position in the user's own solid is meant to be there; one in a hole has been etched away.
     in_solid = np.isin(hosts, list(device.solid_regions))
     for site, host in zip(sites[in_solid], hosts[in_solid], strict=True):
@@ -131,7 +160,7 @@ def _listed(spec: Spec, device: Device[Optical]) -> Well:
         kept[index] = area.emits(device.scene, sites[index, None, :2])[0]
     if not kept.any():
         raise _nothing_left(spec)
-    return Well(sites[kept], np.full(kept.sum(), 1 / kept.sum()), hosts[kept], float(1 - kept.mean()))
+    return _placed(spec, device, sites[kept], np.full(kept.sum(), 1 / kept.sum()), float(1 - kept.mean()))
 
 
 def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
@@ -147,7 +176,8 @@ def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     for depth in spec.emitter.depth:
         lateral: Floats = patches
         weight: Floats = areas
-        if any(low[2] < -depth < high[2] for low, high in (solid.bounds() for solid in device.scene.solids)):
+        is_cut = any(low < -depth < high for low, high in (own.bounds()[:, 2] for own in device.scene.solids))
+        if is_cut and not followed_at(spec, -depth):
             lateral, weight = _etched_patches(spec, device, depth, edges, sides, patches, areas)
         sites.append(np.column_stack([lateral, np.full(len(lateral), -depth)]))
         weights.append(weight)
@@ -155,7 +185,10 @@ def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     if not area.size:
         raise _nothing_left(spec)
     lost = round(1 - float(area.sum()) / len(spec.emitter.depth), 9) + 0.0
-    return Well(points, area / area.sum(), region_at(device.scene, points), lost, rectangle(*sides))
+    if spec.crystal and spec.crystal.lattice == "lines":
+        points, alike = np.unique(points * (1, 0, 1) + 0.0, axis=0, return_inverse=True)
+        area = np.bincount(alike, area).astype(float)
+    return _placed(spec, device, points, area / area.sum(), lost, rectangle(*sides))
 
 
 def _etched_patches(
@@ -238,8 +271,12 @@ def _lost_share(device: Device[Optical], areas: list[Area]) -> float:
 def _survives(spec: Spec, device: Device[Optical], points: Floats) -> Bools:
     alive = np.zeros(len(points), bool)
     for z in np.unique(points[:, 2]).tolist():
-        area = Area(z=z, hosts=(int(device.stack.region_at(z)),), dead_zone=spec.emitter.dead_zone)
-        alive[points[:, 2] == z] = area.emits(device.scene, points[points[:, 2] == z, :2])
+        own, host = points[:, 2] == z, int(device.stack.region_at(z))
+        if followed_at(spec, z):
+            alive[own] = region_at(device.scene, _sunk(spec, device, points[own])[0]) == host
+        else:
+            area = Area(z=z, hosts=(host,), dead_zone=spec.emitter.dead_zone)
+            alive[own] = area.emits(device.scene, points[own, :2])
     return alive
 
 

@@ -1,14 +1,14 @@
 """Faults that span several keys of a design, and need no grid to be found."""
 
-import math
 from collections.abc import Iterable
 
 from outcouple.workflow.optical_data.angle_resolved import read_angle_resolved
 from outcouple.workflow.readers.text import DataError
+from outcouple.workflow.study.crystal_checks import check_crystal
 from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.materials import central_permittivity, check_data, is_transparent
 from outcouple.workflow.study.mesa_checks import check_mesa
-from outcouple.workflow.study.sections import Crystal, Measured
+from outcouple.workflow.study.sections import Measured
 from outcouple.workflow.study.spec import Spec
 
 
@@ -21,7 +21,7 @@ def checked(stated: Spec) -> Spec:
     for depth in spec.emitter.depth:
         _check_well(spec, depth)
     if spec.crystal:
-        _check_crystal(spec, spec.crystal)
+        check_crystal(spec, spec.crystal)
     if spec.mesa:
         check_mesa(spec, spec.mesa)
     if spec.emitter.area == "cell" and not spec.crystal and (spec.mesa or spec.solids):
@@ -50,9 +50,10 @@ def _check_stack(spec: Spec) -> None:
             raise Mistake(f"stack.{index}.thickness", None, remedy)
         if names[index] in names[:index]:
             raise Mistake(f"stack.{index}.name", None, "another layer has this name. Give each its own")
-    if spec.crystal and (name := spec.crystal.layer) is not None and name not in names[1:-1]:
-        remedy = f"no layer with a thickness has this name. {suggest(name, names[1:-1])}"
-        raise Mistake("crystal.layer", None, remedy)
+    for key, motif in spec.crystal.motifs.items() if spec.crystal else ():
+        if motif.layer is not None and motif.layer not in names[1:-1]:
+            remedy = f"no layer with a thickness has this name. {suggest(motif.layer, names[1:-1])}"
+            raise Mistake(f"{key}.layer", None, remedy)
 
 
 def _check_half_spaces(spec: Spec) -> None:
@@ -80,27 +81,6 @@ def _check_well(spec: Spec, depth: float) -> None:
         raise fault(f"the dipole lies on the interface of {material} and {above}. Move it into one of them")
     if central_permittivity(spec, material).real <= 0:
         raise fault(f"the dipole is inside {material}, a metal. Move it into a transparent layer")
-
-
-def _check_crystal(spec: Spec, crystal: Crystal) -> None:
-    half = crystal.period / 2
-    if crystal.radius > half:
-        remedy = f"the {crystal.shape} overlap at a period of {crystal.period:g} nm. Use at most {half:g} nm"
-        raise SpecError("crystal.radius", None, remedy)
-    if crystal.count == "infinite" and (spec.mesa or spec.solids):
-        other = "mesa" if spec.mesa else "solids"
-        raise SpecError("crystal.count", None, f"'{other}' is not periodic. Remove it, or use a finite count")
-    if crystal.shape == "spheres" or not crystal.radius:
-        return
-    if spec.crystal_top < 0:
-        remedy = "the crystal is etched into the stack. Use 0 nm or more, and add a layer to etch it from"
-        raise SpecError("crystal.top", None, remedy)
-    widening = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
-    foot = crystal.radius + (widening if crystal.shape == "pillars" else -widening)
-    if not -1e-9 <= foot <= half + 1e-9:
-        what = "come to a point above" if foot < 0 else "overlap at"
-        remedy = f"the {crystal.shape} {what} their full depth. Use an angle nearer 0, which is vertical"
-        raise SpecError("crystal.sidewall_angle", None, remedy)
 
 
 def check_measured(measured: Measured, specs: Iterable[Spec]) -> None:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, WithJsonSchema
 
 from outcouple.geometry.scene.shapes import reach_of
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.errors import SpecError, suggest
 from outcouple.workflow.study.field_types import Section, Size, within
+from outcouple.workflow.study.relief import reliefs
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.units import LENGTH, Length
 
@@ -40,7 +42,7 @@ class Mask(Section):
     ]
     """The side of the area that the crystal fills, or its [width, height]."""
     layer: Annotated[int, within(0, 32_765)] = 1
-    """Of the crystal. The mesa is on the next, and the die's outline on the one after."""
+    """Of the crystal. Then come the mesa, the die's outline, and any other crystals."""
     grid: Annotated[Length, within(0.01, 100, "nm")] = 1.0
     """The database unit. The period and every vertex are rounded to it."""
 
@@ -48,21 +50,24 @@ class Mask(Section):
         least = (
             spec.mesa.width * reach_of(spec.mesa.shape)
             if spec.mesa
-            else 3 * spec.crystal.period
+            else 3 * max(spec.crystal.periods)
             if spec.crystal
             else 0
         )
         if min(self.die) < least:
             what = "the mesa" if spec.mesa else "three periods"
             raise SpecError("exports.mask.die", None, f"the die must hold {what}. Use at least {least:g} nm")
-        if not (crystal := spec.crystal) or not crystal.radius:
+        if not (crystal := spec.crystal) or not (etches := reliefs(spec)):
             return
-        if not spec.mesa and max(self.die) > (most := _MOST_REPEATS * (crystal.period - self.grid / 2)):
+        if not spec.mesa and max(self.die) > (most := _MOST_REPEATS * (min(crystal.periods) - self.grid / 2)):
             remedy = f"a GDSII array has at most {_MOST_REPEATS:,} columns. Use at most {most // 1e3:g} um"
             raise SpecError("exports.mask.die", None, remedy)
-        if self.grid > crystal.radius / 5:
-            remedy = f"it cannot draw a radius of {crystal.radius:g} nm. Use at most a fifth of that"
-            raise SpecError("exports.mask.grid", None, remedy)
+        for own in etches:
+            radius = float(np.ptp(own.outline.corners, axis=0).min()) / 2 if own.outline else own.motif.radius
+            if self.grid > radius / 5:
+                what = "half a width" if own.outline else "a radius"
+                remedy = f"it cannot draw {what} of {radius:g} nm. Use at most a fifth of that"
+                raise SpecError("exports.mask.grid", None, remedy)
 
 
 class Exports(Section):

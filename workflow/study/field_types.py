@@ -23,7 +23,7 @@ from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.errors import suggest
 from outcouple.workflow.study.limits import MAX_NAME_LENGTH, MAX_SOLID_BYTES
-from outcouple.workflow.study.units import LENGTH, Length
+from outcouple.workflow.study.units import LENGTH, Angle, Length
 
 
 class Section(BaseModel):
@@ -88,7 +88,7 @@ def _check_unit(unit: str) -> str:
     return next(name for name in LENGTH.sizes if LENGTH.size_of(name) == size)
 
 
-def _lower(value: object) -> object:
+def as_choice(value: object) -> object:
     return value.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(value, str) else value
 
 
@@ -106,7 +106,8 @@ LengthUnit = Annotated[str, AfterValidator(_check_unit)]
 Size = Annotated[Length, within(0, 1e7, "nm", open_low=True)]
 Coordinate = Annotated[Length, within(-1e7, 1e7, "nm")]
 Wavelength = Annotated[Length, within(10, 1e6, "nm")]
-ANY_CASE = BeforeValidator(_lower)
+SidewallAngle = Annotated[Angle, within(-80, 80, "deg")]
+ANY_CASE = BeforeValidator(as_choice)
 ONE_OR_MORE = BeforeValidator(_listed)
 
 

@@ -32,6 +32,7 @@ _REMEDIES = {
 }
 _MORE_CHOICES: dict[KeyPath, list[str]] = {
     ("crystal", "lattice"): ["triangular"],
+    ("crystal", "shape"): ["bumps"],
     ("emitter", "orientation"): ["{vertical: 0.24}"],
 }
 
@@ -110,8 +111,8 @@ def _remedy(details: ErrorDetails, path: KeyPath) -> str:
         return (
             f"not a choice here. {suggest(str(details['input']), [*choices, *_MORE_CHOICES.get(path, ())])}"
         )
-    if kind == "missing" and path == ("crystal", "radius"):
-        return "this key is missing. Add it, or 'fill_factor'"
+    if kind == "missing" and (path[0], path[-1]) == ("crystal", "radius"):
+        return "this key is missing. Add it, or 'fill_factor' or 'outline'; or for lines, 'width'"
     if kind == "too_short" and path == ("stack",):
         return "give at least three layers, bottom to top: a half-space, the emitter's layer and a half-space"
     if kind == "too_short":

@@ -4,9 +4,10 @@ from typing import Any, ClassVar
 
 import yaml
 
+from outcouple.workflow.study.crystal import Crystal
 from outcouple.workflow.study.emitter import Emitter
 from outcouple.workflow.study.field_types import DataFile, Section
-from outcouple.workflow.study.sections import Crystal, Figures, Mesa, Outputs, Simulation
+from outcouple.workflow.study.sections import Figures, Mesa, Outputs, Simulation
 from outcouple.workflow.study.spec import Spec
 
 _ALWAYS: dict[str, type[Section]] = {
@@ -58,10 +59,13 @@ def _defaults(model: type[Section]) -> dict[str, Any]:
         mode="json", include=keys, exclude_none=True, context={"units": True}
     )
     return {
-        key: value if isinstance(value, list | str) else str(value).lower() for key, value in values.items()
+        key: value if isinstance(value, list | str) else str(value).lower()
+        for key, value in values.items()
+        if value != []
     }
 
 
 def _files(spec: Spec) -> list[DataFile]:
-    holders = (*spec.materials.values(), *spec.solids, spec.emitter.spectrum)
+    cells = [own.gds for own in spec.crystal.motifs.values()] if spec.crystal else []
+    holders = (*spec.materials.values(), *spec.solids, *cells, spec.emitter.spectrum)
     return [holder.file for holder in holders if holder and holder.file]

@@ -42,13 +42,14 @@ def study_schema() -> dict[str, Any]:
         "required": ["from", "to"],
         "additionalProperties": False,
     }
-    for model in ("MaterialSpec", "SpectrumFile", "Measured"):
+    for model in ("MaterialSpec", "SpectrumFile", "Measured", "GdsCell"):
         models[model] = {"anyOf": [models[model], {"type": "string"}]}
     shorter = {
         ("Emitter", "depth"): LENGTH.schema,
         ("Emitter", "positions"): {"type": "array", "items": LENGTH.schema, "minItems": 2, "maxItems": 2},
         ("Simulation", "wavelengths"): {"anyOf": [LENGTH.schema, {"$ref": "#/$defs/Range"}]},
         ("MaterialSpec", "lorentz"): {"$ref": "#/$defs/Lorentz"},
+        ("Crystal", "also"): {"$ref": "#/$defs/Motif"},
         ("Figures", "formats"): {"type": "string"},
     }
     for (model, key), form in shorter.items():
@@ -56,7 +57,7 @@ def study_schema() -> dict[str, Any]:
         description = properties[key].pop("description", key)
         properties[key] = {"anyOf": [properties[key], form], "description": description}
     # A sweep or a listed design may supply these.
-    for model in ("Crystal", "Mesa", "Emitter"):
+    for model in ("Crystal", "Motif", "Mesa", "Emitter"):
         del models[model]["required"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_without_bare_defaults(schema)}
 

@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
+from outcouple.workflow.study.crystal import Crystal
 from outcouple.workflow.study.errors import suggest
 from outcouple.workflow.study.field_types import Section, Size, within
 from outcouple.workflow.study.limits import MAX_NAMES_VARIED, MAX_SEARCHED_DESIGNS
 from outcouple.workflow.study.ranges import common_unit, is_range
+from outcouple.workflow.study.relief import Relief, reliefs
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.units import Number
 
@@ -18,26 +21,40 @@ class Constraints(Section):
     """What the fab can make. Designs beyond these are not solved."""
 
     feature: Size | None = None
-    """The least diameter of a hole, a pillar or a sphere, at any height."""
+    """The least width of a hole, a pillar or a sphere, at any height."""
     wall: Size | None = None
     """The least distance between two of them."""
     aspect_ratio: Annotated[Number, within(0, 1e3, open_low=True)] | None = None
-    """The most depth of the etch over its opening: a hole's diameter, or the gap between pillars."""
+    """The most depth of the etch over its opening: a hole's width, or the gap between pillars."""
 
     def breach(self, spec: Spec) -> str | None:
         """The key of the first constraint that a design does not meet."""
-        if not (crystal := spec.crystal) or not (crystal.radius and spec.crystal_depth):
-            return None
-        slope = spec.crystal_depth * math.tan(math.radians(crystal.sidewall_angle))
-        top = 2 * crystal.radius
-        foot = top + 2 * (slope if crystal.shape == "pillars" else -slope)
-        opening = {"holes": top, "pillars": crystal.period - top, "spheres": math.inf}[crystal.shape]
-        met = {
-            "feature": min(top, foot) >= (self.feature or -math.inf),
-            "wall": crystal.period - max(top, foot) >= (self.wall or -math.inf),
-            "aspect_ratio": not self.aspect_ratio or spec.crystal_depth <= self.aspect_ratio * opening,
-        }
-        return next((key for key, is_met in met.items() if not is_met), None)
+        for relief in reliefs(spec):
+            assert spec.crystal
+            # A profile that ends in a tip counts where it is widest.
+            top, is_straight = relief.motif.radius, relief.motif.profile == "straight"
+            foot = float(relief.profile[1][0]) if is_straight and relief.motif.shape != "spheres" else top
+            fits = partial(_has_room, spec.crystal, relief)
+            depth = relief.depth * (relief.motif.shape != "spheres")
+            met = {
+                "feature": fits(min(top, foot), True, self.feature),
+                "wall": fits(max(top, foot), False, self.wall),
+                "aspect_ratio": fits(
+                    top, not relief.is_pillars, self.aspect_ratio and depth / self.aspect_ratio
+                ),
+            }
+            if not all(met.values()):
+                return next(key for key, is_met in met.items() if not is_met)
+        return None
+
+
+def _has_room(crystal: Crystal, relief: Relief, growth: float, inside: bool, width: float | None) -> bool:
+    """Whether a site, or what is between the sites, is nowhere narrower than this."""
+    if not width:
+        return True
+    if relief.outline:
+        return relief.outline.grown(growth).has_room(crystal.vectors, inside, width)
+    return (2 * growth if inside else min(crystal.periods) - 2 * growth) >= width - 1e-9
 
 
 class Optimize(Section):

@@ -1,9 +1,8 @@
 """The sections of a study file. Lengths are stored in nm, angles in degrees and times in fs."""
 
-import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from outcouple.workflow.study import limits
 from outcouple.workflow.study.field_types import (
@@ -15,6 +14,7 @@ from outcouple.workflow.study.field_types import (
     LengthUnit,
     Name,
     Section,
+    SidewallAngle,
     Size,
     Wavelength,
     shorthand,
@@ -23,95 +23,11 @@ from outcouple.workflow.study.field_types import (
 from outcouple.workflow.study.ranges import expand_range, is_range
 from outcouple.workflow.study.units import LENGTH, Angle, Length, Number, Time
 
-SidewallAngle = Annotated[Angle, within(-80, 80, "deg")]
-
-
-def _parse_count(value: object) -> int | str:
-    text = str(value).strip().lower()
-    if text in ("infinite", "infinity", "inf", ".inf", "∞"):
-        return "infinite"
-    digits = text.removesuffix(".0")
-    if digits.isdecimal() and len(digits) < 10 and 1 <= int(digits) <= limits.MAX_HOLES_A_SIDE:
-        return int(digits)
-    raise ValueError(f"use a whole number from 1 to {limits.MAX_HOLES_A_SIDE}, or 'infinite'")
-
 
 def _expand_wavelengths(value: Any) -> Any:
     if is_range(value):
         return expand_range(value, limits.MAX_WAVELENGTHS)
     return value if isinstance(value, list | tuple) else [value]
-
-
-def _triangular_is_hexagonal(value: object) -> object:
-    return "hexagonal" if value == "triangular" else value
-
-
-class Crystal(Section):
-    """The photonic crystal."""
-
-    lattice: Annotated[
-        Literal["square", "hexagonal"],
-        BeforeValidator(_triangular_is_hexagonal),
-        ANY_CASE,
-        WithJsonSchema({"enum": ["square", "hexagonal", "triangular"]}),
-    ] = "square"
-    """A hexagonal, or triangular, lattice has nearest neighbours along x."""
-    shape: Annotated[Literal["holes", "pillars", "spheres"], ANY_CASE] = "holes"
-    period: Size
-    radius: Annotated[Length, within(0, 1e7, "nm")]
-    """At the top of a hole or a pillar. With a radius or a depth of 0 there is no crystal."""
-    fill_factor: Annotated[Number, within(0, 1)] | None = None
-    """Instead of `radius`: the share of the cell that a hole, a pillar or a sphere covers, from above."""
-    depth: Annotated[Length, within(0, 1e7, "nm")] | None = None
-    """How far the etch goes down from the crystal's top; by default through `layer`. Spheres have none."""
-    count: Annotated[
-        int | Literal["infinite"],
-        BeforeValidator(_parse_count),
-        WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"const": "infinite"}]}),
-    ]
-    """Holes a side, centred on x = y = 0; or `infinite`."""
-    sidewall_angle: SidewallAngle = 0.0
-    """From the vertical. A positive one narrows holes and widens pillars on the way down."""
-    fill: Name | None = None
-    """The material in the holes, between the pillars, or of the spheres; by default the top medium."""
-    top: Coordinate | None = None
-    """The depth of the crystal's top below the surface. By default 0, and spheres rest on the surface."""
-    layer: Name | None = None
-    """Instead of `top`: the crystal starts at the top of this layer."""
-
-    @property
-    def cell_area(self) -> float:
-        return self.period**2 * (1.0 if self.lattice == "square" else math.sqrt(3) / 2)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _take_one_size(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or data.get("fill_factor") is None:
-            return data
-        if data.get("radius") is not None:
-            raise KeyFault("fill_factor", "'radius' gives the size too. Keep one of the two")
-        return data | {"radius": 0.0}
-
-    @model_validator(mode="after")
-    def _find_radius(self) -> Self:
-        if self.fill_factor is not None:
-            vars(self)["radius"] = round(math.sqrt(self.fill_factor * self.cell_area / math.pi), 9)
-        return self
-
-    @model_validator(mode="after")
-    def _check_shape(self) -> Self:
-        if self.top is not None and self.layer is not None:
-            raise KeyFault("top", "'layer' places the crystal too. Keep one of the two")
-        if self.shape != "spheres":
-            if self.depth is None and self.layer is None:
-                raise KeyFault("depth", "this key is missing. Add the etch depth, such as 'depth: 200 nm'")
-        elif self.fill is None:
-            raise KeyFault("fill", "spheres need a material. Add it, such as 'fill: Ag'")
-        elif self.depth is not None:
-            raise KeyFault("depth", "spheres have no depth. Remove it, and place them with 'top' or 'layer'")
-        elif self.sidewall_angle:
-            raise KeyFault("sidewall_angle", "spheres have no sidewall. Remove it")
-        return self
 
 
 class Coating(Section):

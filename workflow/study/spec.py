@@ -10,12 +10,13 @@ from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, Validati
 
 from outcouple.workflow.optical_data.library import LIBRARY_NAMES, library_name
 from outcouple.workflow.study import limits
+from outcouple.workflow.study.crystal import Crystal, Motif
 from outcouple.workflow.study.emitter import Emitter
 from outcouple.workflow.study.errors import Mistake, SpecError, suggest
 from outcouple.workflow.study.field_types import KeyFault, Name, Section, fingerprint, shorthand
 from outcouple.workflow.study.material_spec import MaterialSpec
 from outcouple.workflow.study.objective import Objective, Power, power_of
-from outcouple.workflow.study.sections import Crystal, Mesa, Outputs, Simulation, Solid
+from outcouple.workflow.study.sections import Mesa, Outputs, Simulation, Solid
 from outcouple.workflow.study.stack import Layer, unroll
 
 
@@ -53,11 +54,13 @@ class Spec(Section):
             name, used[name] = _find_material(spec.materials, written, f"{key}.{field}")
             return section if name == written else section.model_copy(update={field: name})
 
-        changes = {
+        changes: dict[str, Any] = {
             "stack": tuple(bind(layer, f"stack.{index}") for index, layer in enumerate(spec.stack)),
-            "crystal": bind(spec.crystal, "crystal", "fill"),
             "solids": tuple(bind(solid, f"solids.{index}") for index, solid in enumerate(spec.solids)),
         }
+        if crystal := spec.crystal:
+            fills = [{"fill": bind(own, key, "fill").fill} for key, own in crystal.motifs.items()]
+            changes["crystal"] = crystal.with_motifs(fills)
         if spec.mesa:
             parts = {key: bind(own, f"mesa.{key}") for key, own in spec.mesa.parts.items()}
             changes["mesa"] = bind(spec.mesa.model_copy(update=parts), "mesa", "filler")
@@ -84,12 +87,14 @@ class Spec(Section):
         if self.emitter.layer is not None:
             depths = self._depths_in(self.emitter.layer)
             changes["emitter"] = self.emitter.model_copy(update={"layer": None, "depth": depths})
-        if (crystal := self.crystal) and crystal.fill_factor is not None:
-            if crystal.radius > crystal.period / 2:
-                most = math.floor(1e3 * math.pi * crystal.period**2 / 4 / crystal.cell_area) / 1e3
-                remedy = f"the {crystal.shape} overlap in a {crystal.lattice} lattice. Use at most {most:g}"
-                raise SpecError("crystal.fill_factor", None, remedy)
-            changes["crystal"] = crystal.model_copy(update={"fill_factor": None})
+        if crystal := self.crystal:
+            period = min(crystal.periods)
+            for key, own in crystal.motifs.items():
+                if own.fill_factor is not None and own.radius > period / 2:
+                    most = math.floor(1e3 * math.pi * period**2 / 4 / crystal.cell_area) / 1e3
+                    remedy = f"the {own.shape} overlap in a {crystal.lattice} lattice. Use at most {most:g}"
+                    raise SpecError(f"{key}.fill_factor", None, remedy)
+            changes["crystal"] = crystal.with_motifs([{"fill_factor": None}] * len(crystal.motifs))
         return self.model_copy(update=changes) if changes else self
 
     def _depths_in(self, name: str) -> tuple[float, ...]:
@@ -151,29 +156,36 @@ class Spec(Section):
         """The index in `stack`. An interface belongs to the layer below it."""
         return sum(z < -depth for z in self.interfaces)
 
+    def top_of(self, motif: Motif) -> float:
+        """The depth of its top below the surface."""
+        if motif.layer is not None:
+            return 0.0 - self.interfaces[self.layer_names.index(motif.layer)]
+        if motif.top is not None:
+            return motif.top
+        return -2 * motif.radius if motif.shape == "spheres" else 0.0
+
+    def depth_of(self, motif: Motif) -> float:
+        """Its extent along z."""
+        if motif.shape == "spheres":
+            return 2 * motif.radius
+        if motif.depth is not None:
+            return motif.depth
+        return self.thicknesses[self.layer_names.index(motif.layer) - 1]
+
+    def fill_of(self, motif: Motif) -> str:
+        return motif.fill or self.stack[-1].material
+
     @property
     def crystal_top(self) -> float:
-        """The depth of the crystal's top below the surface."""
-        crystal = self._crystal()
-        if crystal.layer is not None:
-            return 0.0 - self.interfaces[self.layer_names.index(crystal.layer)]
-        if crystal.top is not None:
-            return crystal.top
-        return -2 * crystal.radius if crystal.shape == "spheres" else 0.0
+        return self.top_of(self._crystal())
 
     @property
     def crystal_depth(self) -> float:
-        """The crystal's extent along z."""
-        crystal = self._crystal()
-        if crystal.shape == "spheres":
-            return 2 * crystal.radius
-        if crystal.depth is not None:
-            return crystal.depth
-        return self.thicknesses[self.layer_names.index(crystal.layer) - 1]
+        return self.depth_of(self._crystal())
 
     @property
     def crystal_fill(self) -> str:
-        return self._crystal().fill or self.stack[-1].material
+        return self.fill_of(self._crystal())
 
     def _crystal(self) -> Crystal:
         if self.crystal is None:

@@ -7,17 +7,13 @@ from itertools import product
 from typing import Any
 
 from outcouple.workflow.readers.yaml_tree import KeyPath
+from outcouple.workflow.study.crystal import SIZE_KEYS
 from outcouple.workflow.study.dotted_keys import fetch, replaced, resolve
 from outcouple.workflow.study.errors import StudyError, suggest
 from outcouple.workflow.study.limits import MAX_DESIGNS, MAX_SWEPT_KEYS, MAX_VALUES_IN_ALL_DESIGNS
 from outcouple.workflow.study.origins import Source
 from outcouple.workflow.study.ranges import expand_range, is_range
 from outcouple.workflow.study.spec import Spec
-
-RIVALS: dict[KeyPath, KeyPath] = {
-    ("crystal", "radius"): ("crystal", "fill_factor"),
-    ("crystal", "fill_factor"): ("crystal", "radius"),
-}
 
 
 @dataclass(frozen=True)
@@ -95,17 +91,26 @@ def _apply(
 
 
 def with_value(source: Source, path: KeyPath, value: Any, origin: KeyPath) -> Source:
-    """A design's own radius replaces the study's fill factor, and the other way round.
+    """A design's own radius replaces the study's fill factor or outline, and so on.
 
     A design that removes the crystal stays flat, whatever is set in the crystal.
     """
     parents = (path[:length] for length in range(1, len(path)))
     if any(up in source.origins and fetch(source.data, up) is None for up in parents):
         return source
-    source, rival = source.overridden(path, value, origin), RIVALS.get(path)
-    if rival is None or rival in source.origins or value is None:
-        return source
-    return replace(source, data=replaced(source.data, rival, None))
+    source = source.overridden(path, value, origin)
+    for rival in rivals_of(path) if value is not None else ():
+        if rival not in source.origins and fetch(source.data, rival) is not None:
+            source = replace(source, data=replaced(source.data, rival, None))
+    return source
+
+
+def rivals_of(path: KeyPath) -> list[KeyPath]:
+    """The other keys that give the size of the same motif."""
+    place = next((place for place, step in enumerate(path) if step in SIZE_KEYS), None)
+    if path[0] != "crystal" or place is None:
+        return []
+    return [(*path[:place], key) for key in SIZE_KEYS if key != path[place]]
 
 
 def _key_origin(override: Override) -> KeyPath:

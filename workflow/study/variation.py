@@ -19,7 +19,7 @@ from outcouple.workflow.study.ranges import common_unit
 from outcouple.workflow.study.search import Axis, Optimize, Search
 from outcouple.workflow.study.spec import Spec
 from outcouple.workflow.study.study import Design
-from outcouple.workflow.study.sweep import RIVALS, Variant, fault_at, overrides_in, with_value
+from outcouple.workflow.study.sweep import Variant, fault_at, overrides_in, rivals_of, with_value
 from outcouple.workflow.study.units import DIMENSIONS, Dimension, split_quantity
 
 VARY: KeyPath = ("optimize", "vary")
@@ -51,8 +51,9 @@ def read_search(source: Source, optimize: Optimize | None, variants: Sequence[Va
     for variant in variants if axes else ():
         _check_clashes(variant, axes)
     axes = [_as_the_designs_have_it(axes, index, variants) for index in range(len(axes))]
-    if {"crystal.radius", "crystal.fill_factor"} <= {own.key for own in tolerances}:
-        raise fault_at(source, TOLERANCES, "'radius' and 'fill_factor' are one size. Keep one of the two")
+    for key in ("radius", "width"):
+        if {f"crystal.{key}", "crystal.fill_factor"} <= {own.key for own in tolerances}:
+            raise fault_at(source, TOLERANCES, f"'{key}' and 'fill_factor' are one size. Keep one of the two")
     if not axes and not tolerances:
         return None
     return Search(optimize, tuple(axes), {own.key: str(own.value) for own in tolerances})
@@ -83,7 +84,7 @@ def _check_clashes(variant: Variant, axes: Sequence[Axis]) -> None:
             "another key here": [*paths[:index], *paths[index + 1 :]],
         }
         for who, others in rivals.items():
-            if any(other[: len(path)] == path or other == RIVALS.get(path) for other in others):
+            if any(other[: len(path)] == path or other in rivals_of(path) for other in others):
                 raise fault_at(source, (*VARY, axis.key), f"{who} sets this too. Keep one of the two")
 
 
@@ -246,7 +247,7 @@ def _varied(source: Source, axes: Sequence[Axis], places: Sequence[float]) -> So
 def _with(source: Source, section: KeyPath, key: str, value: Any) -> Source:
     """A radius replaces a fill factor here even if the design itself chose that."""
     path = _path(source, key, section)
-    origins = {own: origin for own, origin in source.origins.items() if own != RIVALS.get(path)}
+    origins = {own: origin for own, origin in source.origins.items() if own not in rivals_of(path)}
     return with_value(replace(source, origins=origins), path, value, (*section, key))
 
 

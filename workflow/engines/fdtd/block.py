@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from outcouple.solver.materials import Optical
 from outcouple.workflow.engines.fdtd.grids import floor_wall, opaque_depth
@@ -77,26 +78,32 @@ class Block:
                 "coherent": True,
             }
             stack.append(whole.stack[slab.layer].model_copy(update=changes))
-        crystal = whole.crystal and whole.crystal.model_copy(
-            update={
+        motifs = whole.crystal.motifs.values() if whole.crystal else ()
+        placed: list[dict[str, Any]] = [
+            {
                 "layer": None,
-                "top": lifted(whole.crystal_top),
-                "depth": None if whole.crystal.shape == "spheres" else whole.crystal_depth,
-                "fill": whole.crystal_fill,
+                "top": lifted(whole.top_of(own)),
+                "depth": None if own.shape == "spheres" else whole.depth_of(own),
+                "fill": None if own.conformal else whole.fill_of(own),
             }
-        )
+            for own in motifs
+        ]
         solids = tuple(
             solid.model_copy(update={"position": (*solid.position[:2], 0.0 - lifted(-solid.position[2]))})
             for solid in whole.solids
         )
         parts = whole.mesa.parts.values() if whole.mesa else ()
-        used = {crystal and crystal.fill, whole.mesa and whole.mesa.filler, *(own.material for own in parts)}
+        used = {
+            whole.mesa and whole.mesa.filler,
+            *(own.material for own in parts),
+            *(own["fill"] for own in placed),
+        }
         used |= {layer.material for layer in stack} | {solid.material for solid in solids}
         return whole.model_copy(
             update={
                 "materials": {name: own for name, own in whole.materials.items() if name in used},
                 "stack": tuple(stack),
-                "crystal": crystal,
+                "crystal": whole.crystal and whole.crystal.with_motifs(placed),
                 "solids": solids,
                 "emitter": whole.emitter.model_copy(
                     update={"depth": tuple(map(lifted, whole.emitter.depth))}

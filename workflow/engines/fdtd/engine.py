@@ -13,7 +13,6 @@ from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
 from outcouple.workflow.engines.fdtd.run import FdtdRun
 from outcouple.workflow.engines.fdtd.sizes import size_lines
 from outcouple.workflow.engines.fdtd.solution import sum_runs
-from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
 from outcouple.workflow.engines.interface import Files, Remedies, Run, Solution
 from outcouple.workflow.led.device import Device
 from outcouple.workflow.led.emission import Section
@@ -55,11 +54,6 @@ class Fdtd:
         )
 
     def refusal(self, spec: Spec, device: Device[Optical]) -> str | None:
-        crystal = spec.crystal
-        # The plane waves cover one wedge of the lattice, which stands for all the others.
-        infinite = crystal and crystal.count == "infinite"
-        if crystal and infinite and not device.site.has_polygon_mirrors(FOLDS[crystal.lattice]):
-            return f"its unit cell needs {crystal.shape} that are as symmetric as their lattice"
         if spec.outputs.window and not is_transparent(spec, spec.stack[-1].material):
             return "outputs.window lies in the top medium, which is opaque"
         return Block.of(spec).refusal(device)

@@ -11,7 +11,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from outcouple.geometry import unit_cell
 from outcouple.solver.materials import Material, Optical
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import GridSpec
@@ -57,8 +56,8 @@ def open_domain(
         reach = np.maximum(reach, np.abs(bounds[:, :2]).max(axis=0))
         if spec.crystal and not spec.mesa:
             # Up to the edge of the outermost cells, so that a sweep of the radius keeps one grid.
-            sites = np.abs(device.scene.solids[spec.crystal.shape == "pillars"].offsets)[:, :2]
-            reach = np.maximum(reach, sites.max(axis=0) + spec.crystal.period / 2)
+            sites = np.abs(device.scene.solids[-1 - len(spec.solids)].offsets)[:, :2]
+            reach = np.maximum(reach, sites.max(axis=0) + np.divide(spec.crystal.periods, 2))
     if spec.mesa and spec.mesa.pitch and bounds is not None:
         reach = np.maximum(reach, 1.5 * spec.mesa.pitch)
     margin = spec.simulation.margin or wavelength * (
@@ -98,10 +97,11 @@ def pixel_window(spec: Spec) -> tuple[float, float] | None:
 
 
 def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_below: bool) -> GridSpec:
-    """One unit cell. That of a flat stack is a single column."""
+    """One unit cell. That of a flat stack is a single column, and that of lines a single row."""
     dx, dy = lateral_steps(spec, device, coarsening)
     crystal = spec.crystal if device.scene.solids else None
-    width, length = unit_cell(crystal.lattice, crystal.period) if crystal else (dx, dy)
+    width, length = crystal.unit_cell if crystal else (dx, dy)
+    length = dy if crystal and crystal.lattice == "lines" else length
     lossy = spec.simulation.absorber == "lossy"
     bottom, top = (
         (2 * _LOSSY_ABSORBER_CELLS,) * 2 if lossy else _GRAZING_ABSORBER_CELLS[:: -1 if from_below else 1]
@@ -142,7 +142,7 @@ def lateral_steps(spec: Spec, device: FittedDevice, coarsening: float) -> tuple[
     cell, crystal = spec.simulation.cell, spec.crystal
     if crystal is None or not device.scene.solids:
         return cell * coarsening, cell * coarsening
-    pitches = unit_cell(crystal.lattice, crystal.period)
+    pitches = crystal.unit_cell
     share = 0.5 if crystal.lattice == "hexagonal" else 1.0
     dx, dy = (share * pitch / _divisions(spec, share * pitch, cell, coarsening) for pitch in pitches)
     return dx, dy
@@ -155,7 +155,7 @@ def widest_setting(spec: Spec) -> str | None:
         _ORDINARY_WAVELENGTHS * spec.emitter.wavelength,
         sum(own for own in spec.thicknesses if own < COHERENT_WAVELENGTHS * spec.emitter.wavelength),
         max(spec.mesa.width, 3 * (spec.mesa.pitch or 0.0)) if spec.mesa else 0.0,
-        crystal.period * crystal.count if crystal and crystal.count != "infinite" else 0.0,
+        max(crystal.periods) * crystal.count if crystal and crystal.count != "infinite" else 0.0,
     )
     lengths = {
         "simulation.margin": 2 * (spec.simulation.margin or 0.0),

@@ -83,7 +83,7 @@ class _Adder:
         }
         around, first = Surroundings.of(self.block, etched), records[ensemble.terms[0].run]
         beyond = Beyond(around, self.wavelengths, spec.outputs.cone) if "zones" in first.arrays else None
-        azimuth_deg = 30.0 if spec.crystal and spec.crystal.lattice == "hexagonal" else 45.0
+        azimuth_deg = 180 / spec.crystal.folds if spec.crystal else 45.0
 
         def summed(own: Mapping[str, Record]) -> Emission:
             for change in (self.restorer, beyond):

@@ -12,6 +12,7 @@ from outcouple.workflow.engines.fdtd.problem import GridSpec
 from outcouple.workflow.engines.fdtd.unit_cell.plan import PURCELL_COUNT
 from outcouple.workflow.engines.planar.engine import HOST_NOTE
 from outcouple.workflow.led.area import whole_area
+from outcouple.workflow.led.crystal_solids import followed_at
 from outcouple.workflow.led.well import Well, is_whole
 from outcouple.workflow.study import Spec, resolve_materials
 
@@ -51,9 +52,8 @@ def _reaches_a_metal(spec: Spec, device: FittedDevice, well: Well, step: float) 
     around = 0.9 * step * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
     for depth in spec.emitter.depth:
         area = whole_area(spec, device, depth)
-        sites = (area if is_whole(spec) else area.model_copy(update={"outline": well.outline})).sites(
-            device.scene, 4096
-        )
+        area = area if is_whole(spec) else area.model_copy(update={"outline": well.outline})
+        sites = well.sites if followed_at(spec, -depth) else area.sites(device.scene, 4096)
         if quenches[region_at(device.scene, sites[:, None] + around)].any():
             return True
     return False

@@ -57,7 +57,8 @@ def plan_runs(block: Block) -> FdtdRecipe:
         both_sides=block.wants_bottom and not infinite,
     )
     # The window is not centred on every dipole, so with one the flat LED needs the real positions too.
-    spread = Well(well.sites, well.weights, device.stack.region_at(well.sites[:, 2]), is_round=well.is_round)
+    sites = well.flat_sites
+    spread = Well(sites, well.weights, device.stack.region_at(sites[:, 2]), is_round=well.is_round)
     (flat,) = first.dipoles(
         "flat", device.flat, everything, spread if window and not infinite else on_axis(spec)
     )

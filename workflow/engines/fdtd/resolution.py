@@ -29,8 +29,8 @@ def check_resolution(spec: Spec, device: FittedDevice, wavelengths: tuple[float,
                 f"{shortest / 17:.2g} nm or less for results to about 1%"
             )
             raise SpecError(key, f"{step:g} nm", remedy)
-    if spec.crystal and spec.crystal.period < 4 * spec.simulation.cell:
-        remedy = f"too coarse for the crystal's period. Use {spec.crystal.period / 4:g} nm at most"
+    if spec.crystal and (period := min(spec.crystal.periods)) < 4 * spec.simulation.cell:
+        remedy = f"too coarse for the crystal's period. Use {period / 4:g} nm at most"
         raise SpecError("simulation.cell", f"{spec.simulation.cell:g} nm", remedy)
     return shortest / max(steps.values())
 

@@ -22,6 +22,7 @@ from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.optical_data.fitting import Band, allowed_loss_error, exact_at, refit
 from outcouple.workflow.study import Spec, resolve_materials
 from outcouple.workflow.study.materials import band_of, central_permittivity
+from outcouple.workflow.study.relief import reliefs
 
 # Both hold to the ends of the band, where a Gaussian spectrum has three times its typical error.
 _MOST_INDEX_ERROR = 0.025  # of |n + ik|
@@ -115,7 +116,10 @@ def _may_stretch(spec: Spec, device: FittedDevice) -> bool:
     if spec.simulation.wavelengths and device.scene.solids:
         return False
     # A metal particle's plasmon is sharp, and no flat stack shows it.
-    shaped = [solid.material for solid in spec.solids] + ([spec.crystal_fill] if crystal else [])
+    shaped = [solid.material for solid in spec.solids]
+    for relief in reliefs(spec):
+        sunk = spec.stack[spec.layer_at(-relief.top) :] if relief.motif.conformal else ()
+        shaped += [relief.fill, *(layer.material for layer in sunk)]
     if any(-math.inf < central_permittivity(spec, name).real <= 0 for name in shaped):
         return False
     written = (fit.material for fit in resolve_materials(spec).values() if not fit.is_fitted)

@@ -7,14 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from outcouple.geometry import Frustum, Sphere
 from outcouple.solver import rcwa
 from outcouple.solver.materials import Optical
+from outcouple.solver.outline import Outline
 from outcouple.workflow.engines.interface import Frozen
 from outcouple.workflow.led.coherence import slabs
+from outcouple.workflow.led.crystal_solids import Cut, cuts_of
 from outcouple.workflow.led.device import Device
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.materials import GivenMaterial, given_materials
+from outcouple.workflow.study.relief import reliefs
 
 _CURVE_POINTS = 65
 
@@ -25,12 +27,14 @@ class CellLayer(Frozen):
     coherent: bool = True
     fill: GivenMaterial | None = None
     radii: tuple[float, ...] = ()
+    pillars: bool = False
+    outline: Outline | None = None
 
 
 class Cell(Frozen):
-    lattice: Literal["square", "hexagonal"]
+    lattice: Literal["square", "hexagonal", "rectangular"]
     period: float
-    pillars: bool
+    period_y: float | None = None
     layers: tuple[CellLayer, ...]
     height: float  # of its top interface over the stack's surface, where spheres stand out
 
@@ -44,12 +48,12 @@ class Cell(Frozen):
             rcwa.Layer(
                 own.material,
                 own.thickness or math.inf,
-                rcwa.Etch(own.fill, own.radii, self.pillars) if own.fill else None,
+                rcwa.Etch(own.fill, own.radii, own.pillars, own.outline) if own.fill else None,
                 own.coherent,
             )
             for own in self.layers
         )
-        return rcwa.Crystal(rcwa.Lattice(self.lattice, self.period), layers)
+        return rcwa.Crystal(rcwa.Lattice(self.lattice, self.period, self.period_y), layers)
 
 
 @dataclass(frozen=True)
@@ -58,50 +62,55 @@ class NamedCell:
     regions: tuple[tuple[str, ...], tuple[str, ...]]  # the names of each layer's material, and of its fill
 
 
-def is_round(device: Device[Optical]) -> bool:
-    site = device.site
-    return isinstance(site, Sphere) or (isinstance(site, Frustum) and site.outline == "round")
+def all_cuts(spec: Spec, device: Device[Optical]) -> list[Cut]:
+    pairs = zip(reliefs(spec), device.fills, strict=True)
+    return [cut for relief, fill in pairs for cut in cuts_of(relief, device.stack, fill)]
 
 
 def cell_of(spec: Spec, device: Device[Optical]) -> NamedCell:
-    """For a device that `is_round`."""
-    crystal, site, solids = spec.crystal, device.site, device.scene.solids
-    assert crystal and isinstance(site, Frustum | Sphere)
-    lift = solids[-1].offsets[0][2]
-    low, high = (site.bounds()[:, 2] + lift).round(9).tolist()
-    fill, last = solids[0].region, len(spec.stack) - 1
-    assert isinstance(fill, int)
-    library = given_materials(spec)
-    names = [layer.material for layer in spec.stack] + [spec.crystal_fill]
-    materials = [replace(library[name], is_half_space=n in (0, last)) for n, name in enumerate(names)]
-
-    parts = slabs(spec)
+    """For a crystal that has one etch at any height."""
+    crystal, last, library = spec.crystal, len(spec.stack) - 1, given_materials(spec)
+    assert crystal
+    materials = [
+        replace(library[own.material], is_half_space=n in (0, last)) for n, own in enumerate(spec.stack)
+    ]
+    cuts, parts = all_cuts(spec, device), slabs(spec)
     faces = (-np.cumsum([0.0, *(slab.thickness for slab in parts[-2:0:-1])])[::-1]).round(6)
-    edges = sorted({*faces.tolist(), round(low, 6), round(high, 6)})
-    layers, regions = [CellLayer(material=materials[0])], [0]
-    for bottom, top in pairwise(edges):
-        slab = parts[int(np.searchsorted(faces, (bottom + top) / 2))]
-        layer = CellLayer(
-            material=materials[slab.layer], thickness=round(top - bottom, 6), coherent=slab.coherent
-        )
-        if low < (bottom + top) / 2 < high:
-            count = 2 if isinstance(site, Frustum) else _CURVE_POINTS
-            radii = (
-                site.radius_at(np.linspace(bottom, top, count) - lift).round(6).clip(0, crystal.period / 2)
-            )
-            layer = layer.model_copy(update={"fill": materials[fill], "radii": tuple(radii.tolist())})
-        layers.append(layer)
-        regions.append(slab.layer)
-    layers.append(CellLayer(material=materials[last]))
-    regions.append(last)
-    # A fill of the layers' own material is no crystal, and would leave their bound modes unseen.
-    if all(layer.fill.signature == layer.material.signature for layer in layers if layer.fill):
-        layers = [layer.model_copy(update={"fill": None, "radii": ()}) for layer in layers]
+    edges = sorted({*faces.tolist(), *(round(z, 6) for cut in cuts for z in cut.span)})
+    spans = list(pairwise(edges))
+    own_slabs = [parts[int(np.searchsorted(faces, (bottom + top) / 2))] for bottom, top in spans]
+    layers = [
+        CellLayer(material=materials[slab.layer], thickness=round(top - bottom, 6), coherent=slab.coherent)
+        for slab, (bottom, top) in zip(own_slabs, spans, strict=True)
+    ]
+    regions = [slab.layer for slab in own_slabs]
+    fills = regions.copy()
+    for cut in cuts:
+        inner = replace(library[cut.relief.fill], is_half_space=False)
+        fill = materials[cut.fill] if cut.fill <= last else inner
+        places = [place for place, span in enumerate(spans) if cut.span[0] < sum(span) / 2 < cut.span[1]]
+        # A fill of the layers' own material is no crystal, and would leave their bound modes unseen.
+        if all(fill.signature == layers[place].material.signature for place in places):
+            continue
+        for place in places:
+            section = _section(cut, *spans[place], min(crystal.periods))
+            layers[place], fills[place] = layers[place].model_copy(update={"fill": fill, **section}), cut.fill
     cell = Cell(
-        lattice=crystal.lattice,
+        lattice="rectangular" if crystal.lattice == "lines" else crystal.lattice,
         period=crystal.period,
-        pillars=crystal.shape == "pillars",
-        layers=tuple(layers),
+        period_y=crystal.periods[1] if crystal.folds == 2 else None,
+        layers=(CellLayer(material=materials[0]), *layers, CellLayer(material=materials[last])),
         height=edges[-1],
     )
-    return NamedCell(cell, (tuple(device.names[n] for n in regions), (device.names[fill],) * len(regions)))
+    own, filling = (tuple(device.names[n] for n in (0, *column, last)) for column in (regions, fills))
+    return NamedCell(cell, (own, filling))
+
+
+def _section(cut: Cut, bottom: float, top: float, period: float) -> dict[str, object]:
+    relief = cut.relief
+    is_straight = relief.motif.shape != "spheres" and len(relief.profile[0]) == 2
+    radii = relief.growth_at(np.linspace(bottom, top, 2 if is_straight else _CURVE_POINTS) - cut.rise).round(
+        6
+    )
+    radii = radii if relief.outline else radii.clip(0, period / 2)
+    return {"radii": tuple(radii.tolist()), "pillars": relief.is_pillars, "outline": relief.outline}

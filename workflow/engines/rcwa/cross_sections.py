@@ -7,6 +7,7 @@ from outcouple.solver.materials import Optical
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.relief import reliefs
 
 _SAMPLES = 200
 _PERIODS = 1.4  # each way
@@ -15,19 +16,21 @@ _MOST_DEPTH = 2.0  # in wavelengths, beyond the etch and the first well
 
 def cross_sections(spec: Spec, device: Device[Optical]) -> list[Section]:
     assert spec.crystal
-    centre, well, top = spec.emitter.wavelength, -spec.emitter.depth[0], -spec.crystal_top
-    bottom = top - spec.crystal_depth
-    low, high = min(well, bottom), max(well, top)
+    centre, well, etches = spec.emitter.wavelength, -spec.emitter.depth[0], reliefs(spec)
+    low, high = min(well, *(own.span[0] for own in etches)), max(well, *(own.span[1] for own in etches))
     low = min(low, max(spec.interfaces[0], low - _MOST_DEPTH * centre)) - centre / 4
     high = max(high, min(0, high + _MOST_DEPTH * centre)) + centre / 4
-    x, z = spec.crystal.period * np.linspace(-_PERIODS, _PERIODS, _SAMPLES), np.linspace(low, high, _SAMPLES)
+    x, z = (
+        max(spec.crystal.periods) * np.linspace(-_PERIODS, _PERIODS, _SAMPLES),
+        np.linspace(low, high, _SAMPLES),
+    )
     indices = np.array(
         [np.nan if own.is_metal(centre) else refractive_index(own, centre).real for own in device.materials],
         np.float32,
     )
     side, above = (
-        cross_section(device.scene, x, 0.0, z),
-        cross_section(device.scene, x, x, (top + bottom) / 2),
+        cross_section(device.scene, x, etches[0].shape.centre[1], z),
+        cross_section(device.scene, x, x, (etches[0].top + etches[0].bottom) / 2),
     )
     across, along = (spec.emitter.positions or [(0.0, 0.0)])[0]
     is_shown = bool(spec.emitter.positions) and max(abs(across), abs(along)) < x[-1]

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from outcouple.geometry import Frustum, Sphere
 from outcouple.solver.materials import Optical
 from outcouple.solver.rcwa.lattice import MOST_ORDERS
 from outcouple.solver.rcwa.segments import host_share
@@ -22,16 +22,18 @@ from outcouple.workflow.engines.interface import (
 from outcouple.workflow.engines.planar.engine import HOST_NOTE, near_field_warnings
 from outcouple.workflow.engines.planar.flat import flat_deviation, flat_emission, flat_run
 from outcouple.workflow.engines.planar.run import PlanarRun
-from outcouple.workflow.engines.rcwa.cell import cell_of, is_round
+from outcouple.workflow.engines.rcwa.cell import all_cuts, cell_of
 from outcouple.workflow.engines.rcwa.cross_sections import cross_sections
 from outcouple.workflow.engines.rcwa.light import Reader
 from outcouple.workflow.engines.rcwa.run import RcwaRun
 from outcouple.workflow.engines.rcwa.sites import map_sites
+from outcouple.workflow.led.crystal_solids import followed_at
 from outcouple.workflow.led.device import Device, build_device
 from outcouple.workflow.led.emission import Emission, Section, WellMap, emits_downwards
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.study import Spec, SpecError
 from outcouple.workflow.study.materials import given_materials
+from outcouple.workflow.study.relief import reliefs
 
 _MOST_SPECTRAL_SAMPLES = 41
 _LOOSEST_LINE = 0.05
@@ -100,11 +102,14 @@ class Rcwa:
             return "it solves infinite crystals only"
         if spec.outputs.window:
             return "it gives far fields, and not the flux through outputs.window"
-        if not is_round(device):
-            return f"it needs round {spec.crystal.shape}"
+        if followed_at(spec, -min(spec.emitter.depth)):
+            return "its wells are flat, and this one follows the conformal crystal"
+        spans = sorted(cut.span for cut in all_cuts(spec, device))
+        if any(lower[1] > upper[0] + 1e-6 for lower, upper in pairwise(spans)):
+            return "the conformal crystal is deeper than a layer is thick, so three materials share a height"
         if any(own.perfect_conductor for own in _etched(spec, device)):
             return "a perfect conductor in the etch has no Fourier series"
-        if _dead_zones_overlap(spec, device):
+        if _dead_zones_overlap(spec):
             return "the dead zones of neighbouring holes overlap"
         return None
 
@@ -142,7 +147,8 @@ class Rcwa:
         notes = [HOST_NOTE] * bool(lossy)
         if any(sheet in lossy for sheet in run.solvers[0].sheets_at_etch):
             notes = [
-                "the well is at the etch of an absorbing layer: purcell is that of the layer without its loss"
+                "the well is in an absorbing layer, at the etch or between two: purcell is that of the layer "
+                "without its loss"
             ]
         return RcwaRecipe(
             flat=flat,
@@ -197,15 +203,18 @@ def _etched(spec: Spec, device: Device[Optical]) -> Iterator[Optical]:
         yield from (layer.material, layer.fill) if layer.fill else ()
 
 
-def _dead_zones_overlap(spec: Spec, device: Device[Optical]) -> bool:
+def _dead_zones_overlap(spec: Spec) -> bool:
+    """Of round holes."""
     assert spec.crystal
-    if not spec.emitter.dead_zone or spec.emitter.positions or spec.crystal.shape == "pillars":
+    if not spec.emitter.dead_zone or spec.emitter.positions:
         return False
-    lift, half = device.scene.solids[-1].offsets[0][2], spec.crystal.period / 2
-    low, high = device.site.bounds()[:, 2] + lift
-    heights = np.array([-depth - lift for depth in spec.emitter.depth if low < -depth < high])
-    assert isinstance(device.site, Frustum | Sphere)
-    return bool(np.any(device.site.radius_at(heights) + spec.emitter.dead_zone > half + 1e-6))
+    room = min(spec.crystal.periods) / 2 + 1e-6 - spec.emitter.dead_zone
+    return any(
+        own.bottom < -depth < own.top and own.growth_at(np.array(-depth)) > room
+        for own in reliefs(spec)
+        if not (own.is_pillars or own.outline)
+        for depth in spec.emitter.depth
+    )
 
 
 def _warnings(records: list[Record]) -> Iterator[str]:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outcouple.geometry import unit_cell
 from outcouple.solver.arrays import Ints
 from outcouple.solver.materials import Optical
 from outcouple.workflow.led.device import Device
-from outcouple.workflow.led.symmetry import Operation, dihedral_group, mirror_group
+from outcouple.workflow.led.symmetry import Operation, crystal_group
 from outcouple.workflow.led.well import Point, Well, fold_into_cell, is_averaged, probe_well
 from outcouple.workflow.study import Spec
 
@@ -26,12 +25,8 @@ def map_sites(spec: Spec, device: Device[Optical]) -> MapSites:
     well = probe_well(spec, crystal, device)
     group: tuple[Operation, ...] = (Operation(),)
     if is_averaged(spec):
-        group = (
-            dihedral_group(4 if crystal.lattice == "square" else 6)
-            if x == y
-            else mirror_group(frozenset("xy"))
-        )
-    cell, lateral = unit_cell(crystal.lattice, crystal.period), well.sites[:, 0] + 1j * well.sites[:, 1]
+        group = tuple(own for own in crystal_group(spec) if x == y or not own.angle_deg % 180)
+    cell, lateral = crystal.unit_cell, well.sites[:, 0] + 1j * well.sites[:, 1]
     turned = [
         np.exp(1j * np.radians(op.angle_deg)) * (lateral.conj() if op.reflects else lateral) for op in group
     ]

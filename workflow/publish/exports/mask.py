@@ -7,13 +7,14 @@ from pathlib import Path
 import gdstk
 import numpy as np
 
-from outcouple.geometry.scene.lattice import unit_cell
 from outcouple.geometry.scene.shapes import hexagon
 from outcouple.workflow.enhancement.plan import as_solved
-from outcouple.workflow.led.device import CrystalSites
+from outcouple.workflow.led.crystal_solids import sites_of
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.crystal import Crystal
 from outcouple.workflow.study.exports import Mask
-from outcouple.workflow.study.sections import Crystal, Mesa
+from outcouple.workflow.study.relief import Relief, reliefs
+from outcouple.workflow.study.sections import Mesa
 
 _MOST_VERTICES = 192  # old readers stop at 199
 _NO_DATE = datetime(2000, 1, 1)
@@ -55,17 +56,31 @@ class _Layout:
             return self.circle(mesa.width / 2, layer)
         return self.rectangle(mesa.width, mesa.width, layer)
 
-    def site(self, crystal: Crystal) -> gdstk.Cell:
-        name = crystal.shape.upper().removesuffix("S")
-        return self.library.new_cell(name).add(self.circle(crystal.radius, self.mask.layer))
+    def site(self, relief: Relief, number: int) -> gdstk.Cell:
+        """Of the crystal with this number. A sine is drawn at half its depth, where it has a wall to draw."""
+        motif, layer = relief.motif, self.mask.layer + (number and number + 2)
+        cell = self.library.new_cell(motif.shape.upper().removesuffix("S") + f"_{number + 1}" * bool(number))
+        growth = motif.radius
+        if motif.profile == "sine":
+            growth = float(relief.growth_at(np.array((relief.top + relief.bottom) / 2)))
+        if not relief.outline:
+            return cell.add(self.circle(growth, layer))
+        rims: list[gdstk.Polygon] = []
+        for loop in relief.outline.grown(growth).loops:
+            # Halves are rounded one way, so that a width stays the same and neighbours still meet.
+            drawn = gdstk.Polygon(
+                [self.point(*np.floor(np.divide(own, self.mask.grid) + 0.5)) for own in loop]
+            )
+            rims = gdstk.boolean(rims, drawn, "xor", self.step_um / 4, layer)
+        return cell.add(*rims)
 
-    def array(self, crystal: Crystal) -> gdstk.Reference:
+    def array(self, crystal: Crystal, etches: list[Relief]) -> gdstk.Reference:
         """As many whole unit cells as keep every site on the die."""
-        sides = width, height = [self.steps(side) for side in unit_cell(crystal.lattice, crystal.period)]
+        sides = width, height = [self.steps(side) for side in crystal.unit_cell]
         sites = [(0, 0), (width // 2, height // 2)][: 2 if crystal.lattice == "hexagonal" else 1]
-        site, unit = self.site(crystal), self.library.new_cell("UNIT_CELL")
-        unit.add(*(gdstk.Reference(site, self.point(*place)) for place in sites))
-        reach = self.steps(crystal.radius) + 2
+        drawn, unit = [self.site(own, n) for n, own in enumerate(etches)], self.library.new_cell("UNIT_CELL")
+        unit.add(*(gdstk.Reference(site, self.point(*place)) for site in drawn for place in sites))
+        reach = self.steps(max(own.reach.max() if own.outline else own.motif.radius for own in etches)) + 2
         counts, first = [], []
         for die, side, offset in zip(self.mask.die, sides, sites[-1], strict=True):
             counts.append((self.steps(die) - 2 * reach - offset) // side + 1)
@@ -83,9 +98,10 @@ def write_mask(spec: Spec, mask: Mask, path: Path) -> None:
     if mesa := spec.mesa:
         die.add(layout.mesa(mesa, mask.layer + 1))
     if (crystal := spec.crystal) and mesa:
-        site = layout.site(crystal)
-        for x, y, _ in CrystalSites.of(spec, crystal.count).offsets:
-            die.add(gdstk.Reference(site, layout.point(layout.steps(x), layout.steps(y))))
+        for number, relief in enumerate(reliefs(spec)):
+            site = layout.site(relief, number)
+            for x, y, _ in sites_of(spec, relief, crystal.count):
+                die.add(gdstk.Reference(site, layout.point(layout.steps(x), layout.steps(y))))
     elif crystal:
-        die.add(layout.array(crystal))
+        die.add(layout.array(crystal, reliefs(spec)))
     layout.library.write_gds(path, timestamp=_NO_DATE)

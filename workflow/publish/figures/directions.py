@@ -15,8 +15,12 @@ from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLO
 INTENSITY = "Intensity (bulk power / sr)"
 _DOWNWARDS = "Through the bottom: θ is from the downward normal."
 _PIXELS = 241
-# Nearest neighbours lie along x in both lattices.
-_SYMMETRY_POINTS = {("square", 0): "X", ("square", 45): "M", ("hexagonal", 0): "K", ("hexagonal", 30): "M"}
+# By their azimuths. Hexagonal nearest neighbours lie along x.
+_SYMMETRY_POINTS = {
+    "square": {0: "X", 45: "M"},
+    "hexagonal": {0: "K", 30: "M"},
+    "rectangular": {0: "X", 90: "Y"},
+}
 
 
 def lit_sides(result: DesignResult) -> list[Side]:
@@ -94,7 +98,7 @@ def bands_plot(result: DesignResult) -> Plot | None:
     crystal = result.design.spec.crystal
     names = []
     for azimuth in bands.azimuths_deg:
-        point = _SYMMETRY_POINTS.get((crystal.lattice, round(azimuth))) if crystal else None
+        point = _SYMMETRY_POINTS.get(crystal.lattice, {}).get(round(azimuth)) if crystal else None
         names.append(f"Γ–{point}" if point else f"φ = {azimuth:g}°")
     axes.set_title(f"← {names[1]}", loc="left", size="small")
     axes.set_title(f"{names[0]} →", loc="right", size="small")

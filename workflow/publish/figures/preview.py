@@ -15,6 +15,7 @@ from outcouple.geometry import cross_section, region_at
 from outcouple.solver.arrays import Bools, Floats, Ints
 from outcouple.solver.materials import Optical
 from outcouple.workflow.led.area import Area, whole_area
+from outcouple.workflow.led.crystal_solids import followed_at, sag
 from outcouple.workflow.led.device import Device, build_device
 from outcouple.workflow.led.well import Well, dipole_well, is_whole
 from outcouple.workflow.publish.figures import canvas
@@ -71,8 +72,14 @@ class Preview:
             z=-depth, hosts=(spec.layer_at(depth),), outline=outline, dead_zone=spec.emitter.dead_zone
         )
         area = whole_area(spec, self._device, depth) if is_whole(spec) else area
-        alive = area.emits(self._device.scene, points.reshape(-1, 2)).reshape(points.shape[:2])
-        return np.asarray(alive & (not len(self._points)))
+        flat = points.reshape(-1, 2)
+        alive = area.encloses(flat) if followed_at(spec, -depth) else area.emits(self._device.scene, flat)
+        return np.asarray(alive.reshape(points.shape[:2]) & (not len(self._points)))
+
+    def _height(self, depth: float, x: Floats, y: Floats) -> Floats:
+        """[x, y]: the z of a well."""
+        points = np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1).reshape(-1, 2)
+        return -depth - sag(self.spec, self._device.scene, depth, points).reshape(x.size, y.size)
 
     @cached_property
     def _box(self) -> Floats:
@@ -81,7 +88,7 @@ class Preview:
         corners = np.vstack([self._well.sites, *([] if bounds is None else [bounds])])
         low, high = corners.min(axis=0), corners.max(axis=0)
         half = max(0.6 * (high - low)[:2].max(), wavelength / 2)
-        half = 1.5 * spec.crystal.period if spec.crystal and self._is_infinite else half
+        half = 1.5 * max(spec.crystal.periods) if spec.crystal and self._is_infinite else half
         reach = _MOST_DEPTH * wavelength
         heights = [low[2], high[2], *(z for z in spec.interfaces if low[2] - reach < z < high[2] + reach)]
         bottom, top = min(heights), max(heights)
@@ -145,9 +152,9 @@ class Preview:
         scene, places = self._device.scene, self._colours[0]
         upright, level = places[cross_section(scene, x, row, z)], places[cross_section(scene, x, y, height)]
         for depth in self.spec.emitter.depth:
-            is_near = abs(z + depth) < np.ptp(z) / (150 * self._shape)
+            is_near = abs(z - self._height(depth, x, np.array([row]))) < np.ptp(z) / (150 * self._shape)
             upright[self._emits(depth, x, np.array([row])) & is_near] = -1
-            if depth == -height:
+            if depth == -height and not followed_at(self.spec, height):
                 level[self._emits(depth, x, y)] = -1
         unit, scale = ("µm", 1e-3) if np.ptp(x) > 1500 else ("nm", 1.0)
         for axes, values, axis, cut in (
@@ -171,11 +178,12 @@ class Preview:
         ]
         voxels[(voxels == 0) & self._is_open] = EMPTY
         well = len(self._palette) - 1
-        for depth in self.spec.emitter.depth:
-            plane = np.argmin(abs(z + depth))
-            voxels[:, :, plane][self._emits(depth, x, y)] = well
-        first = np.argmin(abs(z + min(self.spec.emitter.depth)))
-        voxels[_VOXELS // 2 :, y < self._planes[0], first + 1 :] = EMPTY
+        for depth in sorted(self.spec.emitter.depth, reverse=True):
+            planes = np.argmin(abs(z - self._height(depth, x, y)[..., None]), axis=2)
+            i, j = np.nonzero(self._emits(depth, x, y))
+            voxels[i, j, planes[i, j]] = well
+        is_cut = np.outer(np.arange(_VOXELS) >= _VOXELS // 2, y < self._planes[0])
+        voxels[is_cut[..., None] & (np.arange(z.size) > planes[..., None])] = EMPTY
         view, (width, _, height) = Cutaway(voxels), np.ptp(self._box, axis=0)
         axes.imshow(view.picture(self._palette), extent=view.extent, origin="lower")
         dipoles = view.projected((self._points - self._box[0]) / (width, width, height) * counts)

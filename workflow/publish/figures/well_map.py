@@ -1,25 +1,30 @@
 """The enhancement of each position in the quantum well."""
 
-import math
-
 import numpy as np
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
-from matplotlib.patches import Circle, Polygon
+from matplotlib.patches import Polygon
 
-from outcouple.geometry import lattice_offsets
-from outcouple.solver.arrays import Floats
+from outcouple.geometry import cross_section
+from outcouple.solver.arrays import Bools, Floats
+from outcouple.solver.outline import Outline
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.sides import on_side
+from outcouple.workflow.led.crystal_solids import followed_at, sites_of
+from outcouple.workflow.led.device import build_device
 from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import PALE, Plot
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.materials import given_materials
+from outcouple.workflow.study.relief import Relief, reliefs
 
 _PIXELS = 300
 _MOST_DOTS = 64
-_MOST_CIRCLES = 400
+_MOST_SITES = 400
+_CIRCLE = np.exp(2j * np.pi * np.arange(96) / 96).view(float).reshape(-1, 2)
 
 
 def well_plot(result: DesignResult) -> Plot | None:
@@ -38,7 +43,7 @@ def well_plot(result: DesignResult) -> Plot | None:
         x, y = np.linspace(low[0], high[0], _PIXELS), np.linspace(low[1], high[1], _PIXELS)[:, None]
         picture = _nearest(sites, values, x, y)
         if lost := result.summary.get("lost_area"):
-            picture[_etched(spec, _centres(spec, low, high), x, y)] = np.nan
+            picture[_etched(spec, x, y[:, 0])] = np.nan
             grey = " (grey)" * np.isnan(picture).any().item()
             dead = " or in the dead zone" * bool(spec.emitter.dead_zone)
             remarks.append(f"{lost:.0%} of the well is etched away{grey}{dead}.")
@@ -50,14 +55,17 @@ def well_plot(result: DesignResult) -> Plot | None:
             remarks.append("Dots: the positions that were sampled.")
     else:
         axes.scatter(sites[:, 0], sites[:, 1], 40, values, norm=norm, edgecolors="black", lw=0.4, zorder=3)
-        reach = 0.6 * max(np.ptp(sites, axis=0).max(), spec.crystal.period if spec.crystal else 0)
+        reach = 0.6 * max(np.ptp(sites, axis=0).max(), max(spec.crystal.periods) if spec.crystal else 0)
         middle = (sites.min(axis=0) + sites.max(axis=0)) / 2
         low, high = middle - reach, middle + reach
-    if spec.crystal:
-        for centre in _centres(spec, low, high)[:_MOST_CIRCLES]:
-            for colour, width in (("black", 1.6), ("white", 0.9)):  # one of the two shows on any colour
-                axes.add_patch(Circle(centre, spec.crystal.radius, fill=False, ec=colour, lw=width))
-        remarks.append(f"Circles: the {spec.crystal.shape}.")
+    for relief in reliefs(spec):
+        rim = relief.outline or Outline((tuple(map(tuple, relief.motif.radius * _CIRCLE)),))
+        walls = np.concatenate([rim.walls + centre for centre in _centres(spec, relief, low, high)] or [[]])
+        for colour, width in (("black", 1.6), ("white", 0.9)):  # one of the two shows on any colour
+            axes.add_collection(
+                LineCollection(list(walls), colors=colour, linewidths=width, capstyle="round")
+            )
+        remarks.append(f"{'Lines' if relief.outline else 'Circles'}: the {relief.motif.shape}.")
     axes.set(xlabel="x (nm)", ylabel="y (nm)", xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.locator_params(nbins=5)
     shown = quantity(on_side("enhancement", result.side))
@@ -67,7 +75,9 @@ def well_plot(result: DesignResult) -> Plot | None:
         bar.ax.axhline(1, color="white", linewidth=1.2)
     data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], shown.column: values}
     caption = "The light from each position in the well, over the flat LED's. Several wells are averaged."
-    return Plot("well_map", f"{shown.title} over the well", caption, figure, data, (" ".join(remarks),))
+    return Plot(
+        "well_map", f"{shown.title} over the well", caption, figure, data, (" ".join(dict.fromkeys(remarks)),)
+    )
 
 
 def _nearest(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
@@ -80,31 +90,20 @@ def _nearest(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
     return picture
 
 
-def _centres(spec: Spec, low: Floats, high: Floats) -> Floats:
-    """Of the holes that reach into the view."""
-    if (crystal := spec.crystal) is None:
-        return np.empty((0, 2))
-    count = 5 if crystal.count == "infinite" else crystal.count
-    centres = np.array(lattice_offsets(crystal.lattice, crystal.period, count))[:, :2]
-    return np.asarray(
-        centres[np.all((centres > low - crystal.radius) & (centres < high + crystal.radius), 1)]
-    )
+def _centres(spec: Spec, relief: Relief, low: Floats, high: Floats) -> Floats:
+    """Of the sites that reach into the view."""
+    assert spec.crystal
+    centres = np.array(sites_of(spec, relief, spec.crystal.count))[:, :2]
+    is_seen = np.all((centres > low - relief.reach) & (centres < high + relief.reach), axis=1)
+    return np.asarray(centres[is_seen][:_MOST_SITES])
 
 
-def _etched(spec: Spec, centres: Floats, x: Floats, y: Floats) -> np.ndarray:
-    """Where the crystal leaves none of the wells."""
-    distance = np.full((y.size, x.size), np.inf)
-    for centre_x, centre_y in centres[:_MOST_CIRCLES]:
-        distance = np.minimum(distance, np.hypot(x - centre_x, y - centre_y))
-    gone = np.full(distance.shape, True)
-    for depth in spec.emitter.depth:
-        if not (crystal := spec.crystal) or not 0 < (down := depth - spec.crystal_top) < spec.crystal_depth:
-            return np.full(distance.shape, False)
-        flare = down * math.tan(math.radians(crystal.sidewall_angle))
-        if crystal.shape == "pillars":
-            gone &= distance > crystal.radius + flare
-        elif crystal.shape == "holes":
-            gone &= distance < crystal.radius - flare
-        else:
-            gone &= np.hypot(distance, down - crystal.radius) < crystal.radius
-    return gone
+def _etched(spec: Spec, x: Floats, y: Floats) -> Bools:
+    """[y, x]: where the crystal leaves none of the wells."""
+    bare = spec.model_copy(update={"solids": ()})
+    scene = build_device(bare, given_materials(spec)).scene
+    gone = [
+        (cross_section(scene, x, y, -depth) != spec.layer_at(depth)) & (not followed_at(spec, -depth))
+        for depth in spec.emitter.depth
+    ]
+    return np.asarray(np.all(gone, axis=0).T)

@@ -8,9 +8,9 @@ import numpy as np
 from outcouple.workflow.engines.fdtd.dipoles.plan import stencil_orders
 from outcouple.workflow.engines.fdtd.media import FittedDevice
 from outcouple.workflow.engines.fdtd.problem import Problem
-from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS
-from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
+from outcouple.workflow.engines.fdtd.unit_cell.run import FOLDS, LatticeKind, Wave, WaveRun
 from outcouple.workflow.led.device import refractive_index
+from outcouple.workflow.led.symmetry import crystal_group, wedge_of
 from outcouple.workflow.led.well import Well
 from outcouple.workflow.study import Spec
 
@@ -57,11 +57,16 @@ def wave_runs(
     medium = device.top_medium if side == "top" else device.materials[0]
     rings = _rings(spec, refractive_index(medium, spec.emitter.wavelength).real, sparse)
     patterned = spec.crystal if device.scene.solids else None
-    lattice: Literal["square", "hexagonal", "none"] = patterned.lattice if patterned else "none"
-    wedge_deg = 180 / FOLDS[lattice]
+    lattice: LatticeKind = "none"
+    group = None
+    if patterned:
+        lattice, group = (
+            "rectangular" if patterned.lattice == "lines" else patterned.lattice,
+            crystal_group(spec),
+        )
     waves = []
     for ring, wave_number in enumerate(rings):
-        for azimuth in _azimuths(ring, wedge_deg) if patterned else [0.0]:
+        for azimuth in _azimuths(ring, *wedge_of(group)) if group else [0.0]:
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="s"))
             waves.append(Wave(wave_number=wave_number, azimuth_deg=azimuth, polarization="p"))
     # Sites beside a metal are few, and what they read counts for little in an average.
@@ -82,16 +87,17 @@ def wave_runs(
             weights=spectrum.weights(problem.wavelengths).round(12).tolist(),
             blur=blur_nm(spec),
             side=side,
+            lesser_group=group if group and len(group) < 2 * FOLDS[lattice] else None,
         )
         for first in range(batches)
     )
 
 
-def _azimuths(ring: int, wedge_deg: float) -> list[float]:
+def _azimuths(ring: int, first_deg: float, wedge_deg: float) -> list[float]:
     """Every other ring has midpoints, so that no azimuth is on all rings, and none is missed by all."""
     count = 1 + bool(ring) * max(1, round(math.radians(wedge_deg) * ring / _AZIMUTH_SPACING))
     shares = (np.arange(count) + 0.5) / count if ring % 2 else np.linspace(0, 1, count)
-    return [round(wedge_deg * share, 9) for share in shares.tolist()]
+    return [round(first_deg + wedge_deg * share, 9) for share in shares.tolist()]
 
 
 def _rings(spec: Spec, index: float, sparse: bool) -> list[float]:

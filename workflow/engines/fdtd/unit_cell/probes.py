@@ -19,13 +19,11 @@ from outcouple.solver import Grid, Pulse
 from outcouple.solver.arrays import Array, Complexes, Floats, Ints
 from outcouple.workflow.engines.fdtd.unit_cell.detuning import Orders
 from outcouple.workflow.engines.fdtd.unit_cell.ringing import Ringing, share_to_come
-from outcouple.workflow.led.symmetry import dihedral_group
 from outcouple.workflow.led.well import fold_into_cell
 
 if TYPE_CHECKING:
     from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
 
-FOLDS = {"square": 4, "hexagonal": 6, "none": 24}
 GRAZING_COSINE = 0.12  # nearer to the horizon, the absorber reflects too much for a wave to be of use
 # Probes all over the cell, which tell its modes apart where the well's own cannot.
 _SPREAD_PROBES = 40
@@ -66,13 +64,7 @@ class UnitCell:
     def _images(self) -> tuple[Floats, Ints]:
         """The probes in the well, and which of them is [operation, site] taken back by the operation."""
         run, domain = self.run, self.run.problem.domain
-        points = np.array(
-            [
-                (*op.inverse.apply(x, y), z)
-                for op in dihedral_group(FOLDS[run.lattice])
-                for x, y, z in run.sites
-            ]
-        )
+        points = np.array([(*op.inverse.apply(x, y), z) for op in run.group for x, y, z in run.sites])
         points = fold_into_cell(run.lattice, (domain.nx * domain.dx, domain.ny * domain.dy), points)
         _, first, place = np.unique(points.round(2) + 0.0, axis=0, return_index=True, return_inverse=True)
         return points[first], place.reshape(-1, len(run.sites))
@@ -151,7 +143,7 @@ class UnitCell:
         )
         tensor = factors @ products  # [product, bin or the whole spectrum, probe]
         by_site = []
-        for operation, own in zip(dihedral_group(FOLDS[run.lattice]), images, strict=True):
+        for operation, own in zip(run.group, images, strict=True):
             mix = np.array([0.0, 0.0, 0.0, run.shares[2]])
             for share, axis in zip(run.shares, ((1, 0), (0, 1)), strict=False):
                 u, v = operation.inverse.apply(*axis)

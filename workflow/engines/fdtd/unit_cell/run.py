@@ -4,17 +4,22 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from outcouple.solver import Checkpoint, Execution, Progress, memory_needed
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.fdtd.run import FdtdRun
 from outcouple.workflow.engines.fdtd.unit_cell.batch import solve_waves
 from outcouple.workflow.engines.interface import Frozen
 from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.symmetry import Operation, dihedral_group
 from outcouple.workflow.led.well import Point
+
+LatticeKind: TypeAlias = Literal["square", "hexagonal", "rectangular", "none"]
+FOLDS = {"square": 4, "hexagonal": 6, "rectangular": 2, "none": 24}
 
 
 class Wave(Frozen):
@@ -30,7 +35,7 @@ class WaveRun(FdtdRun):
 
     kind: Literal["waves"] = "waves"
     waves: tuple[Wave, ...]
-    lattice: Literal["square", "hexagonal", "none"]
+    lattice: LatticeKind
     sites: tuple[Point, ...]  # of equal weight
     hosts: tuple[int, ...]  # the region of each site
     shares: Point  # of x, y and z dipoles
@@ -38,6 +43,16 @@ class WaveRun(FdtdRun):
     weights: tuple[float, ...]  # of the bins in the spectrum
     blur: float  # the standard deviation by which the spectrum is widened
     side: Literal["top", "bottom"] = "top"  # the half-space that the waves come from
+    lesser_group: tuple[Operation, ...] | None = None  # of a cell that is less symmetric than its lattice
+
+    @cached_property
+    def key(self) -> str:
+        unset = set() if self.lesser_group else {"lesser_group"}
+        return digest(self.problem.key, self.model_dump_json(exclude={"problem", *unset}))
+
+    @property
+    def group(self) -> tuple[Operation, ...]:
+        return self.lesser_group or dihedral_group(FOLDS[self.lattice])
 
     @cached_property
     def blurring(self) -> Floats:

@@ -12,11 +12,11 @@ import numpy as np
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.fdtd.unit_cell.mean_stack import mean_stack_intensity
-from outcouple.workflow.engines.fdtd.unit_cell.probes import FOLDS, GRAZING_COSINE
-from outcouple.workflow.engines.fdtd.unit_cell.run import Wave, WaveRun
+from outcouple.workflow.engines.fdtd.unit_cell.probes import GRAZING_COSINE
+from outcouple.workflow.engines.fdtd.unit_cell.run import FOLDS, Wave, WaveRun
 from outcouple.workflow.led.emission import Bands, Emission, Pattern, Polarised
 from outcouple.workflow.led.record import Record
-from outcouple.workflow.led.symmetry import dihedral_group
+from outcouple.workflow.led.symmetry import wedge_of
 
 _THETA_DEG = np.linspace(0, 90, 46)
 _PHI_DEG = np.arange(0, 360, 3.0)
@@ -135,7 +135,8 @@ def _scatter_across(rings: Sequence[_Ring], shares: Floats, weights: Floats) -> 
 
 
 def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
-    group = dihedral_group(FOLDS[batches[0][0].lattice])
+    group = batches[0][0].group
+    first_deg, _ = wedge_of(group)
     members: dict[float, list[tuple[Wave, Record, int]]] = defaultdict(list)
     for run, record in batches:
         for index, wave in enumerate(run.waves):
@@ -143,12 +144,12 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
     rings = []
     for wave_number, own in sorted(members.items()):
         azimuths, place = np.unique([wave.azimuth_deg for wave, _, _ in own], return_inverse=True)
-        # The two polarisations add, and the ends of the wedge are shared with its mirror images.
+        # The two polarisations add, and the ends of the wedge are shared with its images.
         adding = np.eye(azimuths.size)[place].T
         share = np.ones(azimuths.size)
-        share[[0, -1]] = 1 if azimuths[0] else 0.5
+        share[[0, -1]] = 1 if azimuths[0] > first_deg else 0.5
         share /= share.sum()
-        fastest = np.cos(np.radians(azimuths) * len(group) / 2 * (azimuths.size - 1))
+        fastest = np.cos(np.radians(azimuths - first_deg) * len(group) / 2 * (azimuths.size - 1))
         share, fastest = share @ adding, (share * fastest / (share @ fastest**2)) @ adding
         intensity, cosine, sites, drift = (
             np.array([record[name][index] for _, record, index in own])
@@ -162,6 +163,8 @@ def _rings(batches: Sequence[tuple[WaveRun, Record]]) -> list[_Ring]:
         mean = share @ intensity.mean(axis=1)
         kinds = np.array([[wave.polarization == kind for wave, _, _ in own] for kind in "sp"])
         polarised = share * kinds @ intensity.mean(axis=1)
+        # Along the normal, what is s at one azimuth is p at another.
+        polarised = polarised if wave_number else np.array([mean, mean]) / 2
         alternating = fastest @ intensity.mean(axis=1) * (azimuths.size > 1)
         parts = polarised, alternating, around, share @ sites, share * drift
         rings.append(_Ring(wave_number, cosine.mean(axis=0), mean, *parts))

@@ -1,0 +1,62 @@
+"""Whether a crystal's motifs fit their lattice, the stack and one another."""
+
+from itertools import combinations
+
+from outcouple.workflow.study.crystal import Crystal
+from outcouple.workflow.study.errors import SpecError
+from outcouple.workflow.study.limits import MAX_PERIOD_RATIO
+from outcouple.workflow.study.relief import Relief, reliefs
+from outcouple.workflow.study.spec import Spec
+
+_SLACK_NM = 1e-9
+
+
+def check_crystal(spec: Spec, crystal: Crystal) -> None:
+    period = min(crystal.periods)
+    if max(crystal.periods) > MAX_PERIOD_RATIO * period:
+        remedy = f"one period is over {MAX_PERIOD_RATIO} times the other. For a grating use 'lattice: lines'"
+        raise SpecError("crystal.period_y", None, remedy)
+    for key, motif in crystal.motifs.items():
+        for name, size, most in (("radius", motif.radius, period / 2), ("width", motif.width or 0, period)):
+            if size > most:
+                remedy = f"the {motif.shape} overlap at a period of {period:g} nm. Use at most {most:g} nm"
+                raise SpecError(f"{key}.{name}", None, remedy)
+    if crystal.count == "infinite" and (spec.mesa or spec.solids):
+        other = "mesa" if spec.mesa else "solids"
+        raise SpecError("crystal.count", None, f"'{other}' is not periodic. Remove it, or use a finite count")
+    found = reliefs(spec)
+    for relief in found:
+        if relief.motif.shape != "spheres":
+            _check_etch(crystal, relief)
+    for first, second in combinations(found, 2):
+        if min(first.span[1], second.span[1]) - max(first.span[0], second.span[0]) > 1e-6:
+            low, high = first.span
+            remedy = (
+                f"it shares heights with '{first.key}', which lies {0.0 - high:g} to {0.0 - low:g} nm deep. "
+                "Give each its own 'layer' or 'top'"
+            )
+            raise SpecError(second.key, None, remedy)
+
+
+def _check_etch(crystal: Crystal, relief: Relief) -> None:
+    motif = relief.motif
+    if relief.top > 0:
+        remedy = "the crystal is etched into the stack. Use 0 nm or more, and add a layer to etch it from"
+        raise SpecError(f"{relief.key}.top", None, remedy)
+    if motif.conformal and motif.sidewall_angle < 0:
+        remedy = "the layers above cannot follow an overhang. Use 0 deg or more"
+        raise SpecError(f"{relief.key}.sidewall_angle", None, remedy)
+    if motif.sidewall_angle and (fault := _fault_at_the_foot(crystal, relief)):
+        remedy = f"the {motif.shape} {fault} their full depth. Use an angle nearer 0, which is vertical"
+        raise SpecError(f"{relief.key}.sidewall_angle", None, remedy)
+
+
+def _fault_at_the_foot(crystal: Crystal, relief: Relief) -> str | None:
+    growth = float(relief.profile[1][0])
+    if outline := relief.outline:
+        if not outline.can_grow(growth):
+            return "lose an edge, or two of their walls meet, above"
+        return "overlap at" if growth > 0 and outline.grown(growth).overlaps(crystal.vectors) else None
+    if growth < -_SLACK_NM:
+        return "come to a point above"
+    return "overlap at" if growth > min(crystal.periods) / 2 + _SLACK_NM else None
