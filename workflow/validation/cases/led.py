@@ -5,7 +5,7 @@ from pathlib import Path
 
 from outcouple.solver import Execution
 from outcouple.workflow.pipeline.in_process import design_of, solve_design
-from outcouple.workflow.validation.cases import led_pixels, led_rcwa, led_studies
+from outcouple.workflow.validation.cases import led_pixels, led_rcwa, led_shapes, led_studies
 from outcouple.workflow.validation.cases.led_studies import Row, Solve
 from outcouple.workflow.validation.findings import Findings, Setting, within
 
@@ -25,6 +25,7 @@ CASES: dict[str, Callable[[Solve, bool], Iterator[Row]]] = {
     "led-rcwa": led_rcwa.real_leds,
     "led-rcwa-limits": led_rcwa.limits,
     "led-rcwa-fdtd": led_rcwa.against_fdtd,
+    "led-shapes": led_shapes.shapes,
 }
 
 
