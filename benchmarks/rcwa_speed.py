@@ -14,6 +14,7 @@ from outcouple.solver import Execution, find_gpus, rcwa
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.pipeline.in_process import design_of
 from outcouple.workflow.validation.cases import crystal_values as known
+from outcouple.workflow.validation.cases import shape_values
 
 STUDIES = {name: study for name, (study, _, _) in known.REAL_LEDS.items()}
 THICK = STUDIES["thick"]
@@ -74,14 +75,14 @@ def fmmax(counts: tuple[int, ...] = (61, 101), samples: int = 256) -> Rows:
     """Random wavelengths and directions of `thin`. Each code takes batches of a size that suits it."""
     if not importlib.util.find_spec("fmmax"):
         return
-    from peer_fmmax import intensities
+    from peer_fmmax import THIN, intensities
 
     run, rng = plan_design(design_of(STUDIES["thin"])).crystal, np.random.default_rng(0)
     wavelengths, theta, phi = rng.uniform((440, 0, 0), (480, 1.4, np.pi / 4), (64 * samples, 3)).T
     bloch = (2 * np.pi / wavelengths * np.sin(theta))[:, None] * np.column_stack([np.cos(phi), np.sin(phi)])
     hardware, few = rcwa.Hardware("cuda" if find_gpus() else "cpu"), slice(samples)
     for count in counts:
-        theirs, orders, their_rate = intensities(count, wavelengths[few], theta[few], phi[few])
+        theirs, orders, their_rate = intensities(THIN, count, wavelengths[few], theta[few], phi[few])
         solver = rcwa.BlochSolver(run.cell.crystal, run.wells, orders, run.band, hardware)
         solver.solve(wavelengths, bloch)
         started = time.perf_counter()
@@ -96,4 +97,24 @@ def fmmax(counts: tuple[int, ...] = (61, 101), samples: int = 256) -> Rows:
             "fmmax_per_s": their_rate,
             "ratio": rate / their_rate,
             "median_difference": float(np.median(abs(ours / theirs - 1))),
+        }
+
+
+def fmmax_grating(counts: tuple[int, ...] = (61, 121), samples: int = 100) -> Rows:
+    """Random wavelengths and directions of the grating of `led-shapes`, against 61 orders across it by FMMAX."""
+    if not importlib.util.find_spec("fmmax"):
+        return
+    from peer_fmmax import GRATING, intensities
+
+    run, rng = plan_design(design_of(shape_values.ON_BOTH_ENGINES["grating"])).crystal, np.random.default_rng(0)
+    wavelengths, theta, phi = rng.uniform((440, 0, 0), (480, 1.4, np.pi / 2), (samples, 3)).T
+    theirs = intensities(GRATING, 61, wavelengths, theta, phi)[0]
+    for count in counts:
+        solver = rcwa.BlochSolver(run.cell.crystal, run.wells, count, run.band)
+        ours = rcwa.radiant_intensity(solver, wavelengths, *np.degrees([theta, phi])).sum(axis=1)
+        yield {
+            "orders": solver.orders,
+            "median_difference": float(np.median(abs(ours / theirs - 1))),
+            "largest_difference": float(np.max(abs(ours / theirs - 1))),
+            "difference_of_the_means": float(ours.mean() / theirs.mean() - 1),
         }

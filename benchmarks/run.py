@@ -174,6 +174,7 @@ GROUPS = {
         studies.voxels,
         studies.infinite_crystal,
         rcwa_speed.rcwa_command,
+        rcwa_speed.fmmax_grating,
         waiting.brief_study,
         waiting.library_materials,
     )

@@ -9,6 +9,7 @@ from outcouple.workflow.validation.cases.shape_values import ELL, polygon
 __all__ = ["ELL", "polygon"]
 
 EVEN_ELL = ((-100, -100), (100, -100), (100, -20), (-20, -20), (-20, 100), (-100, 100))
+ZED = ((-100, 20), (-20, 20), (-20, -80), (100, -80), (100, -20), (20, -20), (20, 80), (-100, 80))
 STACK = [
     {"material": "sapphire"},
     {"name": "film", "material": "GaN", "thickness": "260 nm"},

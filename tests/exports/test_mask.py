@@ -6,7 +6,9 @@ import gdstk
 import numpy as np
 import pytest
 import yaml
+from led_designs import at
 from made_up_results import STUDY
+from motifs import ELL
 from scipy.spatial import KDTree
 
 from outcouple.workflow.publish.exports.mask import write_mask
@@ -88,3 +90,31 @@ def test_a_flat_led_has_only_its_outline(tmp_path, crystal):
 def test_a_mask_that_cannot_be_drawn_is_refused_with_the_study(tmp_path, mask, crystal, message):
     with pytest.raises(StudyError, match=message):
         study_with(tmp_path, mask, crystal)
+
+
+def drawn_as(tmp_path, **crystal):
+    return read_back(study_with(tmp_path, {"die": "3 um"}, {"radius": None, "period": "300 nm"} | crystal))
+
+
+def test_an_outline_is_drawn_the_right_way_round(tmp_path):
+    die = drawn_as(tmp_path, outline=at(*ELL))
+    (site,) = die.references[0].cell.get_polygons()
+    assert set(map(tuple, site.points.round())) == set(ELL)
+    assert abs(np.concatenate([own.points for own in die.get_polygons()])).max() == pytest.approx(1500)
+
+
+@pytest.mark.parametrize(("size", "width"), [({"width": "131 nm"}, 131), ({"profile": "sine"}, 150)])
+def test_the_pieces_of_a_line_meet(tmp_path, size, width):
+    pieces = drawn_as(tmp_path, lattice="lines", **size).get_polygons(layer=1, datatype=0)
+    lines = gdstk.boolean(pieces, [], "or")
+    assert len(lines) ** 2 == len(pieces) > 60
+    assert np.ptp(lines[0].points, axis=0) == pytest.approx((width, 300 * len(lines)))
+
+
+def test_a_second_crystal_has_a_layer_of_its_own(tmp_path):
+    lower = {"radius": "60 nm", "top": "350 nm", "depth": "50 nm"}
+    die = drawn_as(tmp_path, radius="100 nm", lattice="rectangular", period_y="420 nm", also=lower)
+    first, second = (die.get_polygons(layer=layer, datatype=0) for layer in (1, 4))
+    assert (first[0].area(), second[0].area()) == pytest.approx((math.pi * 100**2, math.pi * 60**2), rel=2e-3)
+    assert centres(first) == pytest.approx(centres(second), abs=0.1)
+    assert die.references[0].repetition.spacing == pytest.approx((300, 420))

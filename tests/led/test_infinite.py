@@ -3,17 +3,20 @@
 import numpy as np
 import pytest
 from led_designs import CPU, at, thin
+from motifs import EVEN_ELL, ZED
 
 from outcouple.solver import Checkpoint
 from outcouple.solver.planar import FlatStack, dipole_powers, radiant_intensity
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.unit_cell import batch as wave_solve
+from outcouple.workflow.engines.fdtd.unit_cell import plan as wave_plan
 from outcouple.workflow.engines.fdtd.unit_cell import sum as wave_sum
 from outcouple.workflow.engines.fdtd.unit_cell.probes import UnitCell
 from outcouple.workflow.engines.fdtd.unit_cell.run import WaveRun
 from outcouple.workflow.engines.fdtd.unit_cell.sum import sum_waves
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
+from outcouple.workflow.led.symmetry import Operation
 from outcouple.workflow.pipeline.in_process import design_of, solve_in
 from outcouple.workflow.validation.cases import led_values as known
 from outcouple.workflow.validation.cases.crystal_values import REAL_LEDS, matched
@@ -143,6 +146,24 @@ def test_the_map_has_the_symmetry_of_the_lattice_and_the_mean_of_top(runs_folder
     assert cell == pytest.approx(cell[::-1], rel=1e-3)
     assert np.ptp(cell) > 0.05 * cell.mean()
     assert cell.mean() == pytest.approx(emission.means["top"], rel=1e-5)
+
+
+@pytest.mark.parametrize("corners", [EVEN_ELL, ZED], ids=["a diagonal mirror", "a half turn"])
+def test_the_wedge_of_an_outline_stands_for_all_directions(corners, runs_folder, monkeypatch):
+    def diagonals(ring, first_deg, wedge_deg):
+        return [own for own in (45.0, 135.0, 225.0, 315.0) if 0 <= own - first_deg <= wedge_deg]
+
+    monkeypatch.setattr(wave_plan, "_azimuths", diagonals)
+    crystal = INFINITE | {"radius": None, "outline": at(*corners)}
+    emitter = SPECTRUM | {"orientation": "x", "positions": at((80, 40))}
+    design = thin(crystal, emitter=emitter, materials=LOSSY, simulation={"angles": 2, "error_estimate": False})
+    wedge = waves_of(design, "crystal", runs_folder)
+    monkeypatch.setattr(wave_plan, "crystal_group", lambda spec: (Operation(),))
+    whole = waves_of(design, "crystal", runs_folder)
+    assert wedge.means["top"] == pytest.approx(whole.means["top"], rel=1e-3)
+    ours, theirs = wedge.pattern.intensity, whole.pattern.intensity
+    assert 0 < abs(ours - theirs).max() < 1e-3 * theirs.max()
+    assert abs(np.roll(ours, 60, 1) - theirs).max() > 0.05 * theirs.max()
 
 
 def test_a_crystal_that_still_rings_at_the_step_cap_is_marked(solve):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from led_designs import at
-from motifs import ELL, EVEN_ELL, OLED, polygon, spec, stripe
+from motifs import ELL, EVEN_ELL, OLED, ZED, polygon, spec, stripe
 from scenes import grid_over, voxels_of
 
 from outcouple.geometry import region_at
@@ -111,9 +111,6 @@ def test_a_rectangular_lattice_has_two_periods():
     scene = device_of(own).scene
     assert region_at(scene, [(300, 420, -50), (0, 210, -50), (0, 300, -50)]).tolist() == [2, 1, 1]
     assert dipole_well(own, device_of(own)).lost_area == pytest.approx(0.3, abs=2e-3)
-
-
-ZED = ((-100, 20), (-20, 20), (-20, -80), (100, -80), (100, -20), (20, -20), (20, 80), (-100, 80))
 
 
 @pytest.mark.parametrize(

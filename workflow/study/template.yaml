@@ -21,12 +21,14 @@ stack:                           # bottom to top; the first and the last are hal
   - {material: air}
 
 crystal:                         # leave out for a flat LED, which is solved exactly
-  lattice: square                # or hexagonal, also called triangular
+  lattice: square                # or hexagonal (triangular), rectangular with period_y, or lines with width
   period: 400 nm
   radius: 120 nm                 # or `fill_factor: 0.3`, the share of the cell that a hole covers
   depth: 200 nm                  # holes go down from the top surface
   count: 3                       # holes a side; a real crystal is nearer to `infinite`
   # shape: pillars               # holes, pillars or spheres
+  # profile: cone                # straight, cone, dome or sine
+  # gds: {file: layout.gds, cell: SITE}   # instead of radius; or `outline`, a list of corners [x, y]
   # sidewall_angle: 8 deg        # from the vertical
   # fill: SiO2                   # by default the top medium
 
