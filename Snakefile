@@ -32,6 +32,8 @@ wildcard_constraints:
 rule all:
     input:
         study.targets,
+    message:
+        "The study is complete"
 
 
 include: "workflow/rules/geometry.smk"

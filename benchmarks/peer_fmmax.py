@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # CuPy shares the card
-os.environ["PJRT_NPROC"] = "16"  # with two threads, its batched solves on the CPU wait for each other
 jax.config.update("jax_enable_x64", True)
 SAPPHIRE = 1.78**2
 _X, _Y = (np.indices((256, 256)) + 0.5) / 256 - 0.5  # in periods
@@ -33,7 +32,9 @@ THIN = Film((0.4, 0.4), 0.12 / 0.4 - np.hypot(_X, _Y), 0.2, 0.3, 0.5, 2.45 + 0.0
 GRATING = Film((0.3, 0.001), 0.065 / 0.3 - abs(_X), 0.1, 0.17, 0.26, 2.45 + 0.01j)
 
 
-def intensities(own: Film, orders: int, wavelengths_nm: np.ndarray, theta: np.ndarray, phi: np.ndarray) -> tuple:
+def intensities(
+    own: Film, orders: int, wavelengths_nm: np.ndarray, theta: np.ndarray, phi: np.ndarray
+) -> tuple:
     """The power per steradian for each sample, the orders that were used, and the samples per second."""
     lattice = fmmax.LatticeVectors(u=own.periods[0] * fmmax.X, v=own.periods[1] * fmmax.Y)
     expansion = fmmax.generate_expansion(lattice, orders, fmmax.Truncation.CIRCULAR)
@@ -60,7 +61,8 @@ def intensities(own: Film, orders: int, wavelengths_nm: np.ndarray, theta: np.nd
         forward, backward = fmmax.stack_amplitudes_interior(matrices, incident, nothing)[2]
         at_well = fmmax.colocate_amplitudes(forward, backward, own.well - own.etch, film, thicknesses[2])
         well, outside = (
-            fmmax.fields_from_wave_amplitudes(*wave)[0] for wave in ((*at_well, film), (incident, nothing, air))
+            fmmax.fields_from_wave_amplitudes(*wave)[0]
+            for wave in ((*at_well, film), (incident, nothing, air))
         )
         # The two incident waves are not orthonormal, so their own products are divided out.
         inside, norm = (sum(e.conj().mT @ e for e in field) for field in (well[:2], outside))
@@ -72,7 +74,10 @@ def intensities(own: Film, orders: int, wavelengths_nm: np.ndarray, theta: np.nd
 
     wavelengths = wavelengths_nm / 1e3
     bloch = (2 * np.pi / wavelengths * np.sin(theta))[:, None] * np.column_stack([np.cos(phi), np.sin(phi)])
-    found = np.asarray(solve(wavelengths, bloch))
+    # JAX's batched solves can wait for each other for ever on a CPU of few cores.
+    parts = len(bloch) if jax.default_backend() == "cpu" else 1
+    batches = list(zip(np.split(wavelengths, parts), np.split(bloch, parts), strict=True))
+    solve(*batches[0]).block_until_ready()
     started = time.perf_counter()
-    solve(wavelengths, bloch).block_until_ready()
+    found = np.concatenate([np.asarray(solve(*batch)) for batch in batches])
     return found, count, len(found) / (time.perf_counter() - started)

@@ -101,12 +101,15 @@ def fmmax(counts: tuple[int, ...] = (61, 101), samples: int = 256) -> Rows:
 
 
 def fmmax_grating(counts: tuple[int, ...] = (61, 121), samples: int = 100) -> Rows:
-    """Random wavelengths and directions of the grating of `led-shapes`, against 61 orders across it by FMMAX."""
+    """Random wavelengths and directions of the grating of `led-shapes`. FMMAX has 61 orders across it."""
     if not importlib.util.find_spec("fmmax"):
         return
     from peer_fmmax import GRATING, intensities
 
-    run, rng = plan_design(design_of(shape_values.ON_BOTH_ENGINES["grating"])).crystal, np.random.default_rng(0)
+    run, rng = (
+        plan_design(design_of(shape_values.ON_BOTH_ENGINES["grating"])).crystal,
+        np.random.default_rng(0),
+    )
     wavelengths, theta, phi = rng.uniform((440, 0, 0), (480, 1.4, np.pi / 2), (samples, 3)).T
     theirs = intensities(GRATING, 61, wavelengths, theta, phi)[0]
     for count in counts:

@@ -1,26 +1,31 @@
-# The default study: how the radius of the holes changes the light that leaves a blue LED.
+# The default study: which holes get the most light out of a thin blue LED, in a small crystal and in an endless one?
 # It is sized for a laptop. config/publication.yaml is a finer study, for a GPU.
 name: gan_square
 
+materials:
+  GaN: {n: 2.45, k: 0.005}       # the film's loss decides how far guided light gets
+
 stack:                           # bottom to top; the first and the last layer are half-spaces
   - {material: sapphire}
-  - {name: film, material: GaN, thickness: 500 nm}
+  - {name: film, material: GaN, thickness: 250 nm}
   - {material: air}
 
 crystal:
   lattice: square
   period: 400 nm
-  radius: 120 nm
-  depth: 200 nm
-  count: 3                       # holes a side; `infinite` for a large LED
+  radius: 150 nm
+  depth: 160 nm
+  count: 5                       # holes per side
 
 emitter:                         # averaged over the crystal's central cell
-  depth: 300 nm
+  depth: 200 nm
   wavelength: 460 nm
   fwhm: 25 nm
 
 simulation:
-  cell: 20 nm
+  cell: 20 nm                    # of FDTD, which solves the finite crystal
+  accuracy: 3%                   # of RCWA, which solves the infinite one
 
 sweep:
-  crystal.radius: [100 nm, 130 nm, 160 nm]
+  crystal.radius: [110 nm, 145 nm, 180 nm]
+  crystal.count: [5, infinite]

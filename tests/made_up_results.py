@@ -111,8 +111,21 @@ def make_sections():
     x, z = np.linspace(-200, 200, 9), np.array([-300.0, -200, -100, -40, -10, 10, 40, 100])
     index = np.tile(np.where(z < 0, 2.0, 1.0), (x.size, 1))
     return [
-        Section("xz", x, z, index, 1 / (1e3 + x[:, None] ** 2 + (z + 100) ** 2), (0.0, -100.0)),
-        Section("xy", x, x, np.full((9, 9), 2.0), 1 / (1e3 + x[:, None] ** 2 + x**2), (0.0, 0.0)),
+        Section(
+            "xz", x, z, index, 1 / (1e3 + x[:, None] ** 2 + (z + 100) ** 2), (0.0, -100.0), None, 0, 0, "x"
+        ),
+        Section(
+            "xy",
+            x,
+            x,
+            np.full((9, 9), 2.0),
+            1 / (1e3 + x[:, None] ** 2 + x**2),
+            (0.0, 0.0),
+            None,
+            -40,
+            -100,
+            "x",
+        ),
     ]
 
 

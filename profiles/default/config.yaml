@@ -11,6 +11,9 @@ ignore-incomplete: true
 # All but Snakemake's cache of sources, which it would keep in a home that may be read-only.
 shared-fs-usage: [input-output, persistence, software-deployment, software-deployment-cache, sources, storage-local-copies]
 
+# A job's message says what it does. Its reason would be a list of hashes.
+quiet: [reason, host]
+
 # A failed design does not stop the others.
 keep-going: true
 

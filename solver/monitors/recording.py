@@ -64,7 +64,7 @@ def checked_wavelengths(domain: Domain, wavelengths: ArrayLike) -> Floats:
         raise SetupError(
             "A spectrum needs a pulse. With a continuous wave, use TimeProbe and its `harmonic`."
         )
-    # Under π cells a wavelength, no wave travels on the grid even in vacuum.
+    # Under π cells per wavelength, no wave travels on the grid even in vacuum.
     step = max(domain.grid.steps(a).min() for a in range(domain.grid.dimensions))
     if values.min() < np.pi * step:
         raise SetupError(

@@ -16,7 +16,7 @@ from outcouple.solver.arrays import Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.yee.medium import ExtendedRows, Medium
 
-_LARGEST_HALF_PHASE = 1.0  # a wave with fewer than π cells a wavelength is matched as one with that many
+_LARGEST_HALF_PHASE = 1.0  # a wave with fewer than π cells per wavelength is matched as one with that many
 _ALIKE = 2e-3  # two cells whose factors differ by less weigh alike on the node between them
 
 

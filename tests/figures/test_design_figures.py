@@ -57,8 +57,7 @@ def test_the_bottom_has_a_far_field_of_its_own(plots):
 
 def test_each_polarisation_of_each_side_has_its_panel(plots):
     """s is λ / 500 nm upwards and three times that downwards, and p is cos² θ of it."""
-    panels = plots["polarisation"].figure.axes[:4]
-    seen = {axes.get_title(): pixel_at(axes, 60, 450) for axes in panels}
+    seen = {heading: pixel_at(axes, 60, 450) for axes, heading, _ in plots["polarisation"].panels}
     expected = {"Top, s (TE)": 0.9, "Top, p (TM)": 0.225, "Bottom, s (TE)": 2.7, "Bottom, p (TM)": 0.675}
     assert seen == pytest.approx(expected, rel=0.01)
     data = plots["polarisation"].data
@@ -109,9 +108,21 @@ def test_the_layers_of_a_bragg_mirror_are_drawn_by_material(tmp_path):
     assert by_material == pytest.approx({"GaN": 0.1, "ITO": 0.04, "sapphire": 0.01})
 
 
-def test_the_well_map_shows_the_nearest_site(solved, plots):
-    mean = solved.results[0].summary["enhancement"]
-    assert pixel_at(plots["well_map"].figure.axes[0], 190, -20) == pytest.approx(mean + 150 / 300)
+def test_the_well_map_is_smooth_and_marks_its_samples(solved, plots):
+    """The made-up enhancement rises by x / 300 nm."""
+    mean, axes = solved.results[0].summary["enhancement"], plots["well_map"].figure.axes[0]
+    across = np.arange(-150, 151, 25)
+    assert [pixel_at(axes, x, -20) for x in across] == pytest.approx(mean + across / 300, abs=0.03)
+    assert len(axes.lines[0].get_xdata()) == 16
+
+
+def test_a_field_map_says_what_it_shows(plots):
+    plot = plots["cross_sections"]
+    side, above = (axes.lines[0] for axes in plot.figure.axes[::2])
+    assert side.get_mfc() != above.get_mfc() == "white"
+    for fact in ("one dipole along x, at λ = 460 nm", "(c) ", "at z = −40 nm", "60 nm below the cut"):
+        assert fact in plot.legend()
+    assert not any(axes.texts for axes in plot.figure.axes)
 
 
 @pytest.mark.parametrize(("shape", "edge"), [("holes", 70), ("pillars", 170)])
@@ -129,7 +140,16 @@ def test_the_well_map_leaves_out_what_a_tapered_etch_removes(tmp_path, shape, ed
 def test_the_budget_names_the_layer_that_absorbs(plots):
     axes = plots["budget"].figure.axes[0]
     widths = {bars.get_label(): bars[0].get_width() / 100 for bars in axes.containers}
-    assert widths == pytest.approx({key.replace("film", "absorbed in film"): SHARES[key] for key in SHARES})
+    labels = "out of the top", "out of the bottom", "guided", "absorbed in film"
+    assert widths == pytest.approx(dict(zip(labels, SHARES.values(), strict=True)))
+
+
+def test_the_budget_tells_close_extractions_apart(solved):
+    result = solved.results[0]
+    crystal, flat = (replace(result.flat, means=result.flat.means | {"top": own}) for own in (0.06, 0.056))
+    with style(solved.figures):
+        (beside,) = design_budget_plot(replace(result, crystal=crystal, flat=flat)).figure.axes[0].child_axes
+    assert [own.get_text() for own in beside.get_yticklabels()] == ["6.00%", "5.60%"]
 
 
 def test_the_band_diagram_names_its_directions(plots):

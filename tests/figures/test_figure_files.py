@@ -69,6 +69,8 @@ def test_no_label_is_clipped_or_on_the_notes(tmp_path, options):
         for plot in (*plots, *design_plots(solved.results[0])):
             save(plot, solved.figures, tmp_path)
             figure = plot.figure
+            panels = [own for own in figure.axes if own.get_label() != "<colorbar>"]
+            assert len(panels) == 1 or all(re.match(r"\([a-z]\)", own.get_title("left")) for own in panels)
             page = figure.bbox.padded(1)
             floor = max((text.get_window_extent().y1 for text in figure.texts), default=0)
             for part in (*figure.axes, *figure.legends, *figure.texts):
@@ -114,4 +116,9 @@ def test_a_large_study_draws_only_its_best_designs(tmp_path):
     collect([drawing_folder(cache, key) for key in graph.tasks["draw"]], figures)
     assert {path.name for path in (figures / "designs").iterdir()} == {"radius-130nm", "radius-110nm"}
     assert (figures / "budget.csv").read_text() == (figures / "designs/radius-130nm/budget.csv").read_text()
-    assert all(path.with_suffix(".csv").is_file() for path in figures.rglob("*.png"))
+    assert all(path.with_suffix(own).is_file() for path in figures.rglob("*.png") for own in (".csv", ".txt"))
+    caption = (figures / "summary.txt").read_text(encoding="utf-8")
+    assert re.search(
+        r"\(a\) Geometry.*\(b\) Top power.*\(c\) Far.*\(d\) Power budget", caption
+    )
+    assert "radius 130 nm" in caption and caption.count("P₀ is") == 1

@@ -23,7 +23,7 @@ def row(name, value=1.2345, error=0.056, converged=True):
 
 def test_a_row_has_its_unit_its_error_and_its_marks():
     table = latex_table([row("a", converged=False)], ["crystal.radius_nm"])
-    assert r"Crystal radius (nm) & Enhancement & Extraction (\%)" in table
+    assert r"Radius (nm) & Enhancement & Extraction (\%)" in table
     assert r"120 & $1.234 \pm 0.056^\dagger$ & 12.3 &" in table
     assert "Not converged" in table and "not an infinite one" in table
 

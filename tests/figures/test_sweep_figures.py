@@ -33,8 +33,8 @@ def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
     for (x, low), (_, high) in axes.containers[0].lines[2][0].get_segments():
         assert (low, high) == pytest.approx((0.96 * expected[x], 1.04 * expected[x]))
     assert any(list(line.get_ydata()) == [1, 1] for line in axes.lines)
-    assert axes.get_xlabel() == "Crystal radius (nm)"
-    assert "A finite crystal (5 a side) is not an infinite one." in plot.notes
+    assert axes.get_xlabel() == "Radius (nm)"
+    assert "A finite crystal (5 periods per side) is not an infinite one." in plot.caveats
 
 
 def test_unconverged_and_failed_designs_are_marked_and_explained(tmp_path):
@@ -94,6 +94,22 @@ def test_a_list_of_designs_is_ranked_by_name(tmp_path):
     ]
     axes = plots_of(make_results(tmp_path, designs=designs))["enhancement"].figure.axes[0]
     assert [tick.get_text() for tick in axes.get_yticklabels()] == ["usual", "small", "plain"]
+
+
+def test_designs_without_names_go_by_their_settings(tmp_path):
+    plots = plots_of(make_results(tmp_path, sweep={"crystal.radius": RADII}))
+    ticks = [tick.get_text() for tick in plots["enhancement"].figure.axes[0].get_yticklabels()]
+    assert ticks == ["radius 120 nm", "radius 160 nm", "radius 80 nm"]
+    assert set(plots["budget_by_design"].data["bar"]) == {f"radius-{own}nm" for own in (80, 120, 160)}
+
+
+@pytest.mark.parametrize(("depth", "is_offset"), [("205 nm", True), ("20 nm", False)])
+def test_curves_step_aside_where_their_bars_would_meet(tmp_path, depth, is_offset):
+    sweep = {"crystal.radius": ["110 nm", "130 nm", "150 nm"], "crystal.depth": ["200 nm", depth]}
+    plot = plots_of(make_results(tmp_path, sweep=sweep))["enhancement_vs_crystal_radius_nm"]
+    bars = {line[0, 0] for own in plot.figure.axes[0].containers for line in own.lines[2][0].get_segments()}
+    assert len(bars) == 3 + 3 * is_offset and ("offset" in plot.caption) == is_offset
+    assert sorted(set(plot.data["crystal.radius_nm"])) == [110, 130, 150]
 
 
 def test_four_parameters_give_panels_through_the_best_design(tmp_path):

@@ -156,7 +156,9 @@ def test_the_wedge_of_an_outline_stands_for_all_directions(corners, runs_folder,
     monkeypatch.setattr(wave_plan, "_azimuths", diagonals)
     crystal = INFINITE | {"radius": None, "outline": at(*corners)}
     emitter = SPECTRUM | {"orientation": "x", "positions": at((80, 40))}
-    design = thin(crystal, emitter=emitter, materials=LOSSY, simulation={"angles": 2, "error_estimate": False})
+    design = thin(
+        crystal, emitter=emitter, materials=LOSSY, simulation={"angles": 2, "error_estimate": False}
+    )
     wedge = waves_of(design, "crystal", runs_folder)
     monkeypatch.setattr(wave_plan, "crystal_group", lambda spec: (Operation(),))
     whole = waves_of(design, "crystal", runs_folder)

@@ -146,7 +146,7 @@ def coarse_mesa(fwhm):
 @pytest.mark.xfail(
     raises=AssertionError,
     strict=True,
-    reason="It is 14%: at 5 to 7 cells a wavelength, the powers move by some 5% with the walls' places",
+    reason="It is 14%: at 5 to 7 cells per wavelength, the powers move by some 5% with the walls' places",
 )
 def test_a_coarse_mesas_bar_on_the_bottom_is_under_a_tenth(solve):
     summary = solve(coarse_mesa(None)).summary

@@ -97,13 +97,19 @@ def test_it_opens_with_the_answer(browser, solved):
     best = solved.results[1].summary
     text = browser.evaluate("document.body.firstElementChild.innerText")
     assert f"{best['top']:.4f} ± {best['top_error']:.4f} of the bulk dipole's power" in text
-    assert f"enhancement {best['enhancement']:.3f} ± {best['enhancement_error']:.3f}" in text
-    assert "crystal radius 130 nm" in text and "had not settled" in text and "grew without limit" in text
+    assert f"{best['enhancement']:.3f} ± {best['enhancement_error']:.3f} times the light" in text
+    assert "radius 130 nm" in text and "had not settled" in text and "grew without limit" in text
+
+
+def test_it_says_each_thing_once(browser, solved):
+    best, page = solved.results[1].summary, browser.evaluate("document.body.textContent")
+    assert page.count("raise simulation.max_time") == page.count("grew without limit") == 1
+    assert page.count(f"{best['top']:.4f} ± ") == 2  # and in its row of the table
 
 
 def test_it_needs_nothing_else_and_raises_no_error(browser):
     widths = browser.evaluate("Array.from(document.images, image => image.naturalWidth)")
-    assert len(widths) == 14 and all(widths)
+    assert len(widths) == 15 and all(widths)
     urls = [request["request"]["url"] for request in browser.seen("Network.requestWillBeSent")]
     assert [url.rpartition("/")[2] for url in urls if not url.startswith("data:")] == ["report.html"]
     assert not browser.seen("Runtime.exceptionThrown") and not browser.seen("Log.entryAdded")

@@ -90,7 +90,7 @@ def test_a_failed_design_has_no_rank_and_equal_flat_leds_get_no_remark(tmp_path)
 
 def test_a_study_without_a_result_still_has_a_report(tmp_path):
     page = render_report(make_results(tmp_path, failed=[0]), [])
-    assert "no design was solved" in page and "the fields grew without limit" in page
+    assert "No design was solved" in page and "the fields grew without limit" in page
 
 
 def test_a_thousand_designs_take_under_a_kilobyte_each(tmp_path):

@@ -51,7 +51,7 @@ def in_bulk(step, material=GAN, position=(0, 0, 0), direction="z", backend="cpu"
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("material", [VACUUM, GAN, Material(3.6, poles=(Pole(1.75 * 0.0245**2, 0.0245),))])
 def test_work_and_flux_match_the_analytic_dipole(material, backend):
-    # The same cells a wavelength in each: on finer ones the reactive field's rounding shows in the work.
+    # The same cells per wavelength in each: on finer ones the reactive field's rounding shows in the work.
     work, flux = in_bulk(
         20 / np.sqrt(material.permittivity(460).real), material, (1, 2, 3), (1, -2, 2), backend
     )

@@ -28,7 +28,7 @@ K0, CPU = 2 * np.pi / 460, Execution("cpu")
 
 
 def reflection_at_45_degrees(polarization, matched):
-    """Of 1 µm of GaN on silver, at 7.5 cells a wavelength: its phase, against that of the recursion."""
+    """Of 1 µm of GaN on silver, at 7.5 cells per wavelength: its phase, against that of the recursion."""
     grid = Grid([0, 8], [0, 8], np.arange(-1200, 1001, 25.0))
     medium = Medium.from_boxes(grid, [(Box(z=(-2e3, 0)), GAN), (Box(z=(-2e3, -1000)), SILVER)], 460)
     eps = np.array([1, GAN.eps_inf, complex(SILVER.permittivity(460))])
@@ -60,7 +60,7 @@ def test_the_matched_wave_returns_with_its_true_phase(polarization):
 
 @pytest.mark.parametrize(("axis", "place"), [("x", 0), ("x", 6), ("z", 0), ("z", 10)])
 def test_a_dipole_has_the_excess_of_the_finest_step_alone(axis, place):
-    """At nine cells a wavelength along x and y, and nineteen along z."""
+    """At nine cells per wavelength along x and y, and nineteen along z."""
     grid = Grid(*(np.arange(-count, count + 1) * step for count, step in ((13, 20), (13, 20), (22, 10))))
     dipole = Dipole((place, place, place), axis)
     parts = grid, Medium.uniform(grid, GAN), Pulse(460, 0.15), [dipole], {"work": DipolePower(dipole, [460])}

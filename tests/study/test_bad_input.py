@@ -11,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from study_files import STUDY, changed, load, refusal
 
+from outcouple.workflow.optical_data.library import LIBRARY_NAMES
 from outcouple.workflow.study import StudyError, load_study
+from outcouple.workflow.study.errors import suggest
 
 CHANGES = [
     ("radius", "raduis", 11, "crystal.raduis = 120 nm", "Did you mean 'radius'"),
@@ -200,3 +202,15 @@ def test_fuzzed_bytes_load_or_are_refused(tmp_path_factory, start, length, junk)
         assert load(
             tmp_path_factory.getbasetemp(), content[:start] + junk + content[start + length :]
         ).designs
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [
+        *((own, None) for own in ("pitch", "length", "AlGaN", "InGaN", "GaInN", "ZnO", "SiN", "silicon")),
+        *{"widht": "width", "dept": "depth", "gan": "GaN", "SIO2": "SiO2", "Saphire": "sapphire"}.items(),
+    ],
+)
+def test_a_suggestion_is_made_only_for_a_likely_slip(word, meant):
+    remedy = suggest(word, ["width", "depth", *LIBRARY_NAMES])
+    assert remedy.startswith(f"Did you mean '{meant}'?" if meant else "Use one of width, depth")

@@ -17,7 +17,7 @@ from outcouple.workflow.study.materials import given_materials
 Outline = tuple[tuple[float, float], ...]
 
 _ROUND_CORNERS = 96
-_RASTER, _FINEST_RASTER_NM = 1000, 2.0  # points a side, on which walls are found
+_RASTER, _FINEST_RASTER_NM = 1000, 2.0  # points per side, on which walls are found
 _LEAST_SHARE = 0.002  # of its outline. Less of a well counts as none
 _BISECTIONS = 8
 _CUTTER_POINTS = 50_000

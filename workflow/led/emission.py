@@ -153,3 +153,6 @@ class Section:
     field: Floats | None  # [u, v]: |E|² at the central wavelength
     dipole: tuple[float, float] | None  # projected onto the plane
     sheet: float | None = None  # the v of a whole sheet of dipoles
+    cut: float | None = None  # the plane's y or z
+    source: float | None = None  # that of the dipole or the sheet
+    axis: str = ""  # of the one dipole whose field this is

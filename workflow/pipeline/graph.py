@@ -102,7 +102,9 @@ class Graph:
             for file in geometry_chain(group.needs):
                 needs = (self._add(Task(file.stage, file.key, file, needs, design, file.cells)),)
             geometry |= dict.fromkeys(needs)
-            solve = Task("solve", group.key, group.runs, needs, design, runs=group.runs)
+            solve = Task(
+                "solve", group.key, group.runs, needs, design, runs=group.runs, structure=group.structure
+            )
             solves.append(self._solves.setdefault(group.key, solve))
         needs, parameters = (*solves, *geometry), list(design.parameters.items())
         key = content_key(

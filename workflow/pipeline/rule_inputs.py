@@ -73,6 +73,9 @@ class RuleInputs:
     def command(self, stage: str) -> Callable[[Any], list[str]]:
         return lambda wildcards: self._job(stage, wildcards).command()
 
+    def message(self, stage: str) -> Callable[[Any], str]:
+        return lambda wildcards: self._about(self._job(stage, wildcards))["message"]
+
     def start(self) -> None:
         pass_on_interrupts()
 

@@ -7,6 +7,7 @@ from outcouple.workflow.cache.store import Cache
 from outcouple.workflow.machine.resources import Machine
 from outcouple.workflow.pipeline.demands import demand_of, is_large
 from outcouple.workflow.pipeline.graph import Graph
+from outcouple.workflow.pipeline.messages import message_of
 from outcouple.workflow.pipeline.rule_inputs import RuleInputs
 from outcouple.workflow.pipeline.tasks import PUBLISHING, Task
 from outcouple.workflow.stages.job import Job
@@ -41,6 +42,7 @@ class Schedule:
             task: {
                 "inputs": inputs(task),
                 "demand": asdict(demand_of(task, machine, work_left, large_jobs)),
+                "message": message_of(task),
                 "size": task.solve_work or task.cells,
                 "is_pending": task in self.pending,
                 "again": forced and task not in self.pending,

@@ -29,6 +29,8 @@ class Task:
     """Of the grid that it holds, unless it is a solve."""
     runs: tuple[Run, ...] = ()
     shared_by: tuple["Task", ...] = ()
+    structure: str = ""
+    """That its runs solve."""
 
     @property
     def parts(self) -> tuple["Task", ...]:

@@ -5,8 +5,23 @@ import re
 from collections.abc import Iterable, Mapping
 
 _UNITS = {"nm": "nm", "deg": "°", "fs": "fs", "eV": "eV", "S_per_m": "S/m"}
-_NAMES = {"crystal.count": "Crystal size (periods a side)"}
+_NAMES = {
+    "crystal.count": "periods per side",
+    "crystal.depth": "etch depth",
+    "crystal.period_y": "period along y",
+    "crystal.radius": "radius",
+    "crystal.period": "period",
+    "crystal.lattice": "lattice",
+    "crystal.fill_factor": "fill factor",
+    "emitter.depth": "well depth",
+    "emitter.orientation": "dipole orientation",
+    "emitter.fwhm": "emission FWHM",
+    "emitter.iqe": "IQE",
+    "emitter.wavelength": "wavelength",
+}
 _SILENT_SECTIONS = ("stack", "materials", "simulation", "outputs")
+STRUCTURES = {"crystal": "Patterned LED", "flat": "Flat LED"}
+BULK_POWER = "P₀ is the power of the same dipoles in the unbounded host."
 
 
 def is_missing(value: object) -> bool:
@@ -16,6 +31,8 @@ def is_missing(value: object) -> bool:
 def name_and_unit(column: str) -> tuple[str, str]:
     """`stack.film.thickness_nm` is ("film thickness", "nm"). A user's names keep their letter case."""
     suffix = next((suffix for suffix in _UNITS if column.endswith(f"_{suffix}")), "")
+    if name := _NAMES.get(column.removesuffix(f"_{suffix}")):
+        return name, _UNITS.get(suffix, "")
     section, *path = column.removesuffix(f"_{suffix}").split(".")
     if path:
         path[-1] = path[-1].replace("_", " ") if section != "materials" or len(path) > 1 else path[-1]
@@ -29,7 +46,7 @@ def axis_label(column: str) -> str:
     name, unit = name_and_unit(column)
     if re.match(r"[a-z]+\b", name):
         name = name[0].upper() + name[1:]
-    return _NAMES.get(column) or (f"{name} ({unit})" if unit else name)
+    return f"{name} ({unit})" if unit else name
 
 
 def value_text(value: object) -> str:
@@ -41,7 +58,7 @@ def value_text(value: object) -> str:
 
 
 def settings_text(parameters: Mapping[str, object], columns: Iterable[str] | None = None) -> str:
-    """As in "crystal radius 120 nm, film thickness 400 nm"."""
+    """As in "radius 120 nm, film thickness 400 nm"."""
     parts = []
     for column in parameters if columns is None else columns:
         name, unit = name_and_unit(column)

@@ -7,8 +7,32 @@ from functools import cache
 from typing import Any, Literal
 
 from outcouple.workflow.enhancement.columns import error_column
+from outcouple.workflow.publish.labels import BULK_POWER
 
 _MOST_DECIMALS = 6
+_AXES = {
+    "top": "Extracted power P / P₀",
+    "cone": "Collected power P / P₀",
+    "bottom": "Bottom-emitted power P / P₀",
+    "extraction": "Light extraction efficiency",
+    "cone_extraction": "Collection efficiency",
+    "bottom_extraction": "Bottom extraction efficiency",
+    "eqe": "External quantum efficiency",
+    "enhancement": "Enhancement factor",
+}
+_DEFINITIONS = {
+    "top": "P is the power that leaves through the top.",
+    "cone": "P is the power within the collection cone.",
+    "bottom": "P is the power that leaves through the bottom.",
+    "purcell": "The Purcell factor is all the emitted power over P₀.",
+    "extraction": "It is the share of the emitted power that leaves through the top.",
+    "cone_extraction": "It is the share of the emitted power within the collection cone.",
+    "bottom_extraction": "It is the share of the emitted power that leaves through the bottom.",
+    "enhancement": "The enhancement is the power that leaves through the top, over the flat LED's.",
+    "cone_enhancement": "The enhancement is the power within the collection cone, over the flat LED's.",
+    "normal_enhancement": "The enhancement is the intensity along the normal, over the flat LED's.",
+    "bottom_enhancement": "The enhancement is the power that leaves through the bottom, over the flat LED's.",
+}
 
 
 @dataclass(frozen=True)
@@ -26,9 +50,12 @@ class Quantity:
 
     @property
     def axis_label(self) -> str:
-        whole = "photons per carrier pair" if "eqe" in self.column else "share of emitted power"
-        unit = {"power": "× bulk power", "share": whole, "ratio": "× flat LED"}[self.kind]
-        return f"{self.title} ({unit})"
+        return _AXES.get(self.column, self.title)
+
+    @property
+    def definition(self) -> str:
+        """For a caption."""
+        return _DEFINITIONS.get(self.column, "") + f" {BULK_POWER}" * (self.kind == "power")
 
     def digits(self, row: Mapping[str, Any]) -> tuple[str, str]:
         """The value and its error, shares in percent. An error too small to matter to the value is empty."""

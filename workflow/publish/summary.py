@@ -16,42 +16,62 @@ from outcouple.workflow.publish.study_results import StudyResults
 
 def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
     """The best design with its error bar, then every warning. The first line stands alone."""
-    results = study.results
-    solved, objective = ranked(results), study_objective(results)
-    lines = [f"{study.name}: no design {f'has a value of {objective}' if results else 'was solved'}."]
+    solved, objective = ranked(study.results), study_objective(study.results)
+    lines = [f"{study.name}: {no_answer(study)}."]
     if solved:
         best = solved[0]
         which = f"the best of {len(solved)} designs is {best.design.name}: " if len(study.designs) > 1 else ""
         if study.skipped and len(study.designs) == 1:
             which = f"the only design that can be built is {best.design.name}: "
         mark = "" if best.summary["converged"] else " (not converged)"
-        lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}."]
-        lines += _against_flat(solved, study_side(results))
-        if "crosstalk" in best.summary:
-            own = quantity("crosstalk")
-            lines.append(f"{own.title}: {own.text(best.summary)} {own.meaning}.")
-        lines += _how_sure(solved, objective)
-        lines += search_lines(study.findings, solved) if study.findings else []
+        lines = [f"{study.name}: {which}{verdict(best, objective)}{mark}.", *comparisons(study)]
         lines += [f"Note: {note}" for note in best.notes]
-    lines += _grouped(
-        "Warning",
-        {result.design.name: result.warnings for result in (*solved, *results)},
-        len(study.designs),
-        most_lines,
+    for title, own in faults(study).items():
+        more = len(own) - most_lines
+        lines += own[:most_lines] + [f"{title}: {more} more in enhancement.csv."] * (more > 0)
+    return lines
+
+
+def no_answer(study: StudyResults) -> str:
+    return (
+        f"no design {f'has a value of {study_objective(study.results)}' if study.results else 'was solved'}"
     )
-    lines += _grouped("Skipped", {design.name: [design.cause] for design in study.skipped}, 0, most_lines)
-    return lines + _grouped("Failed", {name: [cause] for name, cause in study.failed.items()}, 0, most_lines)
 
 
-def verdict(result: DesignResult, objective: str) -> str:
+def comparisons(study: StudyResults) -> Iterator[str]:
+    """Of the best design, with the flat LED and with the other designs."""
+    solved = ranked(study.results)
+    yield from _against_flat(solved, study_side(study.results))
+    if "crosstalk" in solved[0].summary:
+        own = quantity("crosstalk")
+        yield f"{own.title}: {own.text(solved[0].summary)} {own.meaning}."
+    yield from _how_sure(solved, study_objective(study.results))
+    yield from search_lines(study.findings, solved) if study.findings else ()
+
+
+def faults(study: StudyResults) -> dict[str, list[str]]:
+    """The lines of each kind. The best design's come first."""
+    warnings = {result.design.name: result.warnings for result in (*ranked(study.results), *study.results)}
+    return {
+        "Warning": grouped_lines("Warning", warnings, len(study.designs)),
+        "Skipped": grouped_lines("Skipped", {design.name: [design.cause] for design in study.skipped}),
+        "Failed": grouped_lines("Failed", {name: [cause] for name, cause in study.failed.items()}),
+    }
+
+
+def headline_columns(result: DesignResult, objective: str) -> list[str]:
     """The objective, and then the enhancement; or else the extraction and the Purcell factor."""
-    row, side = result.summary, result.side
+    side = result.side
     others = (
         [on_side("enhancement", side)]
         if _has_a_ratio(result, side)
         else [on_side("extraction", side), "purcell"]
     )
-    columns = [column for column in dict.fromkeys([objective, *others]) if isfinite(row.get(column, nan))]
+    return [own for own in dict.fromkeys([objective, *others]) if isfinite(result.summary.get(own, nan))]
+
+
+def verdict(result: DesignResult, objective: str) -> str:
+    row, columns = result.summary, headline_columns(result, objective)
     values = ", ".join(f"{quantity(column).name} {quantity(column).text(row)}" for column in columns)
     if result.crystal is None:
         return f"a flat LED, with {' and '.join(values.rsplit(', ', 1))}"
@@ -100,7 +120,8 @@ def _how_sure(solved: Sequence[DesignResult], objective: str) -> Iterator[str]:
         yield f"The best design's error bar overlaps {rivals} other{'s' * (rivals > 1)}."
 
 
-def _grouped(title: str, messages: Mapping[str, Iterable[str]], everyone: int, most: int) -> list[str]:
+def grouped_lines(title: str, messages: Mapping[str, Iterable[str]], everyone: int = 0) -> list[str]:
+    """Each message once, with its designs, unless `everyone` of them has it."""
     designs = defaultdict(list)
     for name, own in messages.items():
         for message in own:
@@ -109,5 +130,4 @@ def _grouped(title: str, messages: Mapping[str, Iterable[str]], everyone: int, m
     for message, names in designs.items():
         who = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         lines.append(f"{title}: {message}" if len(names) == everyone else f"{title} ({who}): {message}")
-    more = len(lines) - most
-    return lines[:most] + [f"{title}: {more} more in enhancement.csv."] * (more > 0)
+    return lines

@@ -9,6 +9,9 @@ rule mesh:
         **study.resources("mesh"),
     params:
         command=study.command("mesh"),
+        doing=study.message("mesh"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -30,6 +33,9 @@ rule voxelize:
         **study.resources("voxelize"),
     params:
         command=study.command("voxelize"),
+        doing=study.message("voxelize"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:

@@ -15,6 +15,9 @@ rule tables:
         **study.resources("tables"),
     params:
         command=study.command("tables"),
+        doing=study.message("tables"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -36,6 +39,9 @@ rule exports:
         **study.resources("exports"),
     params:
         command=study.command("exports"),
+        doing=study.message("exports"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -54,6 +60,9 @@ rule draw:
         **study.resources("draw"),
     params:
         command=study.command("draw"),
+        doing=study.message("draw"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -82,6 +91,9 @@ rule figures:
         **study.resources("figures"),
     params:
         command=study.command("figures"),
+        doing=study.message("figures"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -103,6 +115,9 @@ rule report:
         **study.resources("report"),
     params:
         command=study.command("report"),
+        doing=study.message("report"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:

@@ -16,6 +16,9 @@ rule solve:
         **study.resources("solve"),
     params:
         command=study.command("solve"),
+        doing=study.message("solve"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:
@@ -34,6 +37,9 @@ rule powers:
         **study.resources("powers"),
     params:
         command=study.command("powers"),
+        doing=study.message("powers"),
+    message:
+        "{params.doing}"
     conda:
         "environment.yaml"
     shell:

@@ -159,7 +159,7 @@ class Crystal(Motif):
         BeforeValidator(_parse_count),
         WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"const": "infinite"}]}),
     ]
-    """Holes a side, centred on x = y = 0; or `infinite`."""
+    """Holes per side, centred on x = y = 0; or `infinite`."""
     also: Annotated[tuple[Motif, ...], Field(max_length=limits.MAX_MOTIFS - 1), ONE_OR_MORE] = ()
     """More crystals on the same lattice, at other depths."""
 

@@ -130,7 +130,7 @@ class Emitter(Section):
     area: Annotated[Literal["cell", "whole"], ANY_CASE] | None = None
     """The crystal's central cell, or the whole device. By default the whole of a mesa or of solids."""
     samples: Annotated[int, within(1, 32)] = 4
-    """Positions a period in the average over a cell, and a side in the map over a whole device."""
+    """Positions per period in the average over a cell, and a side in the map over a whole device."""
     dead_zone: Annotated[Length, within(0, 1e7, "nm")] = 0.0
     """The well emits nothing this near an etched wall."""
     iqe: Annotated[Number, within(0, 1, open_low=True)] | None = None

@@ -1,9 +1,11 @@
 """What bad input raises."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+_LIKELY = 0.76  # difflib's ratio: one wrong letter in five passes, and one in four does not
 _LONGEST_QUOTE = 80
 
 
@@ -59,15 +61,21 @@ def as_written(value: object) -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The remedy for an unknown word: the nearest choice, or else all of them."""
+    """The remedy for an unknown word: the choice that it is likely a slip for, and all of them."""
     spellings = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word[:_LONGEST_QUOTE].casefold(), spellings, n=1)
     listing = ", ".join(spellings.values())
-    return (
-        f"Did you mean '{spellings[close[0]]}'? The choices are {listing}"
-        if close
-        else f"Use one of {listing}"
-    )
+    if close := _slip_for(word[:_LONGEST_QUOTE], spellings):
+        return f"Did you mean '{spellings[close[0]]}'? The choices are {listing}"
+    return f"Use one of {listing}"
+
+
+def _slip_for(word: str, choices: Collection[str]) -> list[str]:
+    """Letters that changed places are a slip. One more or less in a chemical formula is another material."""
+    folded = word.casefold()
+    if swapped := [own for own in choices if sorted(own) == sorted(folded)]:
+        return swapped
+    is_a_material = re.fullmatch(r"([A-Z][a-z]?[\d.]*)+", word) or folded == "silicon"
+    return [] if is_a_material else get_close_matches(folded, choices, n=1, cutoff=_LIKELY)
 
 
 def _describe(key: str, value: object, remedy: str) -> str:

@@ -19,10 +19,11 @@ from pydantic import (
     model_validator,
 )
 
+from outcouple.geometry.limits import MAX_FILE_BYTES
 from outcouple.workflow.readers.text import DataError
 from outcouple.workflow.readers.yaml_tree import KeyPath
 from outcouple.workflow.study.errors import suggest
-from outcouple.workflow.study.limits import MAX_NAME_LENGTH, MAX_SOLID_BYTES
+from outcouple.workflow.study.limits import MAX_NAME_LENGTH
 from outcouple.workflow.study.units import LENGTH, Angle, Length
 
 
@@ -128,8 +129,8 @@ class DataFile(Section):
         try:
             path = _find(Path(folder or "."), str(value))
             status = path.stat()
-            if status.st_size > MAX_SOLID_BYTES:
-                raise ValueError(f"the file is larger than the limit of {MAX_SOLID_BYTES >> 20} MiB")
+            if status.st_size > MAX_FILE_BYTES:
+                raise ValueError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
             return {"path": path, "sha256": _digest(path, status.st_size, status.st_ctime_ns)}
         except (OSError, RuntimeError) as error:
             raise ValueError(f"the file cannot be read: {getattr(error, 'strerror', error)}") from None

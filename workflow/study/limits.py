@@ -1,7 +1,6 @@
 """Bounds on a study, well above real use, so that a wrong file is refused quickly and in little memory."""
 
 MAX_STUDY_BYTES = 2 << 20
-MAX_SOLID_BYTES = 1 << 30
 MAX_DESIGNS = 10_000
 MAX_VALUES_IN_ALL_DESIGNS = 2_000_000
 MAX_SWEPT_KEYS = 50

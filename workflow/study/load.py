@@ -155,7 +155,7 @@ def _name_designs(drafts: list[_Draft]) -> list[Design | Skipped]:
             name.casefold(),
             Skipped(name, parameters, draft.outcome.cause)
             if isinstance(draft.outcome, StudyError)
-            else Design(name, parameters, spec, variant.source),
+            else Design(name, parameters, spec, variant.source, bool(variant.title)),
         )
     return list(designs.values())
 

@@ -27,6 +27,8 @@ class Design:
     """Its value in each swept column; None where it has no such key."""
     spec: Spec
     source: Source = field(repr=False, compare=False)
+    is_titled: bool = False
+    """Whether its name starts with one that the user gave it."""
 
     def error(self, key: str, value: object, remedy: str) -> StudyError:
         """Points to the line that gave this design the key. With no value, it quotes that line's."""
@@ -79,10 +81,17 @@ class Study:
 
 
 def design_as_json(design: Design) -> dict[str, object]:
-    return {"name": design.name, "parameters": design.parameters, "spec": design.spec}
+    return {
+        "name": design.name,
+        "parameters": design.parameters,
+        "spec": design.spec,
+        "is_titled": design.is_titled,
+    }
 
 
 def design_from_json(values: Any) -> Design:
     """A job has no use for the study file's lines: they serve messages about bad input."""
     source = Source(Path(), Tree(None, {}), {})
-    return Design(values["name"], values["parameters"], Spec.model_validate(values["spec"]), source)
+    return Design(
+        values["name"], values["parameters"], Spec.model_validate(values["spec"]), source, values["is_titled"]
+    )

@@ -25,7 +25,7 @@ crystal:                         # leave out for a flat LED, which is solved exa
   period: 400 nm
   radius: 120 nm                 # or `fill_factor: 0.3`, the share of the cell that a hole covers
   depth: 200 nm                  # holes go down from the top surface
-  count: 3                       # holes a side; a real crystal is nearer to `infinite`
+  count: 3                       # holes per side; a real crystal is nearer to `infinite`
   # shape: pillars               # holes, pillars or spheres
   # profile: cone                # straight, cone, dome or sine
   # gds: {file: layout.gds, cell: SITE}   # instead of radius; or `outline`, a list of corners [x, y]

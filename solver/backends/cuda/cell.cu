@@ -1,6 +1,6 @@
 // The update of V neighbouring cells of a row, shared by all the update kernels.
 // It mirrors cpu/update.py. Sizes are arguments, so a new grid needs no new compilation. Defines:
-//   V           cells a thread
+//   V           cells per thread
 //   COMPONENTS  bit c is set if component c is stored
 //   PARTS       1 for real fields, 2 for complex ones
 //   WRAPS       whether y or z is periodic

@@ -48,8 +48,10 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
         index = np.tensordot((indices * ~metal)[: len(fill)], fill, 1) / np.where(clear > 0.5, clear, np.nan)
         field = record[f"field_{plane}"][np.ix_(*kept)]
         v, dipole = (places[1] - block_depth, z - block_depth) if plane == "xz" else (places[1], y)
-        marks = (
+        star, sheet = (
             ((x, dipole), None) if isinstance(run, DipoleRun) else (None, dipole if plane == "xz" else None)
         )
-        sections.append(Section(plane, places[0], v, index, field, *marks))
+        cut, source = (row, y) if plane == "xz" else (height - block_depth, z - block_depth)
+        along = run.axis if isinstance(run, DipoleRun) else ""
+        sections.append(Section(plane, places[0], v, index, field, star, sheet, cut, source, along))
     return sections

@@ -66,7 +66,7 @@ def fdtd_notes(block: Block, device: FittedDevice, well: Well) -> Iterable[str]:
     if block.has_bounces and spec.outputs.window:
         yield "the window has none of the light that comes back across an incoherent layer"
     if crystal and crystal.count == "infinite":
-        yield f"purcell and extraction use dipoles in a crystal of {PURCELL_COUNT} periods a side"
+        yield f"purcell and extraction use dipoles in a crystal of {PURCELL_COUNT} periods per side"
         if spec.outputs.window:
             yield "an infinite crystal has no flux through a window: only the flat LED's is given"
     for name, fit in resolve_materials(spec).items():

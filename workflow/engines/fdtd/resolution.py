@@ -14,7 +14,7 @@ _ASYMPTOTIC_CELLS_A_WAVELENGTH = 7.5
 
 
 def check_resolution(spec: Spec, device: FittedDevice, wavelengths: tuple[float, ...]) -> float:
-    """The fewest cells a wavelength in any material."""
+    """The fewest cells per wavelength in any material."""
     shortest, name = min(
         (1 / float(np.max(np.sqrt(material.permittivity(wavelengths)).real / wavelengths)), name)
         for material, name in zip(device.materials, device.names, strict=True)

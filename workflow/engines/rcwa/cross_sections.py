@@ -28,15 +28,12 @@ def cross_sections(spec: Spec, device: Device[Optical]) -> list[Section]:
         [np.nan if own.is_metal(centre) else refractive_index(own, centre).real for own in device.materials],
         np.float32,
     )
-    side, above = (
-        cross_section(device.scene, x, etches[0].shape.centre[1], z),
-        cross_section(device.scene, x, x, (etches[0].top + etches[0].bottom) / 2),
-    )
+    row, height = float(etches[0].shape.centre[1]), (etches[0].top + etches[0].bottom) / 2
+    side, above = cross_section(device.scene, x, row, z), cross_section(device.scene, x, x, height)
     across, along = (spec.emitter.positions or [(0.0, 0.0)])[0]
     is_shown = bool(spec.emitter.positions) and max(abs(across), abs(along)) < x[-1]
+    dipole, sheet = ((across, well), None) if is_shown else (None, well)
     return [
-        Section(
-            "xz", x, z, indices[side], None, (across, well) if is_shown else None, None if is_shown else well
-        ),
-        Section("xy", x, x, indices[above], None, (across, along) if is_shown else None),
+        Section("xz", x, z, indices[side], None, dipole, sheet, row, along if is_shown else None),
+        Section("xy", x, x, indices[above], None, (across, along) if is_shown else None, None, height, well),
     ]

@@ -1,4 +1,4 @@
-"""What all figures share: the style, the size, the note at the foot, and the files."""
+"""What all figures share: the style, the size, the letters, the caption, and the files."""
 
 import textwrap
 import warnings
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -15,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
@@ -36,16 +37,37 @@ _PREVIEW_DPI = 200
 _NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
+class Panel(NamedTuple):
+    place: Axes | SubFigure
+    heading: str = ""
+    """After its letter."""
+    text: str = ""
+    """For the caption, in whole sentences."""
+
+
 @dataclass(frozen=True)
 class Plot:
     name: str
     title: str
     caption: str
-    figure: Figure
+    figure: Figure | SubFigure
     data: Mapping[str, Any]
     """The columns of its CSV file."""
     notes: tuple[str, ...] = ()
-    """For the foot of the figure."""
+    """How to read it. They stand at its foot, and in its caption."""
+    caveats: tuple[str, ...] = ()
+    """Likewise, but they are of its designs, and the report has them in one place."""
+    panels: Sequence[Panel] = ()
+
+    def legend(self, lettered: bool = True) -> str:
+        """All that explains it, but its title and its caveats."""
+        is_lettered = lettered and len(self.panels) > 1
+        panels = (
+            f"({letter}) " * is_lettered + panel.text
+            for letter, panel in zip(ascii_lowercase, self.panels, strict=False)
+            if panel.text
+        )
+        return " ".join(filter(None, (*panels, self.caption, *self.notes)))
 
 
 @contextmanager
@@ -88,7 +110,7 @@ def new_figure(plot_inch: float, text_lines: float) -> Figure:
     return Figure(figsize=(width_inch(), plot_inch + 1.5 * text_lines * em_inch()), layout="constrained")
 
 
-def legend_above(figure: Figure, handles: Sequence[Artist], **options: Any) -> None:
+def legend_above(figure: Figure | SubFigure, handles: Sequence[Artist], **options: Any) -> None:
     """In as few rows as fit."""
     # The labels are given apart, since Matplotlib would drop one that starts with an underscore.
     labels = [str(handle.get_label()) for handle in handles]
@@ -115,14 +137,18 @@ def colour_bar(image: ScalarMappable, axes: Axes, label: str, ticks: Any = None)
 
 
 def save(plot: Plot, options: Figures, folder: Path, prefix: str = "", design: str | None = None) -> Sheet:
-    sheet = Sheet(prefix + plot.name, plot.title, plot.caption, design)
+    sheet = Sheet(prefix + plot.name, plot.title, plot.legend(), design)
     stem, preview = folder / FILES / sheet.name, sheet.preview(folder)
     for path in (stem, preview):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_columns(plot.data, Path(f"{stem}.csv"))
+    caption = " ".join(filter(None, (f"{plot.title}.", sheet.caption, *plot.caveats)))
+    Path(f"{stem}.txt").write_text(caption + "\n", encoding="utf-8")
 
+    assert isinstance(plot.figure, Figure)
     figure, canvas = plot.figure, FigureCanvasAgg(plot.figure)
-    foot = _add_notes(figure, plot.notes if options.notes else ())
+    _add_letters(plot.panels)
+    foot = _add_notes(figure, (*plot.notes, *plot.caveats) if options.notes else ())
     # The layout is the slow part, so it is done once for all the formats.
     ConstrainedLayoutEngine(rect=(0, foot, 1, 1 - foot), w_pad=0.03, h_pad=0.04).execute(figure)
     figure.set_layout_engine(None)
@@ -133,9 +159,19 @@ def save(plot: Plot, options: Figures, folder: Path, prefix: str = "", design: s
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
     if "png" in options.formats:
         image.save(f"{stem}.png", dpi=(options.dpi, options.dpi), compress_level=3)
-    image.thumbnail((round(_PREVIEW_DPI * width_inch()), 16000), Image.Resampling.HAMMING)
-    image.save(preview, quality=82, method=1)
+    image = image.crop((0, 0, image.width, round(image.height * (1 - foot))))
+    image.thumbnail((round(_PREVIEW_DPI * figure.get_figwidth()), 16000), Image.Resampling.HAMMING)
+    image.save(preview, quality=92, method=1)  # less shows as bands in a colour bar
     return sheet
+
+
+def _add_letters(panels: Sequence[Panel]) -> None:
+    for letter, (place, heading, _) in zip(ascii_lowercase, panels, strict=False):
+        text = " ".join(filter(None, (f"({letter})" * (len(panels) > 1), heading)))
+        if isinstance(place, SubFigure):
+            place.text(0.005, 0.99, text, size="large", va="top", in_layout=False)
+        else:
+            place.set_title(text, loc="left", size="small")
 
 
 def _add_notes(figure: Figure, notes: Iterable[str]) -> float:

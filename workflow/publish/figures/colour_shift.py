@@ -5,6 +5,7 @@ from outcouple.workflow.publish.chromaticity import colour_table, design_colours
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Plot
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
+from outcouple.workflow.publish.labels import STRUCTURES
 
 
 def colour_plot(result: DesignResult) -> Plot | None:
@@ -21,7 +22,7 @@ def colour_plot(result: DesignResult) -> Plot | None:
     axes = figure.subplots()
     for name, own in curves.items():
         colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
-        label = "{}: x, y = {:.3f}, {:.3f}".format(name, *own.xy[0])
+        label = "{}: x, y = {:.3f}, {:.3f}".format(STRUCTURES[name], *own.xy[0])
         axes.plot(own.theta_deg[1:], own.shift[1:], dashes, color=colour, label=label)
     axes.set(
         xlabel="Polar angle θ (°)", ylabel="Colour shift Δu′v′", xlim=(0, own.theta_deg[-1]), ylim=(0, None)

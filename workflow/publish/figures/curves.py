@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import matplotlib as mpl
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
+from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 
 from outcouple.workflow.publish.figures import canvas
@@ -27,7 +29,7 @@ from outcouple.workflow.publish.figures.points import (
     tick_text,
 )
 from outcouple.workflow.publish.figures.sheets import file_stem
-from outcouple.workflow.publish.labels import axis_label, name_and_unit, settings_text, shortened
+from outcouple.workflow.publish.labels import STRUCTURES, axis_label, name_and_unit, settings_text, shortened
 from outcouple.workflow.study.naming import Value
 
 _MOST_NAMED_CURVES = 6
@@ -46,14 +48,14 @@ class _Curve:
     is_crowded: bool = False
 
 
-def curve_plot(sweep: Sweep, column: str) -> Plot:
+def curve_plot(sweep: Sweep, column: str, into: SubFigure | None = None) -> Plot:
     """One curve for each setting of the other parameters. If those are many, the best one stands out."""
     points, others = sweep.patterned, [other for other in sweep.columns if other != column]
     values = levels(points, column)
     places = _places(column, values)
     groups = grouped(sorted(points, key=lambda point: places[point[column]]), others)
     height = 3.0 if canvas.is_wide() else 2.0
-    figure = canvas.new_figure(height, 2.5 + 1.5 * bool(others))
+    figure = into or canvas.new_figure(height, 2.5 + 1.5 * bool(others))
     axes = figure.subplots()
     handles, title, remark = [], None, ""
     settings: list[Any] = levels(points, others[0]) if len(others) == 1 else []
@@ -84,10 +86,10 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
         handles.append(Line2D([], [], color="0.7", linewidth=0.5, marker=".", markersize=2, label="others"))
         remark = f"The blue curve has {shortened(settings_text(sweep.best.design.parameters, others), 200)}."
 
-    named = not any(map(is_number, values))
+    # Names have no order to join, so their points always stand side by side.
+    step = _step_aside(curves, column, places) if any(map(is_number, values)) else 0.5 / len(curves)
     for index, curve in enumerate(curves):
-        # Names have no order to join, so their points stand side by side.
-        shift = 0.5 * ((index + 0.5) / len(curves) - 0.5) if named else 0.0
+        shift = step * (index - (len(curves) - 1) / 2)
         _draw(axes, curve, column, {value: place + shift for value, place in places.items()})
     handles[:0] = [Line2D([], [], color=c.colour, marker=c.marker, label=c.label) for c in curves if c.label]
     if sweep.baseline:
@@ -102,7 +104,9 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
     canvas.legend_above(figure, handles, title=title)
 
     name = name_and_unit(column)[0]
-    caption = f"Bars are the estimated error{', and the dashed line is the flat LED' * bool(sweep.baseline)}."
+    caption = _bars_caption(sweep) + " The curves are offset horizontally for clarity." * (
+        len(curves) > 1 and step > 0 and is_number(values[0])
+    )
     if column == SIZE_COLUMN and "infinite" in places:
         name, remark = "crystal size", f"Dotted: the infinite crystal, with its error as a band. {remark}"
     return Plot(
@@ -112,7 +116,27 @@ def curve_plot(sweep: Sweep, column: str) -> Plot:
         figure,
         sweep.data(points),
         (remark.strip(), *sweep.notes(points, "Open symbols", "Crosses on the axis")),
+        sweep.caveats(points),
     )
+
+
+def _bars_caption(sweep: Sweep) -> str:
+    flat = ", and the dashed line is the flat LED" * bool(sweep.baseline)
+    return f"{sweep.quantity.definition} Bars are the estimated numerical error{flat}.".strip()
+
+
+def _step_aside(curves: Sequence[_Curve], column: str, places: dict[Value, float]) -> float:
+    """How far each curve is moved from the one before it: not at all, unless two error bars would meet."""
+    points = [point for curve in curves for point in curve.points if point.error > 0]
+    gap = 0.03 * np.ptp([point.value for point in points] or [0])
+    if not any(
+        abs(first.value - second.value) < first.error + second.error + gap
+        for group in grouped(points, [column]).values()
+        for first, second in combinations(group if len(curves) > 1 else (), 2)
+    ):
+        return 0.0
+    spots = np.sort(list(places.values()))
+    return float(min(0.03 * np.ptp(spots), 0.6 * np.diff(spots).min() / len(curves)))
 
 
 def ranking_plot(sweep: Sweep) -> Plot:
@@ -151,25 +175,33 @@ def ranking_plot(sweep: Sweep) -> Plot:
     return Plot(
         sweep.quantity.column,
         f"{sweep.quantity.title} of each design",
-        f"They are in the order of their rank by {sweep.objective.name}.",
+        f"{_bars_caption(sweep)} The designs are in the order of their {sweep.objective.name}.",
         figure,
         sweep.data(points),
         (cut + heading, *sweep.notes(points, "Open symbols", "Crosses on the axis")),
+        sweep.caveats(points),
     )
 
 
 def row_labels(sweep: Sweep, points: Sequence[Point]) -> tuple[list[str], str]:
-    """A short name for each design, and a note on how to read them."""
-    room = canvas.letters_in(0.45 * canvas.width_inch(), 0.85)
+    """Each design by its settings, or by the name that the user gave it; and a note on how to read them."""
+    room = canvas.letters_in(0.5 * canvas.width_inch(), 0.8)
     is_told_apart = len(grouped(sweep.patterned, sweep.columns)) == len(sweep.patterned)
-    if sweep.columns and is_told_apart and any(len(point.design.name) > room for point in points):
-        names = [", ".join(tick_text(column, point[column]) for column in sweep.columns) for point in points]
+    if len(sweep.points) == 1 and not points[0].design.parameters:
+        return [STRUCTURES["flat" if points[0].is_flat else "crystal"]], ""
+    if any(point.design.is_titled for point in points) or not (sweep.columns and is_told_apart):
+        return [shortened(point.design.name, room) for point in points], ""
+    names, heading = [settings_text(point.design.parameters, sweep.columns) for point in points], ""
+    if max(map(len, names)) > room:
         names = [
-            name if point in sweep.patterned else "flat" for name, point in zip(names, points, strict=True)
+            ", ".join(tick_text(column, point[column], True) for column in sweep.columns) for point in points
         ]
-        heading = f"Rows: {', '.join(map(axis_label, sweep.columns))}."
-        return [shortened(name, room) for name in names], heading
-    return [shortened(point.design.name, room) for point in points], ""
+        heading = f"Rows: {', '.join(name_and_unit(column)[0] for column in sweep.columns)}."
+    names = [
+        name if point in sweep.patterned else STRUCTURES["flat"]
+        for name, point in zip(names, points, strict=True)
+    ]
+    return [shortened(name, room) for name in names], heading
 
 
 def _places(column: str, values: list[Value]) -> dict[Value, float]:
@@ -224,4 +256,4 @@ def _side_label() -> dict[str, Any]:
 
 def _darker_colours() -> mpl.colors.Colormap:
     """The study's colour map without its lightest end, which is faint on white."""
-    return mpl.colors.ListedColormap(mpl.colormaps[mpl.rcParams["image.cmap"]](np.linspace(0, 0.87, 128)))
+    return mpl.colors.ListedColormap(mpl.colormaps[mpl.rcParams["image.cmap"]](np.linspace(0, 0.87, 256)))

@@ -1,7 +1,7 @@
 """Cross-sections of the voxelized device, beside the field of its well or of one dipole."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,14 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import SubFigure
 from matplotlib.image import AxesImage
 
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import VERMILION, Plot
+from outcouple.workflow.publish.figures.canvas import VERMILION, Panel, Plot
 from outcouple.workflow.publish.labels import shortened
 from outcouple.workflow.study import Spec
 
@@ -25,7 +26,9 @@ _DECADES, _BRIGHT_QUANTILE = 4, 0.995
 _METAL = "#8C8C8C"
 
 
-def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plot | None:
+def cross_section_plot(
+    result: DesignResult, sections: Sequence[Section], into: SubFigure | None = None
+) -> Plot | None:
     if not sections:
         return None
     spec, listed = result.design.spec, [_thinned(section, _MOST_SAMPLES_LISTED) for section in sections]
@@ -33,19 +36,20 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
     fields = [section.field for section in sections if section.field is not None]
     unit, scale = ("µm", 1e-3) if max(np.ptp(section.u) for section in sections) > 1500 else ("nm", 1.0)
     true_shapes = [float(np.ptp(section.v) / np.ptp(section.u)) for section in sections]
-    shapes = [min(max(shape, 0.4), 1.5) for shape in true_shapes]
-    side = (canvas.width_inch() - 6 * canvas.em_inch()) / 2
-    figure = canvas.new_figure(side * (sum(shapes) + 0.05), 5.7)
+    shapes = [min(max(shape, 0.4), 0.6 if into else 1.5) for shape in true_shapes]
     columns = 2 if fields else 1
+    side = (canvas.width_inch() - 10 * canvas.em_inch()) / (columns if into else 2)
+    figure = into or canvas.new_figure(side * (sum(shapes) + 0.05), 5.7 + len(sections))
     grid = figure.subplots(
         len(sections), columns, sharex=True, sharey="row", squeeze=False, height_ratios=shapes
     )
     indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
-    blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 128))).with_extremes(bad=_METAL)
+    blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 256))).with_extremes(bad=_METAL)
     shading = {"cmap": blues, "vmin": min(1, indices.min()), "vmax": max(1.1, indices.max())}
     # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
     peak = max((float(np.quantile(field, _BRIGHT_QUANTILE)) for field in fields), default=0.0)
 
+    lettered = []
     for row, (panels, section) in enumerate(zip(grid, sections, strict=True)):
         left, right = panels[0], panels[-1]
         for axes in panels:
@@ -54,48 +58,80 @@ def cross_section_plot(result: DesignResult, sections: Sequence[Section]) -> Plo
             axes.locator_params(nbins=5 if canvas.is_wide() else 4)
         device = _show(left, section, section.index, scale, **shading)
         left.set_ylabel(f"{section.plane[1]} ({unit})")
+        cut = _cut_text(section)
+        view = "from the side" if section.plane == "xz" else "from above"
+        lettered.append(Panel(left, cut, f"The refractive index {view}{f', at {cut}' * bool(cut)}."))
         if section.field is not None and peak > 0:
             level = np.log10(np.maximum(section.field / peak, 10.0**-_DECADES))
             field = _show(right, section, level, scale, vmin=-_DECADES, vmax=0)
+            lettered.append(Panel(right, text="The field in that plane."))
             if section.plane == "xz":
                 _outline(right, section, scale)
             if row == 0:
                 canvas.colour_bar(field, right, "log₁₀ |E|² (relative)", range(-_DECADES, 1))
         if row == 0:
             canvas.colour_bar(device, left, "Refractive index")
-        if section.sheet is not None:
-            left.axhline(section.sheet * scale, color=VERMILION, ls="--", lw=0.8)
-        if section.dipole:
-            left.plot(*np.multiply(section.dipole, scale), "*", color=VERMILION, mec="white", mew=0.3, ms=6)
+        _mark_the_source(left, section, scale)
         if section.plane == "xz":
-            _name_layers(left, spec, section, scale, side * shapes[row])
+            _name_layers(right, spec, section, scale, side * shapes[row])
     for axes in grid[-1]:
         axes.set_xlabel(f"x ({unit})")
 
-    remarks = ["Star: the dipole." if sections[0].sheet is None else "Dashed: the well."]
+    remarks = [*_source_remarks(sections, spec.emitter.wavelength, bool(fields))]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
     if not (sections[0].v[0] < spec.interfaces[0] and sections[0].v[-1] > 0) and not fields:
-        remarks.append("The stack goes on beyond the incoherent layer.")
+        remarks.append("The stack goes on beyond this view.")
     if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
-    source = "one dipole's" if sections[0].dipole else "the whole well's"
-    caption = (
-        f"The device as the solver saw it, without the absorbers, and {source} field at the central "
-        "wavelength. The horizontal cut is through the pattern."
-        if fields
-        else "The device as the solver saw it, at the central wavelength."
-    )
+    caption = "z is the height over the surface." + " White lines outline the device." * bool(fields)
+    title = "Geometry" + " and field" * bool(fields)
     return Plot(
-        "cross_sections",
-        "Geometry" + " and field" * bool(fields),
-        caption,
-        figure,
-        _data(listed, peak),
-        (" ".join(remarks),),
+        "cross_sections", title, caption, figure, _data(listed, peak), (" ".join(remarks),), (), lettered
     )
+
+
+def _nm(length: float) -> str:
+    return f"{round(length, 1) + 0.0:g} nm".replace("-", "−")
+
+
+def _cut_text(section: Section) -> str:
+    return "" if section.cut is None else f"{'y' if section.plane == 'xz' else 'z'} = {_nm(section.cut)}"
+
+
+def _off_the_cut(section: Section) -> float:
+    """How far the source is above the plane, or behind it."""
+    return 0.0 if section.cut is None or section.source is None else round(section.source - section.cut, 1)
+
+
+def _mark_the_source(axes: Axes, section: Section, scale: float) -> None:
+    if section.sheet is not None:
+        axes.axhline(section.sheet * scale, color=VERMILION, ls="--", lw=0.8)
+    if section.dipole:
+        inks = (
+            {"mfc": "white", "mec": VERMILION}
+            if _off_the_cut(section)
+            else {"mfc": VERMILION, "mec": "white"}
+        )
+        axes.plot(*np.multiply(section.dipole, scale), "*", mew=0.5, ms=7, **inks)  # type: ignore[arg-type]
+
+
+def _source_remarks(sections: Sequence[Section], wavelength: float, has_field: bool) -> Iterator[str]:
+    first = sections[0]
+    source = (
+        f"one dipole along {first.axis}" if first.axis else "one dipole" if first.dipole else "the whole well"
+    )
+    yield f"{f'The field is that of {source}, at' if has_field else 'At'} λ = {_nm(wavelength)}."
+    if first.sheet is not None:
+        yield "Dashed: the well."
+    for section in sections:
+        if section.dipole and (gap := _off_the_cut(section)):
+            where = ("in front of", "behind") if section.plane == "xz" else ("below", "above")
+            yield f"Open star: the dipole, {_nm(abs(gap))} {where[gap > 0]} the cut."
+    if any(section.dipole and not _off_the_cut(section) for section in sections):
+        yield "Filled star: the dipole, in the cut."
 
 
 def _thinned(section: Section, most: int) -> Section:
@@ -132,19 +168,15 @@ def _outline(axes: Axes, section: Section, scale: float) -> None:
 
 
 def _name_layers(axes: Axes, spec: Spec, section: Section, scale: float, height_inch: float) -> None:
+    """Beside the frame. A name that would touch one of a thicker layer is left out."""
     faces = np.clip([-np.inf, *spec.interfaces, np.inf], section.v[0], section.v[-1])
-    for layer, low, high in zip(spec.stack, faces[:-1], faces[1:], strict=True):
-        if (high - low) / np.ptp(section.v) * height_inch > 0.7 * canvas.em_inch():
-            name, place = shortened(layer.material, 12), axes.get_yaxis_transform()
-            axes.text(
-                0.02,
-                scale * (low + high) / 2,
-                name,
-                transform=place,
-                size="x-small",
-                va="center",
-                in_layout=False,
-            )
+    room, names = 0.8 * canvas.em_inch() / height_inch * np.ptp(section.v), dict[float, str]()
+    for place in np.argsort(-np.diff(faces))[: np.count_nonzero(np.diff(faces))]:
+        middle = (faces[place] + faces[place + 1]) / 2
+        if all(abs(middle - taken) > room for taken in names):
+            names[middle] = shortened(spec.stack[place].material, 10)
+    beside = axes.secondary_yaxis("right")
+    beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 
 
 def _data(sections: Sequence[Section], peak: float) -> dict[str, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 
@@ -9,10 +10,11 @@ from outcouple.solver.arrays import Floats
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Pattern, Side
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import Plot
+from outcouple.workflow.publish.figures.canvas import Panel, Plot
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
+from outcouple.workflow.publish.labels import BULK_POWER, STRUCTURES
 
-INTENSITY = "Intensity (bulk power / sr)"
+INTENSITY = "Intensity I / P₀ (sr⁻¹)"
 _DOWNWARDS = "Through the bottom: θ is from the downward normal."
 _PIXELS = 241
 # By their azimuths. Hexagonal nearest neighbours lie along x.
@@ -28,7 +30,7 @@ def lit_sides(result: DesignResult) -> list[Side]:
     return sorted((result.crystal or result.flat).lit_sides, key=lambda side: side != result.side)
 
 
-def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
+def far_field_plot(result: DesignResult, side: Side, into: SubFigure | None = None) -> Plot | None:
     patterns = {
         structure: pattern
         for structure, emission in reversed(result.structures.items())
@@ -37,7 +39,7 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
     if ("crystal" if result.crystal else "flat") not in patterns:
         return None
     height = 2.4 if canvas.is_wide() else 1.2
-    figure = canvas.new_figure(height, 5.3)
+    figure = into or canvas.new_figure(height, 6.3)
     disc, cut = figure.subplots(1, 2, width_ratios=(1, 1.5) if canvas.is_wide() else (1.1, 1))
     structure, pattern = next(iter(patterns.items()))
     disc.set_box_aspect(1)
@@ -46,7 +48,7 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
 
     for name, own in patterns.items():
         colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
-        cut.plot(own.theta_deg, own.intensity.mean(axis=1), dashes, color=colour, label=name)
+        cut.plot(own.theta_deg, own.intensity.mean(axis=1), dashes, color=colour, label=STRUCTURES[name])
         cut.fill_between(
             own.theta_deg,
             own.intensity.min(axis=1),
@@ -58,7 +60,7 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
     cut.set(xlabel="Polar angle θ (°)", xlim=(0, 90), xticks=(0, 30, 60, 90), ylim=(0, None))
     cut.set_ylabel(canvas.wrapped(INTENSITY, height + 0.5, 0.85), size="small")
     cut.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
-    cut.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=1 + canvas.is_wide())
+    cut.legend(loc="lower right", bbox_to_anchor=(1.02, 1), ncols=1 + canvas.is_wide())
 
     blocks = [long_form(name, own.theta_deg, own.phi_deg, own.intensity) for name, own in patterns.items()]
     data = dict(
@@ -68,17 +70,18 @@ def far_field_plot(result: DesignResult, side: Side) -> Plot | None:
             strict=True,
         )
     )
-    view = "from above, with the collection cone dashed" if side == "top" else "in the bottom medium"
-    caption = (
-        f"Weighted by the spectrum. Left: the {structure} LED {view}. "
-        "Right: the mean over the azimuth φ, with its range shaded."
+    cone = f"from above, with the collection cone of {result.design.spec.outputs.cone:g}° dashed"
+    whose = "patterned LED" if structure == "crystal" else "flat LED"
+    panels = (
+        Panel(disc, text=f"The disc shows the {whose} {cone if side == 'top' else 'in the bottom medium'}."),
+        Panel(cut, text="The curves are means over the azimuth φ, and their bands span its range."),
     )
+    caption = f"The radiant intensity I is weighted by the emitter's spectrum. {BULK_POWER}"
     remarks = (f"The crystal's pattern is averaged over ±{pattern.blur_deg:.0f}°.",) * bool(pattern.blur_deg)
     if side == "top":
-        return Plot("far_field", "Far field", caption, figure, data, remarks)
-    return Plot(
-        "far_field_bottom", "Far field through the bottom", caption, figure, data, (_DOWNWARDS, *remarks)
-    )
+        return Plot("far_field", "Far field", caption, figure, data, remarks, panels=panels)
+    title, remarks = "Far field through the bottom", (_DOWNWARDS, *remarks)
+    return Plot("far_field_bottom", title, caption, figure, data, remarks, panels=panels)
 
 
 def bands_plot(result: DesignResult) -> Plot | None:
@@ -105,7 +108,10 @@ def bands_plot(result: DesignResult) -> Plot | None:
     _, along, theta, values = long_form("", wavelengths, bands.theta_deg, intensity)
     azimuths = np.where(theta < 0, bands.azimuths_deg[1], bands.azimuths_deg[0])
     data = {"wavelength_nm": along, "theta_deg": theta, "phi_deg": azimuths, "intensity_per_sr": values}
-    caption = f"Emission through the {side} by angle and wavelength, without the emitter's spectrum."
+    caption = (
+        f"The radiant intensity I through the {side}, without the emitter's spectrum. The white line parts "
+        f"the two azimuths. {BULK_POWER}"
+    )
     remarks = [_DOWNWARDS] * (side == "bottom")
     if width := bands.broadening * wavelengths.mean():
         remarks.append(f"Lines are widened by {width:.1f} nm, and the whole is scaled to the true power.")

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from outcouple.workflow.enhancement.result import DesignResult
+from outcouple.workflow.enhancement.result_file import read_sections
 from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.optical_data.fitting import MaterialFit
@@ -16,6 +17,7 @@ from outcouple.workflow.publish.figures.curves import curve_plot, ranking_plot, 
 from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot, lit_sides
 from outcouple.workflow.publish.figures.measured import measured_plot
+from outcouple.workflow.publish.figures.overview import summary_plot
 from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
@@ -35,12 +37,9 @@ _MOST_BUDGET_BARS = 12
 
 
 def draw_design(result: DesignResult, sections: Sequence[Section], options: Figures, folder: Path) -> None:
-    name, notes = result.design.name, design_remarks(result)
+    name, caveats = result.design.name, design_remarks(result)
     with style(options):
-        plots = (
-            replace(plot, notes=(*plot.notes, *notes))
-            for plot in design_plots(result, sections, options.measured)
-        )
+        plots = (replace(plot, caveats=caveats) for plot in design_plots(result, sections, options.measured))
         write_index(folder, [save(plot, options, folder, f"{design_folder(name)}/", name) for plot in plots])
 
 
@@ -55,6 +54,11 @@ def draw_sweep(study: StudyResults, folder: Path) -> None:
     with style(options):
         plots = _distinct(sweep_plots(study))
         sheets = [save(plot, options, folder) for plot in plots]
+    if order:
+        sweep = Sweep.of(study.designs, study.results, study_objective(study.results))
+        sections = read_sections(study.powers_files[order[0].design.name])
+        with style(options.model_copy(update={"width": "single"})):
+            sheets.append(save(summary_plot(sweep, sections, study.findings), options, folder))
     write_index(folder, sheets, order[0].design.name if order else None)
 
 
@@ -97,12 +101,13 @@ def _budgets(sweep: Sweep) -> Plot:
     ]
     names, heading = row_labels(sweep, points)
     bars = [
-        Bar.of(name + " †" * (not point.converged), result, result.crystal or result.flat)
+        Bar.of(point.design.name, name + " †" * (not point.converged), result, result.crystal or result.flat)
         for name, point in zip(names, points, strict=True)
         if (result := point.result)
     ]
     cut = f"The best {len(points)} of {len(sweep.points)} designs. " * (len(points) < len(sweep.ranked))
-    return budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
+    plot = budget_plot("budget_by_design", bars, (cut + heading, *sweep.notes(points, "†", "")))
+    return replace(plot, caveats=sweep.caveats(points))
 
 
 def _distinct(plots: Iterable[Plot]) -> Iterator[Plot]:

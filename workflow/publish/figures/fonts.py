@@ -13,7 +13,7 @@ from outcouple.solver.atomic_write import replacing
 from outcouple.workflow.cache.store import content_key
 
 _FONTS = {"sans-serif": ("DejaVu Sans", "DejaVuSans.ttf"), "serif": ("STIXGeneral", "STIXGeneral.ttf")}
-_COMMON = "".join(map(chr, range(32, 127))) + "°±µ×²–†…←→−∞₀₁Γθφ"
+_COMMON = "".join(map(chr, range(32, 127))) + "°±µ×²–†…←→−∞₀₁⁻¹Γθφλ"
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import numpy as np
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.optical_data.angle_resolved import read_angle_resolved
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import BLUE, Plot
+from outcouple.workflow.publish.figures.canvas import BLUE, Panel, Plot
 from outcouple.workflow.publish.figures.directions import draw_by_wavelength, long_form
 from outcouple.workflow.study.sections import Measured
 
@@ -35,7 +35,6 @@ def measured_plot(result: DesignResult, options: Measured) -> Plot | None:
     even = np.linspace(angles[0], angles[-1], 181)
     for name, values in zip(("Measured", "Computed"), both, strict=True):
         image, extend = draw_by_wavelength(panels[name], wavelengths, angles, values, even, both)
-        panels[name].set_title(name, size="small")
     panels["Measured"].set_ylabel("Wavelength (nm)")
     panels["Computed"].tick_params(labelleft=False)
     bar = figure.colorbar(image, ax=[panels["Measured"], panels["Computed"]], pad=0.03, extend=extend)
@@ -51,8 +50,11 @@ def measured_plot(result: DesignResult, options: Measured) -> Plot | None:
     data = {"wavelength_nm": along, "theta_deg": across, "measured": first, "computed": both[1].ravel()}
     caption = (
         f"Through the {result.side}, at the azimuth φ = {bands.azimuths_deg[cut]:g}°, with the emitter's "
-        "spectrum. The two are scaled to the same total. Below: their sums over the wavelength."
+        "spectrum. The two are scaled to the same total."
     )
     width = bands.broadening * wavelengths.mean()
     remarks = (f"The computed lines are widened by {width:.1f} nm.",) * bool(width)
-    return Plot("measured", "Measured and computed emission", caption, figure, data, remarks)
+    lettered = [Panel(panels[name], name) for name in ("Measured", "Computed")]
+    lettered.append(Panel(axes, text="The sums of (a) and (b) over the wavelength."))
+    title = "Measured and computed emission"
+    return Plot("measured", title, caption, figure, data, remarks, panels=lettered)

@@ -15,7 +15,7 @@ from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures.canvas import letters_in, wrapped
 from outcouple.workflow.publish.figures.remarks import finite_note, unconverged_note
-from outcouple.workflow.publish.labels import axis_label, shortened, value_text
+from outcouple.workflow.publish.labels import axis_label, name_and_unit, shortened, value_text
 from outcouple.workflow.publish.quantities import Quantity, quantity
 from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective
 from outcouple.workflow.study import Design
@@ -102,8 +102,10 @@ class Sweep:
             unconverged_note(results, unconverged),
             f"{failed}: {lost} of {len(points)} failed." if lost else "",
             "Solved without an error estimate." if unsure else "",
-            finite_note([point.design for point in points]),
         )
+
+    def caveats(self, points: Sequence[Point]) -> tuple[str, ...]:
+        return (finite_note([point.design for point in points]),)
 
     def data(self, points: Sequence[Point]) -> dict[str, list[Any]]:
         return {
@@ -133,8 +135,11 @@ def grouped(points: Iterable[Point], columns: Sequence[str]) -> dict[tuple[Value
     return dict(groups)
 
 
-def tick_text(column: str, value: Value) -> str:
-    return "∞" if (column, value) == (SIZE_COLUMN, "infinite") else shortened(value_text(value), 22)
+def tick_text(column: str, value: Value, with_unit: bool = False) -> str:
+    if (column, value) == (SIZE_COLUMN, "infinite"):
+        return "∞"
+    unit = name_and_unit(column)[1] * (with_unit and is_number(value))
+    return f"{shortened(value_text(value), 22)} {unit}".strip().replace(" °", "°")
 
 
 def label_levels(axis: Axis, column: str, places: dict[Value, float], inches: float) -> None:

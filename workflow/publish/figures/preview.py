@@ -158,8 +158,8 @@ class Preview:
                 level[self._emits(depth, x, y)] = -1
         unit, scale = ("µm", 1e-3) if np.ptp(x) > 1500 else ("nm", 1.0)
         for axes, values, axis, cut in (
-            (side, upright, 2, f"y = {row:g}"),
-            (above, level, 1, f"z = {height:g}"),
+            (side, upright, 2, f"(a) Section at y = {row:g}"),
+            (above, level, 1, f"(b) Section at z = {height:g}"),
         ):
             left, right, bottom, top = scale * self._box[:, [0, axis]].T.ravel()
             axes.imshow(
@@ -167,7 +167,7 @@ class Preview:
             )
             axes.plot(*scale * self._points[:, [0, axis]].T, **_STAR)
             axes.set_box_aspect(self._shape if axis == 2 else 1)
-            axes.set(xlabel=f"x ({unit})", ylabel=f"{'xyz'[axis]} ({unit})", title=f"Section at {cut} nm")
+            axes.set(xlabel=f"x ({unit})", ylabel=f"{'xyz'[axis]} ({unit})", title=f"{cut} nm")
             axes.ticklabel_format(style="plain", useOffset=False)
 
     def _view(self, axes: Axes) -> None:
@@ -190,5 +190,5 @@ class Preview:
         axes.plot(*dipoles.T, **_STAR)
         stretch = self._shape * width / height
         scale = f"\nHeights are drawn {stretch:.2g} times their size" * bool(abs(stretch - 1) > 0.05)
-        axes.set_title("One quarter is cut away down to the well" + scale)
+        axes.set_title("(c) One quarter is cut away down to the well" + scale)
         axes.set_axis_off()

@@ -27,7 +27,7 @@ def finite_note(designs: Sequence[Design]) -> str:
     if not finite:
         return ""
     sizes = f"{finite[0]} to {finite[-1]}" if len(finite) > 1 else str(finite[0])
-    return f"A finite crystal ({sizes} a side) is not an infinite one."
+    return f"A finite crystal ({sizes} periods per side) is not an infinite one."
 
 
 def unconverged_note(results: Sequence[DesignResult], mark: str) -> str:

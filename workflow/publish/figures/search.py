@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from outcouple.workflow.enhancement.columns import error_column
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import BLUE, GREY, ORANGE, VERMILION, Plot
+from outcouple.workflow.publish.figures.canvas import BLUE, GREY, ORANGE, VERMILION, Panel, Plot
 from outcouple.workflow.publish.figures.points import is_number, tick_text
 from outcouple.workflow.publish.figures.sheets import file_stem
 from outcouple.workflow.publish.labels import axis_label, name_and_unit, shortened
@@ -25,21 +26,22 @@ _STAGES = {
 
 
 def search_plots(findings: Findings, best: DesignResult) -> Iterator[Plot]:
-    objective = quantity(findings.objective)
-    label = canvas.wrapped(
-        objective.axis_label + ", mean under the tolerances" * findings.is_robust, _HEIGHT_INCH
-    )
     if findings.tried:
-        yield _progress(findings, label)
+        yield progress_plot(findings)
     for own in findings.slices:
         if len(set(own.values)) > 1:
-            yield _around(findings, own, best, label)
+            yield _around(findings, own, best)
     if findings.tolerances:
-        yield _tolerances(findings.tolerances, objective)
+        yield _tolerances(findings.tolerances, quantity(findings.objective))
 
 
-def _progress(findings: Findings, label: str) -> Plot:
-    figure = canvas.new_figure(_HEIGHT_INCH, 4.5)
+def _label(findings: Findings) -> str:
+    label = quantity(findings.objective).axis_label + ", mean under the tolerances" * findings.is_robust
+    return canvas.wrapped(label, _HEIGHT_INCH)
+
+
+def progress_plot(findings: Findings, into: SubFigure | None = None) -> Plot:
+    figure = into or canvas.new_figure(_HEIGHT_INCH, 4.5)
     axes, tried = figure.subplots(), findings.tried
     values, errors = np.array([(own.value, own.error) for own in tried]).T
     numbers, stages = np.arange(1, len(tried) + 1), np.array([own.stage for own in tried])
@@ -53,7 +55,7 @@ def _progress(findings: Findings, label: str) -> Plot:
         if stage in stages
     ]
     handles += axes.step(numbers, so_far, where="post", color="black", linewidth=0.8, label="Best so far")
-    axes.set(xlabel="Designs solved", ylabel=label)
+    axes.set(xlabel="Designs solved", ylabel=_label(findings))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     canvas.legend_above(figure, handles)
     data = {"design": [own.design for own in tried], "stage": stages.tolist(), "value": values}
@@ -61,14 +63,15 @@ def _progress(findings: Findings, label: str) -> Plot:
     return Plot(
         "search_progress",
         "Progress of the search",
-        "The designs in the order of solving. The first explore, and the last is the winner again.",
+        "The designs are in the order of solving, with their numerical errors as bars. The last is the "
+        f"winner, solved again with fresh samples. {quantity(findings.objective).definition}".strip(),
         figure,
         data | {"value_error": errors, "best_so_far": so_far},
         (f"{failed} of {len(tried)} designs failed." * bool(failed),),
     )
 
 
-def _around(findings: Findings, own: Slice, best: DesignResult, label: str) -> Plot:
+def _around(findings: Findings, own: Slice, best: DesignResult) -> Plot:
     figure = canvas.new_figure(_HEIGHT_INCH, 3.5)
     axes, mean, error = figure.subplots(), np.array(own.mean), np.array(own.error)
     winner = next(tried for tried in findings.tried if tried.design == findings.winner)
@@ -89,22 +92,22 @@ def _around(findings: Findings, own: Slice, best: DesignResult, label: str) -> P
     at = np.array([place], float)
     axes.errorbar(at, winner.value, np.nan_to_num(winner.error), fmt="none", ecolor=VERMILION, clip_on=False)
     handles += axes.plot(at, winner.value, "D", color=VERMILION, clip_on=False, zorder=3, label="Best design")
-    axes.set(xlabel=axis_label(own.column), ylabel=label)
+    axes.set(xlabel=axis_label(own.column), ylabel=_label(findings))
     canvas.legend_above(figure, handles)
     column = findings.objective
     return Plot(
         f"around_{file_stem(own.column)}",
         f"Round the best design, along {name_and_unit(own.column)[0]}",
-        "The other keys are held at the best design's values. The band is the surrogate's 95% interval.",
+        f"The other parameters are held at the best design's values. {quantity(column).definition}".strip(),
         figure,
         {own.column: own.values, column: mean, error_column(column): error},
-        ("Interpolated between solved designs, with a 95% interval.",),
+        ("The surrogate interpolates between solved designs, and its band or bars are a 95% interval.",),
     )
 
 
 def _tolerances(own: Yield, objective: Quantity) -> Plot:
     count = len(own.shares)
-    figure = canvas.new_figure(1.6, 7 + 1.2 * count)
+    figure = canvas.new_figure(1.6, 9 + 1.2 * count)
     rows = figure.add_gridspec(2, 1, height_ratios=(2.2, 0.5 + 0.2 * count))
     above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     spread, shares = above.subplots(), below.subplots()
@@ -127,8 +130,12 @@ def _tolerances(own: Yield, objective: Quantity) -> Plot:
     return Plot(
         "tolerances",
         f"{objective.title} under the tolerances",
-        "Above, its distribution for normal errors in the best design. Below, what causes its variance.",
+        objective.definition,
         figure,
         {"percentile": percent, objective.column: own.percentiles},
         (f"From a surrogate through {own.solved} solved designs. Each ± is one standard deviation.",),
+        panels=(
+            Panel(spread, text="Its distribution for normal errors in the best design."),
+            Panel(shares, text="What causes its variance."),
+        ),
     )

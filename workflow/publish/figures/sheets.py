@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 _INDEX = "index.json"
 FILES = "files"  # becomes part of the study's figures/
 PREVIEWS = "previews"
+SUMMARY = "summary"
 
 
 @dataclass(frozen=True)

@@ -2,26 +2,26 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.optical_data.fitting import MaterialFit
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import BLUE, GREEN, GREY, VERMILION, Plot
+from outcouple.workflow.publish.figures.canvas import BLUE, GREEN, GREY, VERMILION, Panel, Plot
 from outcouple.workflow.publish.figures.sheets import file_stem
-from outcouple.workflow.publish.labels import shortened
+from outcouple.workflow.publish.labels import BULK_POWER, STRUCTURES, shortened
 from outcouple.workflow.study import emission_spectrum
 
 FLAT_COLOUR, CRYSTAL_COLOUR = VERMILION, BLUE
 _WAVELENGTH = "Wavelength (nm)"
 
 
-def spectra_plot(result: DesignResult) -> Plot:
+def spectra_plot(result: DesignResult, into: SubFigure | None = None) -> Plot:
     wavelengths = result.wavelengths
-    figure, panels = _panels(2)
+    figure, panels = _panels(2, into)
     data = {"wavelength_nm": wavelengths, "emitter": emission_spectrum(result.design.spec)(wavelengths)}
     few = wavelengths.size < 8
-    labels = {result.side: f"Out of the {result.side}", "purcell": "Emitted"}
+    labels = {result.side: "Extracted power\nP / P₀", "purcell": "Purcell factor"}
     for axes, (name, label) in zip(panels, labels.items(), strict=True):
         for structure, emission, colour, dashes, marker in (
             ("crystal", result.crystal, CRYSTAL_COLOUR, "-", "o"),
@@ -35,29 +35,32 @@ def spectra_plot(result: DesignResult) -> Plot:
                     dashes,
                     color=colour,
                     marker=marker * few,
-                    label=structure,
+                    label=STRUCTURES[structure],
                 )
         data[f"{name}_exact"] = result.exact[name]
         if not np.array_equal(result.exact[name], result.flat.powers[name]):
-            axes.plot(wavelengths, result.exact[name], "k:", marker="+" * few, label="flat, exact")
-        axes.set_ylabel(f"{label}\n(× bulk power)")
+            axes.plot(wavelengths, result.exact[name], "k:", marker="+" * few, label="Flat LED, exact")
+        axes.set_ylabel(label)
         axes.margins(y=0.12)
         if not few:
             shade = data["emitter"] * 0.95
             axes.fill_between(
-                wavelengths, shade, color="0.92", lw=0, transform=axes.get_xaxis_transform(), label="emitter"
+                wavelengths,
+                shade,
+                color="0.92",
+                lw=0,
+                transform=axes.get_xaxis_transform(),
+                label="Emitter's spectrum",
             )
             axes.set_xlim(wavelengths[0], wavelengths[-1])
     panels[0].set_ylim(0, panels[0].get_ylim()[1])
     if wavelengths.size == 1:
         panels[0].set_xticks(wavelengths)
     canvas.legend_above(figure, panels[0].get_legend_handles_labels()[0])
-    caption = (
-        f"The power that leaves through the {result.side}, and all that is emitted (the Purcell factor), "
-        "relative to the same dipoles in the bulk. The emitter's spectrum is shaded, and has not "
-        "been multiplied in."
-    )
-    return Plot("spectra", "Spectra", caption, figure, data)
+    texts = f"The power P that leaves through the {result.side}.", "All the emitted power, over P₀."
+    caption = BULK_POWER + " The emitter's spectrum is shaded, and has not been multiplied in." * (not few)
+    lettered = [Panel(axes, text=text) for axes, text in zip(panels, texts, strict=True)]
+    return Plot("spectra", "Spectra", caption, figure, data, panels=lettered)
 
 
 def material_plot(name: str, fit: MaterialFit) -> Plot:
@@ -88,17 +91,18 @@ def material_plot(name: str, fit: MaterialFit) -> Plot:
     return Plot(
         f"fit_{file_stem(name)}",
         f"{title}: {fit.model}",
-        f"{verdict} {source}",
+        "The data, the model that FDTD was given, and its relative error.",
         figure,
         data,
         (verdict, source),
+        panels=list(map(Panel, panels)),
     )
 
 
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
+def _panels(count: int, into: SubFigure | None = None) -> tuple[Figure | SubFigure, list[Axes]]:
     """Over one wavelength axis: side by side in two columns, and stacked in one."""
     wide = canvas.is_wide()
-    figure = canvas.new_figure(4.0 / count if wide else 0.45 + 0.85 * count, 4.5)
+    figure = into or canvas.new_figure(4.0 / count if wide else 0.45 + count, 5.5)
     panels = list(figure.subplots(*((1, count) if wide else (count, 1)), sharex=True))
     for axes in panels if wide else panels[-1:]:
         axes.set_xlabel(_WAVELENGTH)

@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.figures.canvas import PALE, VERMILION, Plot
+from outcouple.workflow.publish.figures.canvas import PALE, VERMILION, Panel, Plot
 from outcouple.workflow.publish.figures.points import Point, Sweep, grouped, label_levels, levels
 from outcouple.workflow.publish.labels import settings_text, shortened
 from outcouple.workflow.study.naming import Value
@@ -42,6 +42,7 @@ def map_plot(sweep: Sweep) -> Plot | None:
     grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
     spare = 0.0 if min(values) < max(values) else 0.01
     shades = ScalarMappable(Normalize(min(values) - spare, max(values) + spare))
+    lettered = []
     for index, (axes, own) in enumerate(zip(grid.flat, panels.values(), strict=False)):
         _panel(axes, sweep, own, (across, up), (xs, ys), shades, (width / len(xs), height / len(ys)))
         label_levels(axes.xaxis, across, {value: float(n) for n, value in enumerate(xs)}, width)
@@ -52,7 +53,7 @@ def map_plot(sweep: Sweep) -> Plot | None:
         axes.yaxis.label.set_visible(index % columns == 0)
         if split:
             title = shortened(settings_text(own[0].design.parameters, split), 60) or "none"
-            axes.set_title(canvas.wrapped(title, width, 0.85), size="small")
+            lettered.append(Panel(axes, canvas.wrapped(title, width - 0.25, 0.85)))
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
     label = canvas.wrapped(sweep.quantity.axis_label, rows * height + 0.5)
@@ -68,10 +69,12 @@ def map_plot(sweep: Sweep) -> Plot | None:
     return Plot(
         f"{sweep.quantity.column}_map",
         f"{sweep.quantity.title} map",
-        "Each cell is one design. Nothing is interpolated.",
+        f"{sweep.quantity.definition} Each cell is one design, and nothing is interpolated.".strip(),
         figure,
         sweep.data(points),
         (" ".join(remarks), *sweep.notes(points, "Dots", "Crosses")),
+        sweep.caveats(points),
+        lettered,
     )
 
 

@@ -6,7 +6,7 @@ from matplotlib.ticker import NullFormatter
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, GREY, VERMILION, Plot
-from outcouple.workflow.publish.labels import shortened
+from outcouple.workflow.publish.labels import BULK_POWER, shortened
 
 _DECADES = 3  # below the mean
 
@@ -15,7 +15,7 @@ def wave_vector_plot(result: DesignResult) -> Plot | None:
     if (density := result.flat.wave_vectors) is None:
         return None
     u, total = density.u, density.s + density.p
-    figure = canvas.new_figure(3.0 if canvas.is_wide() else 1.9, 7)
+    figure = canvas.new_figure(3.0 if canvas.is_wide() else 2.1, 7)
     axes = figure.subplots()
     axes.fill_between(u, total, color="0.9", lw=0, label="total")
     axes.plot(u, density.s, color=BLUE, label="s (TE)")
@@ -26,7 +26,7 @@ def wave_vector_plot(result: DesignResult) -> Plot | None:
     # The default ticks of a logarithmic axis are mathtext, which is off so that a user's names stay text.
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.set(xlabel="In-plane wave vector k∥ / k₀", ylabel="Power density dP / d(k∥ / k₀)")
+    axes.set(xlabel="In-plane wave vector k∥ / k₀", ylabel="Power density d(P / P₀) / d(k∥ / k₀)")
     # Layers of nearly one index share a line, so that their names do not collide.
     lines: dict[float, list[str]] = {}
     for name, index in sorted(density.light_lines.items(), key=lambda line: line[1]):
@@ -42,8 +42,8 @@ def wave_vector_plot(result: DesignResult) -> Plot | None:
     if density.broadening:
         remark += f" Sharp modes are widened by {density.broadening:.1g}, and keep their area."
     caption = (
-        "The emitted power by in-plane wave vector, over the bulk dipole's: the area is the Purcell "
-        "factor. Left of a half-space's light line, light can leave into it. Peaks beyond are guided modes "
+        f"The area under the total is the Purcell factor. {BULK_POWER} "
+        "Left of a half-space's light line, light can leave into it. Peaks beyond are guided modes "
         "and plasmons."
     )
     data = {"k_parallel_over_k0": u, "s": density.s, "p": density.p}

@@ -5,6 +5,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.patches import Polygon
+from scipy.interpolate import RBFInterpolator
+from scipy.spatial import KDTree
 
 from outcouple.geometry import cross_section
 from outcouple.solver.arrays import Bools, Floats
@@ -22,7 +24,6 @@ from outcouple.workflow.study.materials import given_materials
 from outcouple.workflow.study.relief import Relief, reliefs
 
 _PIXELS = 300
-_MOST_DOTS = 64
 _MOST_SITES = 400
 _CIRCLE = np.exp(2j * np.pi * np.arange(96) / 96).view(float).reshape(-1, 2)
 
@@ -41,7 +42,7 @@ def well_plot(result: DesignResult) -> Plot | None:
     if len(well.outline):
         low, high = well.outline.min(axis=0), well.outline.max(axis=0)
         x, y = np.linspace(low[0], high[0], _PIXELS), np.linspace(low[1], high[1], _PIXELS)[:, None]
-        picture = _nearest(sites, values, x, y)
+        picture = _interpolated(sites, values, x, y)
         if lost := result.summary.get("lost_area"):
             picture[_etched(spec, x, y[:, 0])] = np.nan
             grey = " (grey)" * np.isnan(picture).any().item()
@@ -50,9 +51,8 @@ def well_plot(result: DesignResult) -> Plot | None:
         axes.add_patch(cell := Polygon(well.outline, fc=PALE, ec="black", zorder=-1))
         extent = low[0], high[0], low[1], high[1]
         axes.imshow(picture, extent=extent, norm=norm, interpolation="none").set_clip_path(cell)
-        if len(sites) <= _MOST_DOTS:
-            axes.plot(*sites.T, ".", color="white", mec="black", mew=0.3)
-            remarks.append("Dots: the positions that were sampled.")
+        axes.plot(*sites.T, ".", color="white", mec="black", mew=0.25, ms=min(3.8, 30 / len(sites) ** 0.5))
+        remarks.append("Dots: the positions that were solved. The colours between them are interpolated.")
     else:
         axes.scatter(sites[:, 0], sites[:, 1], 40, values, norm=norm, edgecolors="black", lw=0.4, zorder=3)
         reach = 0.6 * max(np.ptp(sites, axis=0).max(), max(spec.crystal.periods) if spec.crystal else 0)
@@ -73,21 +73,23 @@ def well_plot(result: DesignResult) -> Plot | None:
     bar = figure.colorbar(ScalarMappable(norm), cax=place, label=canvas.wrapped(shown.axis_label, 2.4))
     if values.min() < 1 < values.max():
         bar.ax.axhline(1, color="white", linewidth=1.2)
+        remarks.append("The line in the colour bar is the flat LED.")
     data = {"x_nm": sites[:, 0], "y_nm": sites[:, 1], shown.column: values}
-    caption = "The light from each position in the well, over the flat LED's. Several wells are averaged."
+    caption = "The light from each position in the well, over the flat LED's."
+    caption += " The wells are averaged." * (len(spec.emitter.depth) > 1)
     return Plot(
         "well_map", f"{shown.title} over the well", caption, figure, data, (" ".join(dict.fromkeys(remarks)),)
     )
 
 
-def _nearest(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
-    """Each pixel takes its nearest site, so the map is no smoother than the sampling."""
-    least, picture = np.full((y.size, x.size), np.inf), np.zeros((y.size, x.size))
-    for (site_x, site_y), value in zip(sites, values, strict=True):
-        squares = (x - site_x) ** 2 + (y - site_y) ** 2
-        picture[squares < least] = value
-        least = np.minimum(least, squares)
-    return picture
+def _interpolated(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
+    """[y, x]: through every sample, within their range. A grating's lie on one line, and hold along it."""
+    scale = np.array([1, np.ptp(sites[:, 1]) > 0]) / np.median(KDTree(sites).query(sites, [2])[0])
+    surface = RBFInterpolator(sites * scale, values, kernel="multiquadric", epsilon=1)
+    points = np.stack(np.broadcast_arrays(x, y), -1)
+    return np.asarray(
+        surface(points.reshape(-1, 2) * scale).reshape(points.shape[:2]).clip(min(values), max(values))
+    )
 
 
 def _centres(spec: Spec, relief: Relief, low: Floats, high: Floats) -> Floats:

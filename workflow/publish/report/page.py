@@ -2,23 +2,26 @@
 
 import base64
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import jinja2
 
-from outcouple.workflow.publish.figures.sheets import Sheet, read_index
+from outcouple.workflow.publish.figures.sheets import SUMMARY, Sheet, read_index
 from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import ranked, study_objective, study_side
 from outcouple.workflow.publish.report import provenance, tables
 from outcouple.workflow.publish.study_results import StudyResults
-from outcouple.workflow.publish.summary import short_answer, verdict
+from outcouple.workflow.publish.summary import comparisons, faults, grouped_lines, headline_columns, no_answer
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
+_FAULTS_ON_TOP = 4  # of each kind; the rest are under the checks
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
         for sheet in read_index(folder):
             of_design[sheet.design].append(_Picture(sheet, _base64(sheet.preview(folder).read_bytes())))
     general = of_design.pop(None, [])
-    order = ranked(study.results)
+    order, objective = ranked(study.results), study_objective(study.results)
     everyone = list({result.design.name: result for result in (*order, *study.results)}.values())
     drawn = [result for result in everyone if result.design.name in of_design]
     anchors = {result.design.name: f"design-{place}" for place, result in enumerate(drawn, 1)}
@@ -49,10 +52,16 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
     )
     return environment.get_template("report.html.j2").render(
         study=study,
-        answer=short_answer(study, most_lines=12),
         best=order[0] if order else None,
+        ranked=len(order),
+        headline=[quantity(own) for own in headline_columns(order[0], objective)] if order else [],
+        answer=list(comparisons(study)) if order else [f"{no_answer(study).capitalize()}."],
+        notes=grouped_lines("Note", {own.design.name: own.notes for own in everyone}, len(everyone)),
+        faults=faults(study),
+        on_top=_FAULTS_ON_TOP,
         is_wide=study.figures.width == "double",
-        overview=[picture for picture in general if not picture.sheet.name.startswith("materials/")],
+        summary=[picture for picture in general if picture.sheet.name == SUMMARY],
+        overview=[own for own in general if own.sheet.name.partition("/")[0] not in ("materials", SUMMARY)],
         materials=[picture for picture in general if picture.sheet.name.startswith("materials/")],
         drawn=drawn,
         pictures=of_design,
@@ -63,14 +72,22 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
         check_summary=tables.check_summary(everyone),
         software=provenance.software(),
         hardware=provenance.hardware(study.results),
-        objective=quantity(study_objective(study.results)),
+        objective=quantity(objective),
         side=study_side(study.results),
-        verdict=verdict,
+        unsaid=partial(_unsaid, set()),
         settings_text=settings_text,
         style=(_HERE / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
+
+
+def _unsaid(said: set[tuple[str, str]], sheet: Sheet) -> str:
+    """The sentences of its caption that no earlier figure of its kind has had."""
+    sentences = [(sheet.title, own) for own in re.split(r"(?<=\.) ", sheet.caption)]
+    new = [own[1] for own in sentences if own not in said]
+    said.update(sentences)
+    return " ".join(new)
 
 
 def _base64(content: bytes) -> str:

@@ -61,12 +61,12 @@ def solve(setting: Setting) -> Findings:
     sizes = [
         f"{n}-D, {round(result.cells ** (1 / n))}{'²³'[n - 2]}" for n, result in enumerate(runs["CPML"], 2)
     ]
-    for label, found in (("Gcells/s", speed), ("bytes a cell", memory)):
+    for label, found in (("Gcells/s", speed), ("bytes per cell", memory)):
         for size, upml, cpml in zip(sizes, found["UPML"], found["CPML"], strict=True):
             rows.append(within(f"{size}: UPML beside CPML ({label})", upml, cpml, math.inf))
     panels = [
         Bars(title="Reflection", label="dB", names=names, groups={k: decibels(v) for k, v in echoes.items()}),
         Bars(title=f"Speed on {runs['CPML'][0].device}", label="Gcells/s", names=sizes, groups=speed),
-        Bars(title="Memory", label="bytes a cell", names=sizes, groups=memory),
+        Bars(title="Memory", label="bytes per cell", names=sizes, groups=memory),
     ]
     return Findings(rows=rows, panels=panels)

@@ -112,7 +112,7 @@ def place_in_cell(domain: GridSpec, position: Point) -> tuple[Point, Point]:
 
 
 def stencil_orders(device: FittedDevice, problem: Problem, sites: Floats) -> Ints:
-    """Four points an axis for each site, or two where four would reach into a metal."""
+    """Four points per axis for each site, or two where four would reach into a metal."""
     orders = np.full(len(sites), 4)
     is_metal = np.array([material.is_metal(problem.centre) for material in device.materials])
     if not is_metal.any():

@@ -14,7 +14,7 @@ from outcouple.workflow.led.symmetry import crystal_group, wedge_of
 from outcouple.workflow.led.well import Well
 from outcouple.workflow.study import Spec
 
-PURCELL_COUNT = 5  # holes a side of the finite crystal that gives an infinite one its Purcell factor
+PURCELL_COUNT = 5  # holes per side of the finite crystal that gives an infinite one its Purcell factor
 LARGER_COUNT = 9  # and of the one that shows how far that has converged
 _SPARSE = 2 / 3  # of the rings that air would get, for a side that is of less interest
 _AZIMUTH_SPACING = 1.8  # along a ring, over the spacing of the rings

@@ -1,0 +1,27 @@
+"""What Snakemake says of each job as it starts."""
+
+from outcouple.workflow.pipeline.tasks import Task
+
+_DOINGS = {
+    "mesh": "Meshing the device with gmsh",
+    "voxelize": "Laying the device on a grid of {cells:,} cells",
+    "solve": "Solving the {structure}",
+    "powers": "Summing the powers and their error bars",
+    "draw": "Drawing the figures",
+    "tables": "Writing the tables",
+    "exports": "Writing the files for other tools",
+    "figures": "Gathering the figures",
+    "report": "Writing the report",
+}
+_STRUCTURES = {"crystal": "patterned LED", "flat": "flat LED", "bulk": "dipoles in the bulk"}
+
+
+def message_of(task: Task) -> str:
+    """Work that designs share is named by the first that needs it."""
+    names = list(dict.fromkeys(part.design.name for part in task.parts if part.design))
+    structures = dict.fromkeys(_STRUCTURES[part.structure] for part in task.parts if part.structure)
+    doing = _DOINGS[task.stage].format(cells=task.cells, structure=" and the ".join(structures))
+    if not names:
+        return f"{doing} of the study" if task.stage == "draw" else doing
+    more = len(names) - 1
+    return f"{doing} for {names[0]}" + f" and {more} more design{'s' * (more > 1)}" * bool(more)
