@@ -18,6 +18,12 @@ TOUCHING_NM = 1e-3  # edges that are nearer than this are one
 _ROUNDING_NM = 1.0  # as of corners that were snapped to a mask's grid
 
 
+def reflection(azimuth: float) -> Floats:
+    """In the line at this angle from x, in radians."""
+    cos, sin = math.cos(2 * azimuth), math.sin(2 * azimuth)
+    return np.array([[cos, sin], [sin, -cos]])
+
+
 @dataclass(frozen=True)
 class Outline:
     """Each loop has the inside on its left. `seams` are the edges that lie on a neighbour, and are no walls.
@@ -122,6 +128,14 @@ class Outline:
             self.loops,
             tuple(np.flatnonzero(shapely.covers(around, shapely.linestrings(self.edges))).tolist()),
         )
+
+    def has_part_seams(self, vectors: Floats) -> bool:
+        """Whether a neighbour lies on a part of one of its walls."""
+        import shapely
+
+        around = self.copies(self.neighbours(vectors)).buffer(TOUCHING_NM)
+        shared = shapely.intersection(around, shapely.linestrings(self.walls))
+        return bool(np.any(shapely.length(shared) > _ROUNDING_NM))
 
     def tiled(self, vectors: Floats, margin: float) -> tuple[Any, Any]:
         """For Shapely: the whole lattice's copies as far as `margin` round one cell, and that cell."""

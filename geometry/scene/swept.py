@@ -13,7 +13,7 @@ from pydantic import model_validator
 from outcouple.geometry.errors import GeometryError
 from outcouple.geometry.scene.base import SAME_NM, BaseShape
 from outcouple.solver.arrays import Bools, Complexes, Floats
-from outcouple.solver.outline import Outline
+from outcouple.solver.outline import Outline, reflection
 
 _ON_A_FACE_NM = 1e-9
 
@@ -121,9 +121,8 @@ class Prism(Swept):
         return np.array([*self.outline.centroid.round(4) + 0.0, (self.heights[0] + self.heights[-1]) / 2])
 
     def has_mirror(self, azimuth_deg: float) -> bool:
-        cos, sin = (own(math.radians(2 * azimuth_deg)) for own in (math.cos, math.sin))
         outlines = (self.outline.grown(own) for own in {min(self.growths), max(self.growths)})
-        return all(own.is_kept_by(np.array([[cos, sin], [sin, -cos]]), self.centre[:2]) for own in outlines)
+        return all(own.is_kept_by(reflection(math.radians(azimuth_deg)), self.centre[:2]) for own in outlines)
 
     def _holds(self, points: Floats, growths: Floats) -> Bools:
         """By the walls that a ray along x crosses."""

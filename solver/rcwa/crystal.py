@@ -10,7 +10,7 @@ import numpy as np
 from outcouple.solver.arrays import Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.materials import Optical
-from outcouple.solver.outline import Outline
+from outcouple.solver.outline import Outline, reflection
 from outcouple.solver.planar.stack import Orientation, shares_of
 from outcouple.solver.rcwa.lattice import Lattice
 
@@ -126,9 +126,9 @@ class Crystal:
         outlines = {layer.etch.outline for layer in self.layers if layer.etch and layer.etch.outline}
 
         def has_mirror(azimuth: float) -> bool:
-            cos, sin = math.cos(2 * azimuth), math.sin(2 * azimuth)
-            mirror = np.array([[cos, sin], [sin, -cos]])
-            return all(own.is_kept_by(mirror, np.zeros(2), self.lattice.vectors) for own in outlines)
+            return all(
+                own.is_kept_by(reflection(azimuth), np.zeros(2), self.lattice.vectors) for own in outlines
+            )
 
         return next((n for n in (self.lattice.folds, 2) if has_mirror(0) and has_mirror(math.pi / n)), 0)
 

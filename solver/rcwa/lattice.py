@@ -12,7 +12,7 @@ from outcouple.solver.errors import SetupError
 
 MOST_ORDERS = 2000
 NORMAL_GRID = 256
-_FOLDS = {"square": 4, "hexagonal": 6, "rectangular": 2}
+FOLDS = {"square": 4, "hexagonal": 6, "rectangular": 2}
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,18 @@ class Lattice:
     period_y: float | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in _FOLDS or not 0 < self.period < math.inf:
+        if self.kind not in FOLDS or not 0 < self.period < math.inf:
             raise SetupError(
                 "A lattice is 'square', 'hexagonal' or 'rectangular', and has a positive period."
             )
-        if (self.kind == "rectangular") != (self.period_y is not None) or not 0.1 <= self._aspect <= 10:
+        if (self.kind == "rectangular") != (self.period_y is not None) or not 0.1 <= round(
+            self._aspect, 9
+        ) <= 10:
             raise SetupError("A rectangular lattice alone has a period_y, within ten times its period.")
 
     @property
     def folds(self) -> int:
-        return _FOLDS[self.kind]
+        return FOLDS[self.kind]
 
     @property
     def spacing(self) -> float:

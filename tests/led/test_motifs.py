@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from led_designs import at
-from motifs import ELL, EVEN_ELL, OLED, ZED, polygon, spec, stripe
+from motifs import ELL, EVEN_ELL, OLED, STACK, ZED, polygon, spec, stripe, study
 from scenes import grid_over, voxels_of
 
 from outcouple.geometry import region_at
+from outcouple.solver.rcwa import radiant_intensity
+from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.led.symmetry import Operation, crystal_group, wedge_of
 from outcouple.workflow.led.well import dipole_well, probe_well
+from outcouple.workflow.pipeline.in_process import design_of
 from outcouple.workflow.study import SpecError
 from outcouple.workflow.study.materials import given_materials
 
@@ -139,3 +142,38 @@ def test_symmetries_are_found_from_the_corners(crystal, count, wedge, mirrors):
     group = crystal_group(spec(crystal))
     assert (len(group), wedge_of(group)) == (count, wedge) and Operation() in group
     assert device_of(spec(crystal | {"count": 3})).scene.symmetries() == mirrors
+
+
+@pytest.mark.parametrize("shifted", [False, True])
+@pytest.mark.parametrize("samples", [2, 4, 6])
+def test_no_dipole_lies_where_a_conformal_wall_tears_the_well(samples, shifted):
+    crystal = {"lattice": "lines", "fill_factor": 0.5, "layer": "glass", "depth": "30 nm", "conformal": True}
+    own = spec(crystal, stack=OLED, emitter={"depth": "80 nm", "samples": samples})
+    well = dipole_well(own, device_of(own), shifted)
+    x, _, z = well.sites.T
+    assert abs(abs(x) - 75).min() > 10 and not well.lost_area
+    assert z == pytest.approx(np.where(abs(x) < 75, -110, -80), abs=0.01)
+    assert well.weights @ (z < -95) == pytest.approx(0.5)
+
+
+def test_a_design_that_no_engine_takes_gets_the_reason_of_each():
+    crystal = {"lattice": "lines", "profile": "sine", "layer": "glass", "depth": "40 nm", "conformal": True}
+    stack = [{"material": "air"}, {"material": "glass", "thickness": "1 mm"}, *OLED[1:]]
+    with pytest.raises(SpecError, match=r"For rcwa, its wells are flat.*For fdtd, .*Use a finite count"):
+        plan_design(design_of(study(crystal, stack, {"depth": "80 nm"})))
+
+
+def test_a_corrugation_inside_a_layer_leaves_rcwa_the_faces_above():
+    stack = [*STACK[:2], *({"material": own, "thickness": "60 nm"} for own in ("ITO", "glass")), STACK[2]]
+    crystal = LINES | {"top": "150 nm", "depth": "40 nm", "conformal": True}
+    layers = plan_design(design_of(study(crystal, stack, {"depth": "300 nm"}))).crystal.cell.layers
+    assert [own.thickness for own in layers if own.fill] == [40] * 3
+
+
+def test_a_long_grating_has_few_orders_and_the_light_of_a_square_cell():
+    long, angles = {"period": "900 nm"}, ([10, 35, 60], [5, 40, 80])
+    crystals = long | {"lattice": "lines", "width": "400 nm"}, long | {"outline": stripe(400, 900)}
+    lines, square = (plan_design(design_of(study(own))).crystal.solvers[0] for own in crystals)
+    assert lines.orders < 0.7 * square.orders
+    ours, theirs = (radiant_intensity(own, 460, *angles).sum(axis=1) for own in (lines, square))
+    assert ours == pytest.approx(theirs, rel=0.02)

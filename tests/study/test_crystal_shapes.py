@@ -13,6 +13,7 @@ from outcouple.workflow.study.search import Constraints
 
 ROUND, LINES = {"radius": "100 nm"}, {"lattice": "lines", "width": "140 nm"}
 LOWER = {"radius": "50 nm", "top": "200 nm", "depth": "40 nm"}
+SLANTED = ((-150, -50), (150, -20), (150, 80), (-150, 50))
 
 
 def text(crystal, **sections):
@@ -40,6 +41,10 @@ def outline(folder, crystal):
         ({"outline": ELL, "radius": "90 nm"}, "outline", "gives the size too"),
         ({"outline": ELL, "sidewall_angle": "30 deg"}, "sidewall_angle", "two of their walls meet"),
         ({"outline": ELL, "sidewall_angle": "30 deg", "shape": "pillars"}, "sidewall_angle", "overlap"),
+        ({"outline": stripe(100, 100), "sidewall_angle": "45 deg"}, "sidewall_angle", "at most 50 nm"),
+        ({"outline": SLANTED, "sidewall_angle": "9 deg"}, "sidewall_angle", "a part of one of its edges"),
+        (LINES | {"profile": "trapezoid"}, "profile", "'sidewall_angle'"),
+        (ROUND | {"layer": "sapphire", "depth": None}, "depth", "half-space"),
         ({"outline": ELL, "profile": "dome"}, "profile", "straight walls"),
         ({"outline": ELL, "lattice": "lines"}, "outline", "'width'"),
         (ROUND | {"lattice": "lines"}, "radius", "'width'"),
@@ -55,7 +60,7 @@ def outline(folder, crystal):
         (ROUND | {"conformal": True, "sidewall_angle": "-5 deg"}, "sidewall_angle", "overhang"),
         (ROUND | {"also": [LOWER | {"top": "80 nm"}]}, "also.0", "0 to 100 nm deep"),
         (ROUND | {"also": [LOWER | {"radius": "160 nm"}]}, "also.0.radius", "overlap"),
-        (ROUND | {"also": LOWER | {"radius": "160 nm"}}, "also.0.radius", "overlap"),
+        (ROUND | {"also": LOWER | {"radius": "160 nm"}}, "also.radius", "overlap"),
         (ROUND | {"also": [LOWER | {"period": "200 nm"}]}, "also.0.period", "unknown key"),
         (ROUND | {"also": [LOWER | {"fill": "cheese"}]}, "also.0.fill", "unknown material"),
     ],
@@ -157,3 +162,19 @@ def test_a_gdsii_cell_may_have_holes_and_pieces(layout):
 def test_what_a_gdsii_file_lacks_is_named(layout, source, key, words):
     error = refusal(layout, text({"gds": {"file": "cells.gds"} | source}))
     assert error.key == f"crystal.gds{key}" and words in str(error)
+
+
+@pytest.mark.parametrize("crystal", [{"outline": ELL}, LINES])
+def test_only_a_round_site_has_a_tolerance_of_its_radius(tmp_path, crystal):
+    assert "has no radius" in str(refusal(tmp_path, text(crystal, tolerances={"crystal.radius": "5 nm"})))
+
+
+def test_a_key_that_is_written_briefly_can_be_swept_inside(tmp_path):
+    library = gdstk.Library(unit=1e-9, precision=1e-10)
+    for name, side in (("small", 50), ("large", 90)):
+        library.new_cell(name).add(gdstk.rectangle((0, 0), (side, side)))
+    library.write_gds(tmp_path / "two.gds")
+    sweep = {"crystal.gds.cell": ["small", "large"], "crystal.also.0.radius": ["40 nm"]}
+    designs = load(tmp_path, text({"gds": "two.gds", "also": LOWER}, sweep=sweep)).designs
+    assert [reliefs(own.spec)[0].outline.area for own in designs] == pytest.approx([50**2, 90**2])
+    assert {own.spec.crystal.also[0].radius for own in designs} == {40}

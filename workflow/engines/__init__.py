@@ -36,7 +36,10 @@ def plan_on_engine(spec: Spec, device: Device[Optical], surrender: str | None = 
     refusals = {name: engine.refusal(spec, device) for name, engine in ENGINES.items()}
     willing = [name for name, refusal in refusals.items() if refusal is None]
     is_auto = spec.simulation.engine == "auto"
-    chosen = [*willing, *ENGINES][0] if is_auto else spec.simulation.engine
+    if is_auto and not willing:
+        reasons = (f"For {name}, {refusal}" for name, refusal in refusals.items() if name != Planar.name)
+        raise SpecError("simulation.engine", "auto", ". ".join(("no engine can solve this design", *reasons)))
+    chosen = willing[0] if is_auto else spec.simulation.engine
     others = [name for name in willing if name != chosen]
 
     def taken_over(reason: str | None) -> Recipe | None:

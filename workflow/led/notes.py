@@ -11,7 +11,10 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
     yield from spec.emitter.emission.warnings
     crystal = spec.crystal
     if crystal and spec.mesa:
-        yield "the crystal has only the sites that fit on the mesa"
+        which = "pieces of its lines, one period long," if crystal.lattice == "lines" else "sites"
+        yield f"the crystal has only the {which} that fit on the mesa"
+        if spec.mesa.lens and crystal.fill is None and not crystal.conformal:
+            yield f"under the lens the crystal holds {spec.fill_of(crystal)}: 'crystal.fill' sets that"
     elif crystal and crystal.count != "infinite":
         size = "one period" if crystal.count == 1 else f"{crystal.count} periods"
         yield (

@@ -1,7 +1,9 @@
 """Where in the quantum well the dipoles are."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -174,13 +176,14 @@ def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     areas = np.outer(np.diff(edges), np.diff(edges)).ravel()
     sites, weights = [], []
     for depth in spec.emitter.depth:
-        lateral: Floats = patches
-        weight: Floats = areas
-        is_cut = any(low < -depth < high for low, high in (own.bounds()[:, 2] for own in device.scene.solids))
-        if is_cut and not followed_at(spec, -depth):
-            lateral, weight = _etched_patches(spec, device, depth, edges, sides, patches, areas)
-        sites.append(np.column_stack([lateral, np.full(len(lateral), -depth)]))
-        weights.append(weight)
+        pieces = [(patches, areas)]
+        spans = (own.bounds()[:, 2] for own in device.scene.solids)
+        if followed_at(spec, -depth) or any(low < -depth < high for low, high in spans):
+            pieces = [
+                _cut_patches(spec, own, depth, edges, patches, areas) for own in _pieces(spec, device, depth)
+            ] or pieces
+        sites += [np.column_stack([lateral, np.full(len(lateral), -depth)]) for lateral, _ in pieces]
+        weights += [weight for _, weight in pieces]
     points, area = np.concatenate(sites).round(6), np.concatenate(weights)
     if not area.size:
         raise _nothing_left(spec)
@@ -191,28 +194,34 @@ def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     return _placed(spec, device, points, area / area.sum(), lost, rectangle(*sides))
 
 
-def _etched_patches(
-    spec: Spec,
-    device: Device[Optical],
-    depth: float,
-    edges: Floats,
-    sides: Floats,
-    centres: Floats,
-    areas: Floats,
+def _pieces(spec: Spec, device: Device[Optical], depth: float) -> list[Callable[[Floats], Bools]]:
+    """Tests for the points of each piece of a well. A conformal crystal's straight wall tears it in two."""
+    if not (relief := followed_at(spec, -depth)):
+        return [partial(_survives, spec, device)]
+
+    def is_low(points: Floats) -> Bools:
+        return np.asarray(sag(spec, device.scene, depth, points[:, :2]) > relief.depth / 2)
+
+    return [is_low, lambda points: ~is_low(points)] if relief.motif.profile == "straight" else []
+
+
+def _cut_patches(
+    spec: Spec, holds: Callable[[Floats], Bools], depth: float, edges: Floats, centres: Floats, areas: Floats
 ) -> tuple[Floats, Floats]:
+    sides = cell_sides(spec)
     fine = 2 * spec.emitter.samples * math.ceil(_AREA_POINTS / 2 / spec.emitter.samples)
     line = (np.arange(fine) + 0.5) / fine - 0.5
     patch_of = np.searchsorted(edges, line) - 1
     patch = (patch_of[:, None] * (edges.size - 1) + patch_of).ravel()
     points = np.stack(np.meshgrid(line * sides[0], line * sides[1], -depth, indexing="ij"), -1).reshape(-1, 3)
-    alive = _survives(spec, device, points)
+    alive = holds(points)
     patch, points = patch[alive], points[alive]
     counts = np.bincount(patch, minlength=areas.size)
     left = counts / fine**2
     centroids = np.column_stack([np.bincount(patch, points[:, a], areas.size) for a in range(2)])
     lateral = np.where((left < areas - 1e-9)[:, None], centroids / np.maximum(counts, 1)[:, None], centres)
     # The centroid of a patch that wraps round a hole may lie in the hole.
-    inside = _survives(spec, device, np.column_stack([lateral, np.full(areas.size, -depth)]))
+    inside = holds(np.column_stack([lateral, np.full(areas.size, -depth)]))
     for stray in np.flatnonzero(~inside & (counts > 0)):
         own = points[patch == stray, :2]
         lateral[stray] = own[np.argsort(np.linalg.norm(own - lateral[stray], axis=1))[len(own) // 2]]

@@ -51,8 +51,10 @@ def _check_stack(spec: Spec) -> None:
         if names[index] in names[:index]:
             raise Mistake(f"stack.{index}.name", None, "another layer has this name. Give each its own")
     for key, motif in spec.crystal.motifs.items() if spec.crystal else ():
-        if motif.layer is not None and motif.layer not in names[1:-1]:
-            remedy = f"no layer with a thickness has this name. {suggest(motif.layer, names[1:-1])}"
+        if motif.layer == names[0] and motif.depth is None and motif.shape != "spheres":
+            raise Mistake(f"{key}.depth", None, "this key is missing. An etch into a half-space needs it")
+        if motif.layer is not None and motif.layer not in names[:-1]:
+            remedy = f"no layer under the top medium has this name. {suggest(motif.layer, names[:-1])}"
             raise Mistake(f"{key}.layer", None, remedy)
 
 

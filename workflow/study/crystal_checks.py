@@ -1,6 +1,10 @@
 """Whether a crystal's motifs fit their lattice, the stack and one another."""
 
+import math
+from bisect import bisect
 from itertools import combinations
+
+import numpy as np
 
 from outcouple.workflow.study.crystal import Crystal
 from outcouple.workflow.study.errors import SpecError
@@ -46,13 +50,26 @@ def _check_etch(crystal: Crystal, relief: Relief) -> None:
     if motif.conformal and motif.sidewall_angle < 0:
         remedy = "the layers above cannot follow an overhang. Use 0 deg or more"
         raise SpecError(f"{relief.key}.sidewall_angle", None, remedy)
-    if motif.sidewall_angle and (fault := _fault_at_the_foot(crystal, relief)):
-        remedy = f"the {motif.shape} {fault} their full depth. Use an angle nearer 0, which is vertical"
+    if not motif.sidewall_angle:
+        return
+    if motif.is_drawn and relief.outline and relief.outline.has_part_seams(crystal.vectors):
+        remedy = (
+            "a neighbour lies on only a part of one of its edges, which cannot slope. Use 0 deg, or draw "
+            "the outline so that it meets its neighbours along whole edges"
+        )
+        raise SpecError(f"{relief.key}.sidewall_angle", None, remedy)
+    if fault := _fault_at(crystal, relief, relief.depth):
+        tenths = range(math.ceil(10 * relief.depth))
+        most = bisect(tenths, False, key=lambda own: bool(_fault_at(crystal, relief, own / 10))) - 1
+        remedy = (
+            f"the {motif.shape} {fault} their full depth. Use a depth of at most {max(most, 0) / 10:g} nm, "
+            "or an angle nearer 0, which is vertical"
+        )
         raise SpecError(f"{relief.key}.sidewall_angle", None, remedy)
 
 
-def _fault_at_the_foot(crystal: Crystal, relief: Relief) -> str | None:
-    growth = float(relief.profile[1][0])
+def _fault_at(crystal: Crystal, relief: Relief, depth: float) -> str | None:
+    growth = float(np.interp(relief.top - depth, *relief.profile))
     if outline := relief.outline:
         if not outline.can_grow(growth):
             return "lose an edge, or two of their walls meet, above"

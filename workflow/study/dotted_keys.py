@@ -10,6 +10,7 @@ from outcouple.workflow.study.material_spec import MaterialSpec
 from outcouple.workflow.study.stack import is_block
 
 _LISTS = ("stack", "solids")
+_FILES = ("gds", "spectrum")  # sections that may be written as their file's name
 
 
 def resolve(data: dict[str, Any], key: str) -> KeyPath:
@@ -24,6 +25,8 @@ def resolve(data: dict[str, Any], key: str) -> KeyPath:
             steps = (name,)
         elif isinstance(node, list) or (len(path) == 1 and path[0] in _LISTS):
             steps, used = _item(node if isinstance(node, list) else [], words)
+        elif path == ["crystal", "also"] and isinstance(node, dict) and words[0] == "0":
+            steps, used = (), 1
         elif is_block(node) and len(words) > 1 and words[0] != "layers":
             steps, used = ("layers",), 0
         else:
@@ -94,7 +97,8 @@ def replaced(data: Any, path: KeyPath, value: Any) -> Any:
     """A copy with the value at the path. It shares all that is not on the way there."""
     if not path:
         return value
-    step, inner = path[0], replaced(fetch(data, path[:1]), path[1:], value)
+    step, own = path[0], fetch(data, path[:1])
+    inner = replaced({"file": own} if step in _FILES and isinstance(own, str) else own, path[1:], value)
     if isinstance(data, list) and isinstance(step, int):
         return [*data[:step], inner, *data[step + 1 :]]
     return {**(data if isinstance(data, dict) else {}), step: inner}

@@ -106,6 +106,8 @@ def _as_written(data: Any, path: KeyPath) -> KeyPath:
 
 def _remedy(details: ErrorDetails, path: KeyPath) -> str:
     kind, context = details["type"], details.get("ctx", {})
+    if kind == "literal_error" and path[-1] == "profile" and str(details["input"]).startswith("trapez"):
+        return "a trapezoid has straight walls. Remove this key, and slope them with 'sidewall_angle'"
     if kind == "literal_error":
         choices = re.findall("'(.*?)'", context["expected"])
         return (

@@ -19,13 +19,18 @@ _FURTHEST_PERIODS = 2  # from its site
 def outline_of(crystal: Crystal, motif: Motif, key: str) -> Outline | None:
     """None for a round one."""
     if motif.width is not None:
-        x, y = motif.width / 2, crystal.period / 2
-        return Outline((((-x, -y), (x, -y), (x, y), (-x, y)),), seams=(0, 2))
+        return stripe(motif.width, crystal.period)
     if not motif.is_drawn:
         return None
     key = f"{key}.{'gds' if motif.gds else 'outline'}"
     drawn = _from_cell(motif.gds, key) if motif.gds else _from_corners(motif.outline or (), key)
     return _in_lattice(drawn, tuple(map(tuple, crystal.vectors.tolist())), crystal.periods, key)
+
+
+def stripe(width: float, length: float) -> Outline:
+    """One period of a line."""
+    x, y = width / 2, length / 2
+    return Outline((((-x, -y), (x, -y), (x, y), (-x, y)),), seams=(0, 2))
 
 
 @lru_cache(maxsize=256)

@@ -187,6 +187,11 @@ def deviations(design: Design, tolerances: Mapping[str, str]) -> dict[str, tuple
                 raise ValueError(
                     "the design states no size or number by this name. For one of a list, add .0 or .1"
                 )
+            motif = stated.crystal.motifs.get(key.removesuffix(".radius")) if stated.crystal else None
+            if motif and (motif.is_drawn or motif.width is not None):
+                raise ValueError(
+                    "an outline or a line has no radius. Lines take a tolerance of their 'width'"
+                )
             number, unit = split_quantity(written)
             if unit == "%":
                 value, sigma, unit = own.value, abs(own.value) * float(number) / 100, own.unit

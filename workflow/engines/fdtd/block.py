@@ -141,7 +141,7 @@ class Block:
         if whole.crystal and whole.crystal.count == "infinite":
             return (
                 f"light comes back across the incoherent layer {names[neighbours[0].layer]}, and it cannot "
-                "follow that under an infinite crystal"
+                "follow that under an infinite crystal. Use a finite count, or make that layer a half-space"
             )
         bounds = device.scene.bounds()
         for what, depths in (

@@ -15,7 +15,9 @@ from outcouple.workflow.led.coherence import slabs
 from outcouple.workflow.led.crystal_solids import Cut, cuts_of
 from outcouple.workflow.led.device import Device
 from outcouple.workflow.study import Spec
+from outcouple.workflow.study.limits import MAX_PERIOD_RATIO
 from outcouple.workflow.study.materials import GivenMaterial, given_materials
+from outcouple.workflow.study.outlines import stripe
 from outcouple.workflow.study.relief import reliefs
 
 _CURVE_POINTS = 65
@@ -63,8 +65,14 @@ class NamedCell:
 
 
 def all_cuts(spec: Spec, device: Device[Optical]) -> list[Cut]:
+    """Without those of a layer into itself."""
     pairs = zip(reliefs(spec), device.fills, strict=True)
-    return [cut for relief, fill in pairs for cut in cuts_of(relief, device.stack, fill)]
+    cuts = (cut for relief, fill in pairs for cut in cuts_of(relief, device.stack, fill))
+    return [
+        cut
+        for cut in cuts
+        if not (cut.relief.motif.conformal and device.stack.region_at(cut.span[0] + 1e-6) == cut.fill)
+    ]
 
 
 def cell_of(spec: Spec, device: Device[Optical]) -> NamedCell:
@@ -84,7 +92,9 @@ def cell_of(spec: Spec, device: Device[Optical]) -> NamedCell:
         for slab, (bottom, top) in zip(own_slabs, spans, strict=True)
     ]
     regions = [slab.layer for slab in own_slabs]
-    fills = regions.copy()
+    fills, length = regions.copy(), crystal.periods[1]
+    if crystal.lattice == "lines":  # any period along them will do, and a short one has fewer orders
+        length = min(length, max(spec.emitter.wavelength, length / MAX_PERIOD_RATIO))
     for cut in cuts:
         inner = replace(library[cut.relief.fill], is_half_space=False)
         fill = materials[cut.fill] if cut.fill <= last else inner
@@ -94,11 +104,13 @@ def cell_of(spec: Spec, device: Device[Optical]) -> NamedCell:
             continue
         for place in places:
             section = _section(cut, *spans[place], min(crystal.periods))
+            if cut.relief.motif.width is not None:
+                section["outline"] = stripe(cut.relief.motif.width, length)
             layers[place], fills[place] = layers[place].model_copy(update={"fill": fill, **section}), cut.fill
     cell = Cell(
         lattice="rectangular" if crystal.lattice == "lines" else crystal.lattice,
         period=crystal.period,
-        period_y=crystal.periods[1] if crystal.folds == 2 else None,
+        period_y=length if crystal.folds == 2 else None,
         layers=(CellLayer(material=materials[0]), *layers, CellLayer(material=materials[last])),
         height=edges[-1],
     )

@@ -158,8 +158,8 @@ class Preview:
                 level[self._emits(depth, x, y)] = -1
         unit, scale = ("µm", 1e-3) if np.ptp(x) > 1500 else ("nm", 1.0)
         for axes, values, axis, cut in (
-            (side, upright, 2, f"(a) Section at y = {row:g}"),
-            (above, level, 1, f"(b) Section at z = {height:g}"),
+            (side, upright, 2, f"(a) Section at y = {round(row, 1) + 0.0:g}"),
+            (above, level, 1, f"(b) Section at z = {round(height, 1) + 0.0:g}"),
         ):
             left, right, bottom, top = scale * self._box[:, [0, axis]].T.ravel()
             axes.imshow(

@@ -22,7 +22,7 @@ def design_remarks(result: DesignResult) -> tuple[str, ...]:
 
 
 def finite_note(designs: Sequence[Design]) -> str:
-    counts = {design.spec.crystal.count for design in designs if design.spec.crystal}
+    counts = {design.spec.crystal.count for design in designs if design.spec.crystal and not design.spec.mesa}
     finite = sorted(count for count in counts if isinstance(count, int))
     if not finite:
         return ""

@@ -59,13 +59,15 @@ def well_plot(result: DesignResult) -> Plot | None:
         middle = (sites.min(axis=0) + sites.max(axis=0)) / 2
         low, high = middle - reach, middle + reach
     for relief in reliefs(spec):
+        if relief.motif.width == max(spec.crystal.periods if spec.crystal else ()):
+            continue  # its edges are those of the cell
         rim = relief.outline or Outline((tuple(map(tuple, relief.motif.radius * _CIRCLE)),))
         walls = np.concatenate([rim.walls + centre for centre in _centres(spec, relief, low, high)] or [[]])
         for colour, width in (("black", 1.6), ("white", 0.9)):  # one of the two shows on any colour
             axes.add_collection(
                 LineCollection(list(walls), colors=colour, linewidths=width, capstyle="round")
             )
-        remarks.append(f"{'Lines' if relief.outline else 'Circles'}: the {relief.motif.shape}.")
+        remarks += ["Outlines: the crystal's walls, seen from above."] * bool(len(walls))
     axes.set(xlabel="x (nm)", ylabel="y (nm)", xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.locator_params(nbins=5)
     shown = quantity(on_side("enhancement", result.side))

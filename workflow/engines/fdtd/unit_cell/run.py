@@ -10,6 +10,7 @@ import numpy as np
 
 from outcouple.solver import Checkpoint, Execution, Progress, memory_needed
 from outcouple.solver.arrays import Floats
+from outcouple.solver.rcwa.lattice import FOLDS as LATTICE_FOLDS
 from outcouple.workflow.cache.store import digest
 from outcouple.workflow.engines.fdtd.run import FdtdRun
 from outcouple.workflow.engines.fdtd.unit_cell.batch import solve_waves
@@ -19,7 +20,7 @@ from outcouple.workflow.led.symmetry import Operation, dihedral_group
 from outcouple.workflow.led.well import Point
 
 LatticeKind: TypeAlias = Literal["square", "hexagonal", "rectangular", "none"]
-FOLDS = {"square": 4, "hexagonal": 6, "rectangular": 2, "none": 24}
+FOLDS = LATTICE_FOLDS | {"none": 24}
 
 
 class Wave(Frozen):
