@@ -26,6 +26,8 @@ simulation:
   cell: 20 nm                    # of FDTD, which solves the finite crystal
   accuracy: 3%                   # of RCWA, which solves the infinite one
 
+objective: enhancement
+
 sweep:
-  crystal.radius: [110 nm, 145 nm, 180 nm]
+  crystal.radius: [90 nm, 120 nm, 150 nm]
   crystal.count: [5, infinite]

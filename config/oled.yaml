@@ -24,6 +24,8 @@ emitter:
 
 objective: bottom_eqe
 
+figures: {designs: 3}            # drawing a design takes longer than solving it
+
 sweep:
   stack.ETL.thickness: {from: 20 nm, to: 260 nm, step: 20 nm}
   emitter.orientation: [isotropic, {vertical: 0.24}, in-plane]   # molecules that lie flat send more out

@@ -3,16 +3,15 @@
 import re
 import shlex
 
+import nbformat
 import pytest
 import yaml
-from made_up_results import design_plots, make_results
 from pipeline import OUTCOUPLE, ROOT, call, environment
 
-from outcouple.workflow.publish.figures.canvas import style
-from outcouple.workflow.publish.figures.drawing import sweep_plots
+from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.study import Figures, load_study
 
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 RUN_WITH_THE_TUTORIAL = ("tutorial.md", "python.md")
 # What the example of ports describes in its comment, and takes as given.
 MICROSTRIP_LINE = """
@@ -39,51 +38,57 @@ def run_python(page):
 
 
 def coarse(study):
-    """One dipole under one hole of one design, at a long wavelength."""
-    emitter = {"wavelength": "1200 nm", "orientation": "x", "positions": [["0 nm", "0 nm"]]}
+    """The least search, at a wavelength so long that a few orders will do."""
     return study | {
-        "crystal": study["crystal"] | {"count": 1},
-        "emitter": study["emitter"] | emitter,
-        "simulation": {"cell": "60 nm", "margin": "300 nm", "error_estimate": False, "backend": "cpu"},
-        "figures": {"formats": "png", **study.get("figures", {}), "designs": 0, "dpi": 50},
-        "sweep": {"crystal.radius": ["100 nm"]},
+        "materials": {"GaN": {"n": 2.45, "k": 0.2}},
+        "emitter": study["emitter"] | {"wavelength": "990 nm", "fwhm": None},
+        "simulation": {"accuracy": "20%", "backend": "cpu"},
+        "optimize": study["optimize"] | {"designs": 1},
+        "figures": study["figures"] | {"formats": ["pdf"], "designs": 0, "dpi": 50},
     }
 
 
-def test_the_tutorial_and_the_python_api(tmp_path, monkeypatch):
+@pytest.fixture
+def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("XDG_CACHE_HOME", "MPLCONFIGDIR"):
         monkeypatch.setenv(name, environment(tmp_path)[name])
-    page, study = ROOT / "docs/tutorial.md", {}
-    for language, code in blocks(page):
-        if language == "yaml":
-            study |= yaml.safe_load(code)
-        elif language == "python":
-            exec(code, {})
-        else:
-            for program, *arguments in map(shlex.split, code.splitlines()):
-                assert program == "outcouple"
-                solves = arguments[0] == "run"
-                text = yaml.safe_dump(coarse(study) if solves else study, sort_keys=False)
-                (tmp_path / "study.yaml").write_text(text)
-                call([*OUTCOUPLE, *arguments, "--cores", "1"], tmp_path)
-    for name in ("report.html", "enhancement.tex", "figures/enhancement.pdf"):
-        assert (tmp_path / "results/my_led" / name).is_file()
+
+
+def test_the_tutorial_and_the_python_api(tmp_path, in_a_folder):
+    """Each step's study is planned, and the last is run. The notebook's test runs the first."""
+    page, study, path = ROOT / "docs/tutorial.md", {}, tmp_path / "study.yaml"
+    for _, code in blocks(page, "yaml"):
+        study |= yaml.safe_load(code)
+        path.write_text(yaml.safe_dump(study, sort_keys=False))
+        assert not plan_study(path).study.skipped
+    path.write_text(yaml.safe_dump(coarse(study), sort_keys=False))
+    program, *arguments = shlex.split(blocks(page, "sh")[-1][1])
+    assert program == "outcouple"
+    call([*OUTCOUPLE, *arguments, "--cores", "1"], tmp_path)
+    for name in ("report.html", "enhancement.tex", "figures/summary.txt", "exports/designs/*/mask.gds"):
+        assert list((tmp_path / "results/my_led").glob(name))
+    run_python(page)
     run_python(ROOT / "docs/python.md")
 
 
-def test_the_tutorials_last_study_has_the_figures_that_it_names(tmp_path):
-    page, study = ROOT / "docs/tutorial.md", {}
-    for _, code in blocks(page, "yaml"):
-        study |= yaml.safe_load(code)
-    solved = make_results(tmp_path, **study)
-    with style(solved.figures):
-        plots = [
-            *sweep_plots(solved),
-            *design_plots(solved.results[0]),
-        ]
-    named = set(re.findall(r"`figures/(\w+)\.", page.read_text(encoding="utf-8")))
-    assert named and named <= {plot.name for plot in plots}
+def test_the_notebook_runs_and_finds_the_tutorials_spacer(in_a_folder):
+    notebook, names = nbformat.read(ROOT / "docs/cavity.ipynb", 4), {}
+    nbformat.validate(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+    best = names["table"].top.idxmax()
+    assert f"The best spacer is {best:g} nm" in (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    assert names["budget"].share.sum() == pytest.approx(1, abs=0.01)
+
+
+def test_the_tutorial_names_figures_that_there_are():
+    def text(name):
+        return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+    named = set(re.findall(r"`figures/(\w+)\.", text("tutorial.md")))
+    assert named and named <= set(re.findall(r"^\| `(\w+)`", text("figures.md"), re.M))
 
 
 @pytest.mark.parametrize(

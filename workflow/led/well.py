@@ -176,7 +176,7 @@ def _central_cell(spec: Spec, device: Device[Optical], shifted: bool) -> Well:
     areas = np.outer(np.diff(edges), np.diff(edges)).ravel()
     sites, weights = [], []
     for depth in spec.emitter.depth:
-        pieces = [(patches, areas)]
+        pieces: list[tuple[Floats, Floats]] = [(patches, areas)]
         spans = (own.bounds()[:, 2] for own in device.scene.solids)
         if followed_at(spec, -depth) or any(low < -depth < high for low, high in spans):
             pieces = [

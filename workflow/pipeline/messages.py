@@ -4,7 +4,7 @@ from outcouple.workflow.pipeline.tasks import Task
 
 _DOINGS = {
     "mesh": "Meshing the device with gmsh",
-    "voxelize": "Laying the device on a grid of {cells:,} cells",
+    "voxelize": "Voxelizing the device on {cells:,} cells",
     "solve": "Solving the {structure}",
     "powers": "Summing the powers and their error bars",
     "draw": "Drawing the figures",

@@ -57,6 +57,8 @@ def value_text(value: object) -> str:
         return "none"
     if isinstance(value, bool):
         return str(value).lower()
+    if mix := re.fullmatch(r"\{vertical: ([\d.]+)\}", str(value)):
+        return f"{100 * float(mix[1]):.4g}% vertical"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
@@ -65,7 +67,11 @@ def settings_text(parameters: Mapping[str, object], columns: Iterable[str] | Non
     parts = []
     for column in parameters if columns is None else columns:
         name, unit = name_and_unit(column)
-        if not is_missing(value := parameters[column]):
+        if column == "crystal.count" and parameters[column]:
+            parts.append(
+                "infinite crystal" if (size := parameters[column]) == "infinite" else f"{size} {name}"
+            )
+        elif not is_missing(value := parameters[column]):
             parts.append(f"{name} {value_text(value)} {unit}".strip().replace(" °", "°"))
     return ", ".join(parts)
 

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
@@ -124,6 +125,11 @@ def legend_above(figure: Figure | SubFigure, handles: Sequence[Artist], **option
             return
 
 
+def part_of(colormap: str, end: float) -> Colormap:
+    """Interpolated, since a list of its colours would repeat some, and show as bands."""
+    return LinearSegmentedColormap.from_list(colormap, mpl.colormaps[colormap](np.linspace(0, end, 17)))
+
+
 def colour_bar(image: ScalarMappable, axes: Axes, label: str, ticks: Any = None) -> Colorbar:
     """Above the axes, and as wide as they turn out to be. Their box aspect must be set."""
     assert axes.figure
@@ -168,8 +174,9 @@ def save(plot: Plot, options: Figures, folder: Path, prefix: str = "", design: s
 def _add_letters(panels: Sequence[Panel]) -> None:
     for letter, (place, heading, _) in zip(ascii_lowercase, panels, strict=False):
         text = " ".join(filter(None, (f"({letter})" * (len(panels) > 1), heading)))
-        if isinstance(place, SubFigure):
-            place.text(0.005, 0.99, text, size="large", va="top", in_layout=False)
+        if isinstance(place, SubFigure):  # a legend, or a neighbour's colour bar, leaves its corner free
+            letter_text = place.suptitle(text, x=0.005, ha="left", size="large")
+            letter_text.set_in_layout(not place.legends and len(place.axes) == 1)
         else:
             place.set_title(text, loc="left", size="small")
 

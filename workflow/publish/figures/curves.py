@@ -71,7 +71,8 @@ def curve_plot(sweep: Sweep, column: str, into: SubFigure | None = None) -> Plot
         ]
         title = canvas.wrapped(", ".join(map(axis_label, others)), canvas.width_inch()) or None
     elif settings and len(settings) <= _MOST_SHADED_CURVES and all(map(is_number, settings)):
-        shades = ScalarMappable(Normalize(settings[0], settings[-1]), _darker_colours())
+        darker = canvas.part_of(mpl.rcParams["image.cmap"], 0.87)  # its lightest end is faint on white
+        shades = ScalarMappable(Normalize(settings[0], settings[-1]), darker)
         curves = [_Curve(groups[value,], shades.to_rgba(value), is_crowded=True) for value in settings]
         figure.colorbar(shades, ax=axes, label=canvas.wrapped(axis_label(others[0]), height), pad=0.02)
     else:
@@ -127,8 +128,9 @@ def _bars_caption(sweep: Sweep) -> str:
 
 def _step_aside(curves: Sequence[_Curve], column: str, places: dict[Value, float]) -> float:
     """How far each curve is moved from the one before it: not at all, unless two error bars would meet."""
-    points = [point for curve in curves for point in curve.points if point.error > 0]
-    gap = 0.03 * np.ptp([point.value for point in points] or [0])
+    points = [point for curve in curves for point in curve.points if math.isfinite(point.value)]
+    gap = 0.02 * np.ptp([point.value for point in points] or [0])  # a shorter bar hides in its symbol
+    points = [point for point in points if point.error > gap / 2]
     if not any(
         abs(first.value - second.value) < first.error + second.error + gap
         for group in grouped(points, [column]).values()
@@ -252,8 +254,3 @@ def _label_x(axes: Axes, column: str, places: dict[Value, float]) -> None:
 
 def _side_label() -> dict[str, Any]:
     return {"color": GREY, "size": "small", "va": "center", "annotation_clip": False}
-
-
-def _darker_colours() -> mpl.colors.Colormap:
-    """The study's colour map without its lightest end, which is faint on white."""
-    return mpl.colors.ListedColormap(mpl.colormaps[mpl.rcParams["image.cmap"]](np.linspace(0, 0.87, 256)))

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import SubFigure
 from matplotlib.image import AxesImage
 
@@ -44,7 +42,7 @@ def cross_section_plot(
         len(sections), columns, sharex=True, sharey="row", squeeze=False, height_ratios=shapes
     )
     indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
-    blues = ListedColormap(mpl.colormaps["Blues"](np.linspace(0, 0.62, 256))).with_extremes(bad=_METAL)
+    blues = canvas.part_of("Blues", 0.62).with_extremes(bad=_METAL)
     shading = {"cmap": blues, "vmin": min(1, indices.min()), "vmax": max(1.1, indices.max())}
     # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
     peak = max((float(np.quantile(field, _BRIGHT_QUANTILE)) for field in fields), default=0.0)
@@ -131,7 +129,7 @@ def _source_remarks(sections: Sequence[Section], wavelength: float, has_field: b
             where = ("in front of", "behind") if section.plane == "xz" else ("below", "above")
             yield f"Open star: the dipole, {_nm(abs(gap))} {where[gap > 0]} the cut."
     if any(section.dipole and not _off_the_cut(section) for section in sections):
-        yield "Filled star: the dipole, in the cut."
+        yield "Filled star: the dipole" + ", in the cut" * (len(sections) > 1) + "."
 
 
 def _thinned(section: Section, most: int) -> Section:
@@ -168,13 +166,17 @@ def _outline(axes: Axes, section: Section, scale: float) -> None:
 
 
 def _name_layers(axes: Axes, spec: Spec, section: Section, scale: float, height_inch: float) -> None:
-    """Beside the frame. A name that would touch one of a thicker layer is left out."""
+    """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
     faces = np.clip([-np.inf, *spec.interfaces, np.inf], section.v[0], section.v[-1])
     room, names = 0.8 * canvas.em_inch() / height_inch * np.ptp(section.v), dict[float, str]()
+    is_whole = ~(np.ptp(section.index, axis=0) > 1e-3)  # the heights that nothing is etched at
     for place in np.argsort(-np.diff(faces))[: np.count_nonzero(np.diff(faces))]:
-        middle = (faces[place] + faces[place + 1]) / 2
+        rows = section.v[is_whole & (faces[place] < section.v) & (section.v < faces[place + 1])]
+        middle = float(np.median(rows if rows.size > 1 else faces[place : place + 2]))
         if all(abs(middle - taken) > room for taken in names):
-            names[middle] = shortened(spec.stack[place].material, 10)
+            layer = spec.stack[place]
+            is_common = sum(own.material == layer.material for own in spec.stack) > 1
+            names[middle] = shortened((is_common and layer.name) or layer.material, 10)
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 

@@ -21,6 +21,7 @@ from outcouple.workflow.publish.summary import comparisons, faults, grouped_line
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
+_DEFINING = ("P is", "P₀ is", "The enhancement is", "Bars are")
 _FAULTS_ON_TOP = 4  # of each kind; the rest are under the checks
 
 
@@ -83,8 +84,11 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
 
 
 def _unsaid(said: set[tuple[str, str]], sheet: Sheet) -> str:
-    """The sentences of its caption that no earlier figure of its kind has had."""
-    sentences = [(sheet.title, own) for own in re.split(r"(?<=\.) ", sheet.caption)]
+    """The sentences of its caption that no earlier figure of its kind has had, nor any if they define."""
+    sentences = [
+        ("" if own.startswith(_DEFINING) else sheet.title, own)
+        for own in re.split(r"(?<=\.) ", sheet.caption)
+    ]
     new = [own[1] for own in sentences if own not in said]
     said.update(sentences)
     return " ".join(new)
