@@ -1,6 +1,7 @@
 """The commands that solve nothing, and bad input."""
 
 import json
+import re
 
 import pytest
 from pipeline import ROOT, SNAKEMAKE, call, run, write_study
@@ -105,5 +106,11 @@ def test_plain_snakemake_plans_the_default_study(tmp_path):
     text = call([*SNAKEMAKE, "--dry-run"], tmp_path).stdout
     name = plan_study(ROOT / "config/config.yaml").study.name
     assert f"results/{name}/enhancement.csv" in text
-    for rule in ("mesh", "voxelize", "solve", "powers", "tables", "exports", "figures", "report"):
-        assert f"log: results/{name}/logs/{rule}" in text
+    for message in (
+        "Meshing the device with gmsh for radius-90nm_count-5",
+        "Solving the patterned LED for radius-150nm_count-5",
+        "Drawing the figures for radius-120nm_count-infinite",
+        f"Writing the report: results/{name}/report.html",
+    ):
+        assert message in text
+    assert not re.search("[0-9a-f]{20}", text)

@@ -199,7 +199,7 @@ def test_kills_interrupts_and_a_rival_run_repeat_no_solve(tmp_path, finished):
         said = first.communicate()[0] + second.communicate()[0]
     assert (first.returncode, second.returncode) == (0, 0), said
     assert not any(tmp_path.glob("results/.cache/checkpoints/*/*"))
-    assert said.count("rule tables:") == 1
+    assert said.count("Writing the tables") == 1
     assert kept.items() <= solved_runs(tmp_path).items()
     pd.testing.assert_frame_equal(table(tmp_path), table(finished))
 

@@ -17,7 +17,7 @@ rule tables:
         command=study.command("tables"),
         doing=study.message("tables"),
     message:
-        "{params.doing}"
+        "{params.doing}: {output.enhancement} and those beside it"
     conda:
         "environment.yaml"
     shell:
@@ -117,7 +117,7 @@ rule report:
         command=study.command("report"),
         doing=study.message("report"),
     message:
-        "{params.doing}"
+        "{params.doing}: {output.page}"
     conda:
         "environment.yaml"
     shell:
