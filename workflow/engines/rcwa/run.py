@@ -23,7 +23,7 @@ from outcouple.workflow.led.well import Point
 from outcouple.workflow.study.emitter import Emitter
 
 # Raise this whenever the same run would store other numbers.
-RCWA_VERSION = 3
+RCWA_VERSION = 4
 _SPECTRUM_POINTS = 1001
 _WORK = 0.008  # of one multiplication, in updates of a grid's cell
 _TYPICAL_SAMPLES = 16_000, 400, 80  # on the first rungs, at an accuracy of 1%

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +18,7 @@ PHI_DEG = np.arange(0, 360, 3.0)
 BAND_THETA_DEG = np.linspace(0, 90, 181)
 # At an accuracy of 1%.
 _NORMAL_SAMPLES, _MAP_SAMPLES = 256, 512
+_MOST_NORMAL_COST = 6e12  # multiplications: a tenth of the budget's limit, whose last rungs take few samples
 _BAND_STEP = 0.005  # of the wavelength
 _MOST_BAND_ROWS = 61
 _GROUP_INDEX = 2.5  # a line moves by one row while the wave vector moves by this many times the step
@@ -24,8 +26,10 @@ _GROUP_INDEX = 2.5  # a line moves by one row while the wave vector moves by thi
 
 def normal(budget: rcwa.CrystalBudget, spectrum: Spectrum, accuracy: float) -> dict[str, Array]:
     """The intensity along the upward normal, with its errors from the wavelengths and from the orders."""
-    drawn, (solver, finer) = Wavelengths(spectrum), budget.streams.solvers[-2:]
+    drawn = Wavelengths(spectrum)
     count = 1 if drawn.is_line else 16 * math.ceil(_NORMAL_SAMPLES / 16 * min(math.sqrt(effort(accuracy)), 8))
+    pairs, most = list(pairwise(budget.streams.solvers)), _MOST_NORMAL_COST * max(effort(accuracy), 1)
+    solver, finer = [pairs[0], *(own for own in pairs if count * own[0].cost <= most)][-1]
     wavelengths, weights = drawn.draw((np.arange(count) + 0.5) / count)
     weights, few = weights / weights.sum(), slice(min(8, count - 1), None, 16)
     values, better = (

@@ -11,6 +11,7 @@ from outcouple.workflow.validation.cases.led_studies import Row, Solve
 _COLUMNS = ("purcell", "top", "cone", "bottom")
 # A cell without symmetry takes eight times the waves. These settings keep that within a CPU's reach.
 _FDTD = {"engine": "fdtd", "cell": "20 nm", "angles": 8}
+_FOR_A_CONE = 0.03  # its series converges slowly, and 1% takes a core about an hour
 
 
 def _within_their_bars(label: str, ours: DesignResult, theirs: DesignResult) -> Iterator[Row]:
@@ -21,7 +22,8 @@ def _within_their_bars(label: str, ours: DesignResult, theirs: DesignResult) -> 
 
 def shapes(solve: Solve, quick: bool) -> Iterator[Row]:
     def by_rcwa(study: Mapping[str, Any]) -> DesignResult:
-        return solve({**study, "simulation": {"engine": "rcwa", "accuracy": 0.1 if quick else 0.01}})
+        accuracy = 0.1 if quick else _FOR_A_CONE if "profile" in study["crystal"] else 0.01
+        return solve({**study, "simulation": {"engine": "rcwa", "accuracy": accuracy}})
 
     yield from _within_their_bars("48 sides, off centre", by_rcwa(known.OFF_CENTRE), by_rcwa(known.CIRCLE))
     if quick:
