@@ -15,7 +15,7 @@ crystal:
   period: 400 nm
   radius: 150 nm
   depth: 160 nm
-  count: 5                       # holes per side
+  count: 3                       # holes per side
 
 emitter:                         # averaged over the crystal's central cell
   depth: 200 nm
@@ -24,10 +24,10 @@ emitter:                         # averaged over the crystal's central cell
 
 simulation:
   cell: 20 nm                    # of FDTD, which solves the finite crystal
-  accuracy: 3%                   # of RCWA, which solves the infinite one
+  accuracy: 5%                   # of RCWA, which solves the infinite one
 
 objective: enhancement
 
 sweep:
   crystal.radius: [90 nm, 120 nm, 150 nm]
-  crystal.count: [5, infinite]
+  crystal.count: [3, infinite]

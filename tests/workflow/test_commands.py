@@ -107,8 +107,8 @@ def test_plain_snakemake_plans_the_default_study(tmp_path):
     name = plan_study(ROOT / "config/config.yaml").study.name
     assert f"results/{name}/enhancement.csv" in text
     for message in (
-        "Meshing the device with gmsh for radius-90nm_count-5",
-        "Solving the patterned LED for radius-150nm_count-5",
+        "Meshing the device with gmsh for radius-90nm_count-3",
+        "Solving the patterned LED for radius-150nm_count-3",
         "Drawing the figures for radius-120nm_count-infinite",
         f"Writing the report: results/{name}/report.html",
     ):

@@ -21,7 +21,10 @@ def message_of(task: Task) -> str:
     names = list(dict.fromkeys(part.design.name for part in task.parts if part.design))
     structures = dict.fromkeys(_STRUCTURES[part.structure] for part in task.parts if part.structure)
     doing = _DOINGS[task.stage].format(cells=task.cells, structure=" and the ".join(structures))
+    if not names and task.stage == "draw" and isinstance(work := task.work, dict):
+        whose = f"the design of rank {work['place'] + 1}" if "place" in work else "the sweep"
+        return f"{doing} of {'the materials' if 'materials' in work else whose}"
     if not names:
-        return f"{doing} of the study" if task.stage == "draw" else doing
+        return doing
     more = len(names) - 1
     return f"{doing} for {names[0]}" + f" and {more} more design{'s' * (more > 1)}" * bool(more)
