@@ -63,7 +63,7 @@ def test_the_cell_holds_what_the_scene_does(name):
         layer, is_fill = crystal.layers[place], False
         if layer.etch:
             radius = layer.etch.radius_at((z - cell.height - crystal.heights[place - 1]) / layer.thickness)
-            is_fill = (crystal.lattice.distance_to_site(np.array([[x, y]]))[0] < radius) != cell.pillars
+            is_fill = (crystal.lattice.distance_to_site(np.array([[x, y]]))[0] < radius) != layer.etch.pillars
         names.append(recipe.regions[int(is_fill)][place])
     assert np.mean(np.array(device.names)[region_at(device.scene, points)] != names) < 0.002
 
