@@ -17,14 +17,14 @@ stack:                           # bottom to top; the first and the last are hal
   - {material: sapphire}
   # - {material: sapphire, thickness: 150 um, coherent: false}   # a wafer; by default false past 100 wavelengths
   # - {repeat: 5, layers: [{material: TiO2, thickness: 45 nm}, {material: SiO2, thickness: 77 nm}]}
-  - {name: film, material: GaN, thickness: 500 nm}
+  - {name: film, material: GaN, thickness: 250 nm}
   - {material: air}
 
 crystal:                         # leave out for a flat LED, which is solved exactly
   lattice: square                # or hexagonal (triangular), rectangular with period_y, or lines with width
   period: 400 nm
   radius: 120 nm                 # or `fill_factor: 0.3`, the share of the cell that a hole covers
-  depth: 200 nm                  # holes go down from the top surface
+  depth: 160 nm                  # holes go down from the top surface
   count: 3                       # holes per side; a real crystal is nearer to `infinite`
   # shape: pillars               # holes, pillars or spheres
   # profile: cone                # straight, cone, dome or sine
@@ -33,13 +33,13 @@ crystal:                         # leave out for a flat LED, which is solved exa
   # fill: SiO2                   # by default the top medium
 
 emitter:
-  depth: 300 nm                  # below the top surface; a list for several wells
+  depth: 200 nm                  # below the top surface; a list for several wells
   # layer: film                  # the depth is then below this layer's top
   wavelength: 460 nm
   fwhm: 25 nm                    # or, instead of these two, a measured one: `spectrum: led.csv`
   # spectrum: {file: led.txt, column: Processed, crop: [400 nm, 540 nm]}   # one column of an export, in part
   orientation: in-plane          # x, y, z, in-plane, isotropic, or a mix: {vertical: 0.24}
-  positions: [[0 nm, 0 nm]]      # one point, for a quick look. Remove this line to average over the well
+  # positions: [[0 nm, 0 nm]]    # single dipoles, instead of the average over the well
   # area: whole                  # instead of positions: all of a finite crystal, not only its central cell
   # dead_zone: 30 nm             # no light from this near an etched wall
   # iqe: 0.8                     # gives the external quantum efficiency too
@@ -65,4 +65,4 @@ figures:
 
 sweep:                           # every combination; a key is any path above, a layer by its name
   crystal.radius: [100 nm, 140 nm]
-  # stack.film.thickness: {from: 400 nm, to: 600 nm, step: 100 nm}
+  # stack.film.thickness: {from: 250 nm, to: 450 nm, step: 100 nm}

@@ -24,7 +24,7 @@ from outcouple.workflow.study.materials import given_materials
 from outcouple.workflow.study.relief import Relief, reliefs
 
 _PIXELS = 300
-_MOST_SITES = 400
+_MOST_SITES, _MOST_AT_ONCE = 400, 2000
 _CIRCLE = np.exp(2j * np.pi * np.arange(96) / 96).view(float).reshape(-1, 2)
 
 
@@ -87,7 +87,9 @@ def well_plot(result: DesignResult) -> Plot | None:
 def _interpolated(sites: Floats, values: Floats, x: Floats, y: Floats) -> Floats:
     """[y, x]: through every sample, within their range. A grating's lie on one line, and hold along it."""
     scale = np.array([1, np.ptp(sites[:, 1]) > 0]) / np.median(KDTree(sites).query(sites, [2])[0])
-    surface = RBFInterpolator(sites * scale, values, kernel="multiquadric", epsilon=1)
+    nearest = 12 if len(sites) > _MOST_AT_ONCE else None
+    # The smoothing keeps two samples that nearly coincide from making waves.
+    surface = RBFInterpolator(sites * scale, values, nearest, 1e-3, "multiquadric", epsilon=1)
     points = np.stack(np.broadcast_arrays(x, y), -1)
     return np.asarray(
         surface(points.reshape(-1, 2) * scale).reshape(points.shape[:2]).clip(min(values), max(values))
