@@ -87,12 +87,6 @@ class Sweep:
         """Those that vary."""
         return [c for c in self.points[0].design.parameters if len({p[c] for p in self.patterned}) > 1]
 
-    @property
-    def is_grid(self) -> bool:
-        """Whether it holds every combination once."""
-        combinations = math.prod(len(levels(self.patterned, column)) for column in self.columns)
-        return combinations == len(self.patterned) == len(grouped(self.patterned, self.columns))
-
     def notes(self, points: Sequence[Point], unconverged: str, failed: str) -> tuple[str, ...]:
         """`unconverged` and `failed` say how the figure marks such designs."""
         results = [point.result for point in points if point.result]

@@ -10,12 +10,12 @@ from typing import Any
 from outcouple.workflow.validation.cases import crystal_values as known
 from outcouple.workflow.validation.cases.led_studies import Row, Solve, relative
 
-QUICK_ACCURACY = 0.05
+_QUICK_ACCURACY = 0.05
 _COMPARED = ("purcell", "top", "cone", "bottom", "extraction", "enhancement")
 
 
 def _summary(solve: Solve, study: Mapping[str, Any], quick: bool, **simulation: object) -> dict[str, Any]:
-    looser = {"accuracy": QUICK_ACCURACY} if quick else {}
+    looser = {"accuracy": _QUICK_ACCURACY} if quick else {}
     return solve({**study, "simulation": {"engine": "rcwa"} | looser | simulation}).summary
 
 
@@ -29,13 +29,13 @@ def real_leds(solve: Solve, quick: bool) -> Iterator[Row]:
         study, answers, share = known.REAL_LEDS[name]
         summary = _summary(solve, study, quick)
         for column, answer in answers.items():
-            yield relative(f"{name}: {column}", summary[column], answer, share + quick * QUICK_ACCURACY)
+            yield relative(f"{name}: {column}", summary[column], answer, share + quick * _QUICK_ACCURACY)
         yield _converged(name, summary)
 
 
 def limits(solve: Solve, quick: bool) -> Iterator[Row]:
     """Lines that nothing damps, an order at grazing, and a film that hardly guides."""
-    loose = quick * QUICK_ACCURACY
+    loose = quick * _QUICK_ACCURACY
     for name in ["deep"] if quick else known.LOSSLESS:
         summary = _summary(solve, known.LOSSLESS[name], quick)
         yield Row(f"lossless, {name}: extraction", summary["extraction"], 1.0, 0.01)

@@ -6,7 +6,6 @@ from typing import Any
 
 from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.validation.cases import shape_values as known
-from outcouple.workflow.validation.cases.led_rcwa import QUICK_ACCURACY
 from outcouple.workflow.validation.cases.led_studies import Row, Solve
 
 _COLUMNS = ("purcell", "top", "cone", "bottom")
@@ -23,7 +22,7 @@ def _within_their_bars(label: str, ours: DesignResult, theirs: DesignResult) -> 
 
 def shapes(solve: Solve, quick: bool) -> Iterator[Row]:
     def by_rcwa(study: Mapping[str, Any]) -> DesignResult:
-        accuracy = QUICK_ACCURACY if quick else _FOR_A_CONE if "profile" in study["crystal"] else 0.01
+        accuracy = 0.1 if quick else _FOR_A_CONE if "profile" in study["crystal"] else 0.01
         return solve({**study, "simulation": {"engine": "rcwa", "accuracy": accuracy}})
 
     yield from _within_their_bars("48 sides, off centre", by_rcwa(known.OFF_CENTRE), by_rcwa(known.CIRCLE))
