@@ -37,6 +37,15 @@ def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
     assert "A finite crystal (5 periods per side) is not an infinite one." in plot.caveats
 
 
+def test_the_objective_and_the_extraction_stand_beside_the_enhancement(tmp_path):
+    solved = make_results(tmp_path, sweep={"crystal.radius": RADII})
+    plots = plots_of(solved)
+    for column in ("top", "extraction", "enhancement"):
+        expected = {own.design.spec.crystal.radius: own.summary[column] for own in solved.results}
+        axes = plots[f"{column}_vs_crystal_radius_nm"].figure.axes[0]
+        assert symbols(axes, is_open=False) == pytest.approx(expected)
+
+
 def test_unconverged_and_failed_designs_are_marked_and_explained(tmp_path):
     solved = make_results(tmp_path, unconverged=[0], failed=[1], sweep={"crystal.radius": RADII})
     plot = plots_of(solved)["enhancement_vs_crystal_radius_nm"]

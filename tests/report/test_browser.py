@@ -109,7 +109,7 @@ def test_it_says_each_thing_once(browser, solved):
 
 def test_it_needs_nothing_else_and_raises_no_error(browser):
     widths = browser.evaluate("Array.from(document.images, image => image.naturalWidth)")
-    assert len(widths) == 15 and all(widths)
+    assert len(widths) == 17 and all(widths)
     urls = [request["request"]["url"] for request in browser.seen("Network.requestWillBeSent")]
     assert [url.rpartition("/")[2] for url in urls if not url.startswith("data:")] == ["report.html"]
     assert not browser.seen("Runtime.exceptionThrown") and not browser.seen("Log.entryAdded")

@@ -77,12 +77,14 @@ def design_plots(
 
 
 def sweep_plots(study: StudyResults) -> Iterator[Plot]:
-    """Of the objective, and of the enhancement; or of the extraction, if all the designs are flat."""
+    """Of the objective and the extraction, and of the enhancement unless all the designs are flat."""
     results = study.results
     if study.findings and (order := ranked(results)):
         yield from search_plots(study.findings, order[0])
-    beside = "enhancement" if any(result.crystal for result in results) else "extraction"
-    columns = dict.fromkeys([study_objective(results), on_side(beside, study_side(results))])
+    beside = ["enhancement"] * any(result.crystal for result in results) + ["extraction"]
+    columns = dict.fromkeys(
+        [study_objective(results), *(on_side(own, study_side(results)) for own in beside)]
+    )
     sweeps = [sweep for column in columns if (sweep := Sweep.of(study.designs, results, column)).ranked]
     for sweep in sweeps:
         if plot := map_plot(sweep):
