@@ -86,8 +86,11 @@ class Projection:
         """The power varies round a ring as fast as exp(2i K radius φ)."""
         return self.azimuths(int(largest * math.hypot(*self.half_widths) / 2) + 4)
 
-    def radiated(self, found: Directions) -> tuple[Floats, Floats, float]:
-        """The power for each d²K, as [top or bottom, TE or TM, wave, azimuth]; the azimuths; their width."""
+    def radiated(self, found: Directions) -> tuple[Complexes, Floats, float]:
+        """Amplitudes [top or bottom, TE or TM, wave, azimuth]; the azimuths; their width.
+
+        An amplitude's square is the power for each d²K, and its phase that of E at the end of the stack.
+        """
         xp, waves, parts = self.xp, found.waves, []
         phi, width = self._resolving_azimuths(max(found.wave_number.max(), self.stack.omega.max()))
         scale = waves.test_scale()[..., None]
@@ -97,7 +100,7 @@ class Projection:
                 for own in (waves.voltage, waves.current)
             )
             amplitudes = self._amplitudes(found.owner[some], found.wave_number[some], voltage, current, phi)
-            parts.append(self._on_host(xp.abs(amplitudes) ** 2))
+            parts.append(self._on_host(amplitudes))
         return np.concatenate(parts, axis=2), phi, width
 
     def guided(self, found: Directions) -> Floats:
@@ -134,7 +137,7 @@ class Projection:
         taken = self.absorbed(bound, 2 * ABSORPTION_AZIMUTHS).sum(axis=1)
         if any(self.stack.node_eps[f, -end].imag and not self.stack.shorted[end] for end in (0, 1)):
             leaving, _, width = self.radiated(bound)
-            taken += leaving.sum(axis=(0, 1, 3)) * bound.weight * width
+            taken += (abs(leaving) ** 2).sum(axis=(0, 1, 3)) * bound.weight * width
         # The field ends at the box, so its spectrum falls as 1 / K² from the bulk of its power.
         offsets = bound.wave_number - taken @ bound.wave_number / taken.sum()
         last = offsets > 0.7 * offsets[-1]

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outcouple.solver.arrays import Array, Floats
+from outcouple.solver.arrays import Array, Complexes, Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Currents, Lateral
 from outcouple.solver.far_field.directions import Directions, directions
+from outcouple.solver.far_field.image import Pupil
 from outcouple.solver.far_field.pattern import (
     PHI_DEG,
     THETA_DEG,
@@ -45,6 +46,7 @@ class FarField(Monitor):
     box: Box
     wavelengths: ArrayLike
     both_sides: bool = False
+    squares: Sequence[tuple[float, float]] = ()  # in the image: the width of each, and the z in focus
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         if domain.grid.dimensions == 2 or any(axis.periodic for axis in domain.axes):
@@ -75,9 +77,13 @@ class FarField(Monitor):
             raise SetupError("The cells are too coarse for light in the half-spaces: make them smaller.")
         patches = closed_surface(domain, self.box)
         taps = paired_taps(patches)
-        return _FarField(
-            domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step, self.both_sides
-        )
+        found = _FarField(domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step, self)
+        # The quadrature over the waves resolves the box, and no more.
+        if not all(0 < width <= 2 * min(found.half_widths) and math.isfinite(z) for width, z in self.squares):
+            raise SetupError(
+                "A far field's square has a positive width, no wider than its box, and a finite z."
+            )
+        return found
 
 
 @dataclass(eq=False)
@@ -85,11 +91,11 @@ class _FarField(SurfaceRecording):
     stack: Stack
     spans: list[tuple[int, int]]
     largest_on_grid: float
-    both_sides: bool
+    asked: FarField
 
     def groups(self) -> Floats:
         """The whole box, its lid, and for both sides its floor too."""
-        ways = (1, -1) if self.both_sides else (1,)
+        ways = (1, -1) if self.asked.both_sides else (1,)
         faces = [[patch.axis == 2 and patch.outward * way > 0 for patch in self.patches] for way in ways]
         return np.array([np.ones(len(self.patches)), *faces])
 
@@ -101,7 +107,7 @@ class _FarField(SurfaceRecording):
         return total, np.maximum(with_floor(total), 0.01 * np.abs(total[..., :1]))
 
     @cached_property
-    def _half_widths(self) -> list[float]:
+    def half_widths(self) -> list[float]:
         ends = [
             (axis.nodes[low], axis.nodes[high], low == 0)
             for axis, (low, high) in zip(self.domain.axes, self.spans[:2], strict=False)
@@ -110,7 +116,7 @@ class _FarField(SurfaceRecording):
 
     @cached_property
     def _directions(self) -> Directions:
-        sizes = math.hypot(*self._half_widths), min(self._half_widths), self.largest_on_grid
+        sizes = math.hypot(*self.half_widths), min(self.half_widths), self.largest_on_grid
         key = b"".join(
             np.asarray(part).tobytes() for part in (*astuple(self.stack), np.array(sizes, np.float32))
         )
@@ -147,10 +153,11 @@ class _FarField(SurfaceRecording):
         # Scaled, so that single precision has the range for them whatever the length unit.
         scale = float(np.abs(total[:, 1:]).max()) or 1.0
         moments = xp.asarray((total[:, 1:] / scale).astype(np.complex64))
-        projection = Projection(xp, self._currents, stack, self._half_widths, moments)
+        projection = Projection(xp, self._currents, stack, self.half_widths, moments)
         starts = np.searchsorted(found.owner, np.arange(flux.size))
-        density, phi, width = projection.radiated(found)
-        density *= scale**2
+        amplitudes, phi, width = projection.radiated(found)
+        amplitudes *= scale
+        density = abs(amplitudes) ** 2
         leaving = np.add.reduceat(density.sum(axis=(1, 3)) * found.weight * width, starts, axis=1)
         guided, absorbed = projection.guided(found) * scale**2, np.zeros(stack.material_eps.shape)
         if stack.is_lossy:
@@ -168,29 +175,41 @@ class _FarField(SurfaceRecording):
                 again = projection.guided_by_its_loss(f, found, self._largest_bound) * scale**2
             guided[f] = again if np.isfinite(again) else guided[f]
         patterns = self._patterns(density, phi, width, leaving)
-        return Radiation(leaving[0], leaving[1], guided, absorbed, flux, THETA_DEG, PHI_DEG, *patterns)
+        imaged = np.zeros((flux.size, len(self.asked.squares)))
+        for f in np.flatnonzero(leaving[0] > 0).tolist() if self.asked.squares else ():
+            pupil = self._pupil(xp, f, amplitudes[0], phi, width)
+            imaged[f] = [pupil.power_within(*square) for square in self.asked.squares]
+        powers = leaving[0], leaving[1], guided, absorbed, flux
+        return Radiation(*powers, THETA_DEG, PHI_DEG, *patterns, imaged)
+
+    def _pupil(self, xp: Any, f: int, amplitudes: Complexes, phi: Floats, width: float) -> Pupil:
+        found, stack, line = self._directions, self.stack, float(self.stack.light_line(1)[f])
+        own = np.flatnonzero((found.owner == f) & (found.wave_number < line))
+        fields = amplitudes[:, own] * (found.weight[own] * width)[:, None]
+        end = float(self.domain.axes[2].nodes[stack.first + stack.duals.size - 1])
+        return Pupil(xp, self._currents.laterals, line, found.wave_number[own], phi, fields, end)
 
     def _patterns(
         self, density: Floats, phi: Floats, width: float, leaving: Floats
     ) -> tuple[Floats, Floats, Floats | None, Floats | None]:
-        """The last four fields of `Radiation`."""
+        """The fields of `Radiation` from `cumulative` to `zones`."""
         found, count = self._directions, leaving.shape[1]
         to_phi = round_the_rings(phi, [lateral.mirrored for lateral in self._currents.laterals])
         lines = self.stack.light_line(1), self.stack.light_line(0)
         intensity = np.zeros((count, THETA_DEG.size, PHI_DEG.size))
         cumulative, polarised = np.zeros(intensity.shape[:2]), np.zeros((count, 2, 2, *intensity.shape[1:]))
         zones = np.zeros((count, 2, 2, ZONE_EDGES_DEG.size - 1))
-        for end, f in np.argwhere(leaving[: 1 + self.both_sides] > 0).tolist():
+        for end, f in np.argwhere(leaving[: 1 + self.asked.both_sides] > 0).tolist():
             own, line = found.of(f), lines[end][f]
             sines = found.wave_number[own] / line
             if not end:
                 within, shape = pattern(density[0, :, own].sum(axis=0), sines, to_phi)
                 cumulative[f], intensity[f] = within * leaving[0, f], shape * line**2
-            for kind, part in enumerate(density[end, :, own]) if self.both_sides else ():
+            for kind, part in enumerate(density[end, :, own]) if self.asked.both_sides else ():
                 polarised[f, end, kind] = pattern(part, sines, to_phi)[1] * line**2
                 zones[f, end, kind] = zone_powers(part.sum(axis=1) * width, found.weight[own], line)
         return (
             (cumulative, intensity, polarised, zones)
-            if self.both_sides
+            if self.asked.both_sides
             else (cumulative, intensity, None, None)
         )

@@ -8,7 +8,7 @@ from flat_media import AIR, GAN, ITO, SAPPHIRE, SILICA
 from motifs import ELL, polygon, stripe
 
 from outcouple.solver.outline import Outline
-from outcouple.solver.rcwa import BlochSolver, Etch, Lattice, Wells, radiant_intensity
+from outcouple.solver.rcwa import BlochSolver, Etch, Hardware, Lattice, Wells, radiant_intensity
 from outcouple.solver.rcwa.segments import host_share
 
 SQUARE, MIX = Lattice("square", 300), (0.4, 0.4, 0.2)
@@ -110,3 +110,16 @@ def test_points_cover_a_rectangular_zone_evenly(in_wedge):
     points = lattice.zone_points(*unit, in_wedge) * (300, 700) / np.pi
     assert abs(points).max() < 1 and np.mean(points**2, axis=0) == pytest.approx(1 / 3, rel=1e-3)
     assert abs(points.mean(axis=0)) == pytest.approx(in_wedge / 2, abs=1e-3)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-7), ("single", 2e-3)])
+@pytest.mark.parametrize("depth", [UNDER, INSIDE])
+def test_the_gpu_follows_the_cpu_on_an_outline(depth, precision, tolerance):
+    own, wells = drawn(ELL, fill=ITO, growths=(-10, 0)), Wells([depth], MIX)
+    ours, theirs = (
+        BlochSolver(own, wells, 45, (460, 460), hardware).solve(460, [(0.002, 0.001), (0.007, -0.004)])
+        for hardware in (Hardware("cuda", precision=precision), Hardware())
+    )
+    for name in ("work", "leaving", "absorbed"):
+        assert getattr(ours, name) == pytest.approx(getattr(theirs, name), rel=tolerance, abs=tolerance / 20)

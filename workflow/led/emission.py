@@ -14,10 +14,7 @@ from outcouple.solver.arrays import Floats
 Side: TypeAlias = Literal["top", "bottom"]
 SIDES: tuple[Side, Side] = ("top", "bottom")
 POWERS = ("purcell", "top", "cone", "normal", "bottom", "absorbed", "guided", "window")
-PIXEL_POWERS = (
-    "pixel",
-    "neighbours",
-)  # only an array has them: the flux up through its lit cell, and the rest
+PIXEL_POWERS = ("pixel", "neighbours")  # in the image of an array: its lit cell, and the eight round that
 # A side that gets less counts as getting no light. It is of the emitted power, or of the bulk dipole's if
 # that is smaller: a metal that quenches the well raises the first, and takes no light from either side.
 DARK = 1e-4

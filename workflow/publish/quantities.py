@@ -81,7 +81,7 @@ _QUANTITIES = (
     Quantity("extraction", "extraction", "share", "of the light leaves through the top"),
     Quantity("cone_extraction", "cone extraction", "share", "of the light leaves within the cone"),
     Quantity("bottom_extraction", "bottom extraction", "share", "of the light leaves through the bottom"),
-    Quantity("crosstalk", "crosstalk", "share", "of the light over the array leaves through dark pixels"),
+    Quantity("crosstalk", "crosstalk", "share", "of the light from the array seems to come from dark pixels"),
     Quantity("eqe", "EQE", "share", "external quantum efficiency through the top"),
     Quantity("bottom_eqe", "bottom EQE", "share", "external quantum efficiency through the bottom"),
     Quantity("enhancement", "enhancement", "ratio", "times the light of the flat LED"),

@@ -34,7 +34,6 @@ _MAX_CELLS_A_SIDE = 20_000
 _SIDE_MARGIN = 0.25
 _RESONATOR_MARGIN = 0.5  # beside a mesa or a solid: a PML can feed a whispering mode through its tail
 _HALF_SPACE_MARGIN = 0.5
-_PIXEL_GAP = 0.1  # over the top of an array
 _LEAST_HALF_WIDTH = 1.25
 _ORDINARY_WAVELENGTHS = 5
 
@@ -48,8 +47,6 @@ def open_domain(
     absorber = _LOSSY_ABSORBER_CELLS if lossy else ABSORBER_CELLS
     steps = lateral_steps(spec, device, coarsening)
     planes = [window.height] if window else []
-    if device.scene.solids and (pixel := pixel_window(spec)):
-        planes.append(pixel[1])
     z, core, walled = _z_axis(spec, device, coarsening, (absorber, absorber), planes)
     reach = np.abs(np.asarray(positions))[:, :2].max(axis=0)
     if (bounds := device.scene.bounds()) is not None:
@@ -90,10 +87,10 @@ def open_domain(
 
 
 def pixel_window(spec: Spec) -> tuple[float, float] | None:
-    """The width and the height of the square through which a pixel's own light leaves."""
+    """The width of a pixel's cell, and the height on which the optics are focused."""
     if not (spec.mesa and spec.mesa.pitch and is_transparent(spec, spec.stack[-1].material)):
         return None
-    return spec.mesa.pitch, round(spec.mesa.top + _PIXEL_GAP * spec.emitter.wavelength, 6)
+    return spec.mesa.pitch, round(spec.mesa.top, 6)
 
 
 def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_below: bool) -> GridSpec:

@@ -1,7 +1,9 @@
 """Pixels in arrays, and their lenses."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,11 +14,20 @@ _ON_AXIS = {"orientation": "x", "positions": [["0 nm", "0 nm"]]}
 _NO_BAR = {"error_estimate": False}
 
 
-def _through_a_square(width: float, height: float) -> float:
-    """The share of an x dipole's power. In a uniform medium its mean flux is radial at any distance."""
-    x, y = width * ((np.indices((400, 400)) + 0.5) / 400 - 0.5)
-    squared = x**2 + y**2 + height**2
-    return float(3 / (8 * np.pi) * width**2 * np.mean((1 - x**2 / squared) * height / squared**1.5))
+def _imaged(width: float, depth: float) -> float:
+    """The power in a square of the image of an x dipole that far under the focus, both in radians of phase.
+
+    These are the integrals of Richards and Wolf, Proc. R. Soc. A 253 (1959) 358, for a uniform medium.
+    """
+    from scipy.special import jv
+
+    theta, places = (np.arange(2000) + 0.5) * np.pi / 4000, width * ((np.arange(200) + 0.5) / 200 - 0.5)
+    cos, sin, radii = np.cos(theta), np.sin(theta), np.linspace(0, width, 400)
+    waves = np.sqrt(cos) * sin * np.exp(1j * depth * cos)
+    even, odd = (jv(n, np.outer(radii, sin)) @ (waves * (1 + sign * cos)) for n, sign in ((0, 1), (2, -1)))
+    # The cross term of the two goes as cos 2φ, which has no mean over a square.
+    profile = np.interp(np.hypot(places, places[:, None]), radii, abs(even) ** 2 + abs(odd) ** 2)
+    return float(profile.mean() * width**2)
 
 
 def pixels(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -34,10 +45,22 @@ def pixels(solve: Solve, quick: bool) -> Iterator[Row]:
     study = partial(reference_study, cell=cell, emitter=_ON_AXIS, simulation=_NO_BAR)
     summary = solve(study(uniform, 120, mesa=hidden | hidden_lens)).summary
     yield relative("invisible neighbours: enhancement", summary["enhancement"], 1.0, 0.002 * loose)
-    own, nine = (_through_a_square(width, 120 + 114 + 46) for width in (400, 1200))
+    k = 2 * np.pi * 1.5 / 460
+    own, nine = (_imaged(k * width, k * (120 + 114)) for width in (400, 1200))
     yield relative("invisible neighbours: crosstalk", summary["crosstalk"], 1 - own / nine, 0.005 * loose)
     if quick:
         return
+
+    mesas = [("sapphire", None), ("GaN", 300), ("air", None)]
+    shares = []
+    for pitch in (480, 720, 1080):
+        bare = {"shape": "square", "width": "360 nm", "depth": "300 nm", "pitch": f"{pitch} nm"}
+        summary = solve(reference_study(mesas, 150, 20, mesa=bare)).summary
+        shares.append((pitch, summary["crosstalk"], summary["crosstalk_error"]))
+        yield Row(f"bare mesas, a pitch of {pitch}: crosstalk", summary["crosstalk"], 0.0, math.inf)
+    for (near, more, first), (far, less, second) in pairwise(shares):
+        label = f"bare mesas: from {near} to {far}, crosstalk falls by more than its bars"
+        yield Row(label, more - less > math.hypot(first, second), 1, 0)
 
     ball = {
         "cap": {"width": "0 nm", "height": "300 nm"},

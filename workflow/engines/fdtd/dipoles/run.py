@@ -26,7 +26,7 @@ class Measures(Frozen):
     absorption: bool = False
     fields: bool = False
     window: tuple[float, float] | None = None  # width and height
-    pixel: tuple[float, float] | None = None  # likewise, of the lit one among nine
+    pixel: tuple[float, float] | None = None  # the width of an array's cells, and the height in focus
     both_sides: bool = False  # the far field of each half-space, by polarisation
     rough: bool = False  # it serves only a map, so narrow resonances may be missed
 

@@ -42,11 +42,12 @@ class Setup:
         monitors: dict[str, Any] = {"work": solver.DipolePower(source, wavelengths)}
         box = _measuring_box(problem.domain)
         if run.measures.far_field:
-            monitors["far_field"] = solver.FarField(box, wavelengths, run.measures.both_sides)
+            pixel = run.measures.pixel
+            squares = [(cells * pixel[0], pixel[1]) for cells in (1, 3)] if pixel else []
+            monitors["far_field"] = solver.FarField(box, wavelengths, run.measures.both_sides, squares)
             if absorption and any(material.is_lossy for material in problem.materials):
                 monitors["absorption"] = solver.Absorption(box, wavelengths)
-        for name, squares in _windows(run).items():
-            monitors |= {f"{name}_{n}": solver.Flux(own, wavelengths) for n, (own, _) in enumerate(squares)}
+        monitors |= {f"window_{n}": solver.Flux(own, wavelengths) for n, (own, _) in enumerate(_window(run))}
         if run.measures.fields:
             y, z = run.section_planes
             monitors["field_xz"] = solver.FieldMap(Box(y=y), [problem.centre])
@@ -75,14 +76,17 @@ class Setup:
             arrays.update(theta_deg=radiation.theta_deg, phi_deg=radiation.phi_deg)
             if run.measures.both_sides:
                 arrays.update(zones=radiation.zones, normals=radiation.polarised[..., 0, :].mean(axis=-1))
+            if run.measures.pixel:
+                own, nine = radiation.imaged.T
+                arrays.update(pixel=own, neighbours=nine - own)
             if run.measures.fields:
                 name = "polarised" if run.measures.both_sides else "intensity"
                 arrays[name] = getattr(radiation, name).astype(np.float32)
             if absorption:
                 inside = result.monitors.get("absorption", 0 * radiation.absorbed)
                 arrays.update(flux=radiation.flux, outside=radiation.absorbed, inside=inside)
-        for name, squares in _windows(run).items():
-            arrays[name] = np.sum([own * result[f"{name}_{n}"] for n, (_, own) in enumerate(squares)], axis=0)
+        if squares := _window(run):
+            arrays["window"] = np.sum([own * result[f"window_{n}"] for n, (_, own) in enumerate(squares)], 0)
         for plane in ("xz", "xy") if run.measures.fields else ():
             arrays.update(_field_picture(run, plane, result[f"field_{plane}"]))
         return arrays
@@ -129,38 +133,11 @@ def _measuring_box(domain: GridSpec) -> Box:
     return Box((-x, x), (-y, y), domain.core)
 
 
-def _windows(run: OpenRun) -> dict[str, list[tuple[Box, float]]]:
-    """By the power that each gives, the squares whose fluxes add up to it, with their factors."""
-    measures, domain = run.measures, run.problem.domain
-    found = {"window": _square(domain, *measures.window)} if measures.window else {}
-    if measures.pixel:
-        pitch, height = measures.pixel
-        own, nine = (
-            [
-                (box, part * share)
-                for z, part in _planes(domain, height)
-                for box, share in _square(domain, side, z)
-            ]
-            for side in (pitch, 3 * pitch)
-        )
-        found |= {"pixel": own, "neighbours": nine + [(box, -share) for box, share in own]}
-    return found
-
-
-def _planes(domain: GridSpec, height: float) -> list[tuple[float, float]]:
-    """Two nodes along z, and the factors that give the flux at this height from theirs.
-
-    A flux pairs E on a node with H half a cell above, so it is that of a plane a quarter of a cell up.
-    """
-    z = np.array(domain.z)
-    nodes = z[np.argmin(abs(z - height)) :][:3]
-    lower, upper = nodes[:2] + np.diff(nodes) / 4
-    share = float((height - lower) / (upper - lower))
-    return [(float(nodes[0]), 1 - share), (float(nodes[1]), share)]
-
-
-def _square(domain: GridSpec, width: float, height: float) -> list[tuple[Box, float]]:
+def _window(run: OpenRun) -> list[tuple[Box, float]]:
     """Squares with their edges on nodes, and the shares that interpolate between them by area."""
+    if not run.measures.window:
+        return []
+    domain, (width, height) = run.problem.domain, run.measures.window
     inner, outer = (
         [step * max(1, rounded(round(width / 2 / step, 6))) for step in (domain.dx, domain.dy)]
         for rounded in (math.floor, math.ceil)
