@@ -127,7 +127,7 @@ def run(
     from outcouple.workflow.stages.process import uncollected
     from outcouple.workflow.stages.server import start_server
 
-    start_server()  # first, so that it loads its libraries while this process plans
+    start_server(False)  # first, so that it loads its libraries while this process plans
     with uncollected():
         from outcouple.solver import find_gpus
         from outcouple.workflow.cache.store import Cache

@@ -56,7 +56,7 @@ def open_study(workflow: Any, config: Mapping[str, Any]) -> RuleInputs:
     if config.get("described"):
         die_with_parent()
     if not (invocation.is_dry_run or invocation.is_for_one_job or invocation.may_be_on_a_cluster):
-        start_server()
+        start_server(bool(config.get("described")))
     if config.get("described") or invocation.is_for_one_job:
         return RuleInputs.load(cache)
     # A workflow that imports this one may pass on settings of its own.

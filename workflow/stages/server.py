@@ -32,10 +32,10 @@ _WATCH_S = 0.5
 
 
 @functools.cache
-def start_server() -> None:
+def start_server(is_later_round: bool) -> None:
     """For the jobs that this process starts. They can call on it at once, though it is still loading."""
     owner, _, address = os.environ.get(_ADDRESS, "").partition(" ")
-    if owner == str(os.getppid()):  # A later round of that run: its server has loaded everything.
+    if is_later_round and owner == str(os.getppid()):  # That run's server has loaded everything.
         os.environ[_ADDRESS] = f"{os.getpid()} {address}"
         return
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
