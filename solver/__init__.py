@@ -4,6 +4,7 @@ from outcouple.solver.backends.devices import find_gpus, resolve_backend
 from outcouple.solver.circuits.microstrip import MicrostripPort
 from outcouple.solver.circuits.s_parameters import SParameters, s_parameters
 from outcouple.solver.errors import DeviceError, DivergedError, SetupError, SolverError
+from outcouple.solver.far_field.image import Imaging
 from outcouple.solver.far_field.radiation import Radiation
 from outcouple.solver.materials import PERFECT_CONDUCTOR, VACUUM, Material, Pole
 from outcouple.solver.monitors.absorption import Absorption
@@ -52,6 +53,7 @@ __all__ = [
     "Flux",
     "Gaussian",
     "Grid",
+    "Imaging",
     "Material",
     "Medium",
     "MicrostripPort",

@@ -32,9 +32,13 @@ class Directions:
         return slice(*np.searchsorted(self.owner, [f, f + 1]))
 
 
-def directions(stack: Stack, radius: float, reach: float, largest: float) -> Directions:
-    """For currents within `radius` of their centre. `reach` and `largest` are as for `bound_modes`."""
-    lines = np.sort([np.zeros(stack.omega.size), stack.light_line(0), stack.light_line(1)], axis=0)
+def directions(stack: Stack, radius: float, reach: float, largest: float, aperture: float) -> Directions:
+    """For currents within `radius` of their centre. `reach` and `largest` are as for `bound_modes`.
+
+    No panel straddles the `aperture`, an n sin θ, so a sum may stop there.
+    """
+    cones = stack.light_line(0), stack.light_line(1)
+    lines = np.sort([0 * stack.omega, np.minimum(aperture * stack.omega, np.maximum(*cones)), *cones], axis=0)
     # A panel is (wavelength, K at the two ends of its interval, its own two ends as shares of that).
     panels = []
     for f, ends in enumerate(lines.T):

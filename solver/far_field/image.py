@@ -1,20 +1,39 @@
-"""The image that ideal optics make of the light that leaves by the top.
+"""The image that ideal optics make of the light that enters a half-space.
 
-They gather every wave that travels there, and magnify so much that each polarisation's field is a plain sum
-of those waves. So the image is nowhere negative, as a flux near a structure can be, and its total is `top`.
+They magnify so much that each polarisation's field is a plain sum of the waves that they gather. So the image
+is nowhere negative, as a flux near a structure can be, and its total is the power of those waves.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from outcouple.solver.arrays import Complexes, DeviceArray, Floats
+from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Lateral
 from outcouple.solver.yee.grid import is_staggered
 
 _SPARE_POINTS = 8  # of a quadrature, beyond those that the highest wave number needs
+_VALUES_AT_ONCE = 1 << 23  # waves × points × heights
+
+
+@dataclass(frozen=True)
+class Imaging:
+    widths: Sequence[float]  # of squares round the box's middle
+    heights: Sequence[float]  # each z on which the optics are focused
+    side: Literal["top", "bottom"] = "top"
+    aperture: float | None = None  # the largest n sin θ that they gather; by default, every wave
+
+    def __post_init__(self) -> None:
+        if not (len(self.widths) and all(width > 0 for width in self.widths)):
+            raise SetupError("An image needs one or more squares, each of a positive width.")
+        if not (len(self.heights) and np.isfinite(self.heights).all()):
+            raise SetupError("An image needs one or more finite heights to focus on.")
+        if self.side not in ("top", "bottom") or not (self.aperture is None or self.aperture > 0):
+            raise SetupError("An image's side is top or bottom, and its aperture is positive.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +46,33 @@ class Pupil:
     rings: Floats  # of K, within the light line
     phi: Floats
     fields: Complexes  # [TE or TM, ring, azimuth]: each wave's amplitude, times its d²K
-    height: float  # at which their phases are given
 
-    def power_within(self, width: float, focus: float) -> float:
-        """Of a square round the box's middle, with the optics focused on that height."""
+    def powers_within(self, width: float, ahead: Floats) -> Floats:
+        """Of a square, for each distance of the focus from where the waves have their phases."""
         xp, (cos, sin) = self.xp, (np.cos(self.phi), np.sin(self.phi))
         count = int(self.light_line * width / 2) + _SPARE_POINTS
         points, weights = (own * width / 2 for own in np.polynomial.legendre.leggauss(count))
-        defocus = np.sqrt(self.light_line**2 - self.rings**2) * (focus - self.height)
-        te, tm = self.fields * np.exp(1j * defocus)[:, None] / (2 * np.pi)
-        # These phases project onto the waves. With conjugate amplitudes they give the image's conjugate.
-        phases = [
-            lateral.phases(xp, _single(xp, np.outer(self.rings, own).ravel()), _single(xp, points))
-            for lateral, own in zip(self.laterals, (cos, sin), strict=True)
-        ]
-        power, areas = 0.0, xp.asarray(np.outer(weights, weights))
-        for component, field in enumerate((tm * cos - te * sin, tm * sin + te * cos)):
-            x, y = (phases[axis][is_staggered(component, axis)] for axis in (0, 1))
-            scale = float(abs(field).max()) or 1.0
-            image = (x.T * xp.asarray(field.conj().ravel() / scale, np.complex64)) @ y
-            power += float((abs(image) ** 2 * areas).sum()) * scale**2
-        return math.ldexp(power, -sum(lateral.mirrored for lateral in self.laterals))
+        scale = float(abs(self.fields).max(initial=0)) or 1.0
+        te, tm = self.fields / scale
+        # The phases project onto the waves. With conjugate amplitudes they give the image's conjugate.
+        fields = xp.asarray(np.conj([tm * cos - te * sin, tm * sin + te * cos]), np.complex64)
+        defocus = np.exp(-1j * np.outer(ahead, np.sqrt(self.light_line**2 - self.rings**2)))
+        defocus, places = xp.asarray(defocus, np.complex64), _single(xp, points)
+        images = xp.zeros((2, ahead.size * count, count), np.complex64)
+        step = max(1, _VALUES_AT_ONCE // (self.phi.size * count * ahead.size))
+        for some in (slice(first, first + step) for first in range(0, self.rings.size, step)):
+            phases = [
+                lateral.phases(xp, _single(xp, np.outer(self.rings[some], own).ravel()), places)
+                for lateral, own in zip(self.laterals, (cos, sin), strict=True)
+            ]
+            for component in (0, 1):
+                x, y = (phases[axis][is_staggered(component, axis)] for axis in (0, 1))
+                waves = (defocus[:, some, None] * fields[component, some]).reshape(ahead.size, 1, -1)
+                images[component] += (waves * x.T).reshape(-1, len(y)) @ y
+        areas = xp.asarray(np.outer(weights, weights).ravel())
+        powers = (abs(images) ** 2).sum(axis=0).reshape(ahead.size, -1).astype(float) @ areas
+        halves = sum(lateral.mirrored for lateral in self.laterals)
+        return np.asarray(math.ldexp((scale / (2 * np.pi)) ** 2, -halves) * np.array(powers.tolist()))
 
 
 def _single(xp: Any, values: Floats) -> DeviceArray:

@@ -24,7 +24,7 @@ class Radiation:
     # Only from a monitor with `both_sides`. θ counts from each half-space's own normal.
     polarised: Floats | None = None  # the intensity [wavelength, top or bottom, s or p, θ, φ]
     zones: Floats | None = None  # the power [wavelength, top or bottom, s or p, zone] in equal steps of θ
-    imaged: Floats | None = None  # the power [wavelength, square] in each of the monitor's `squares`
+    imaged: Floats | None = None  # the power [wavelength, width, height], from a monitor with `imaging`
 
     def cone(self, half_angle_deg: float) -> Floats:
         """The part of `top` within this angle of the normal, in the top medium."""

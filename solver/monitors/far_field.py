@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outcouple.solver.arrays import Array, Complexes, Floats
+from outcouple.solver.arrays import Array, Bools, Complexes, Floats
 from outcouple.solver.errors import SetupError
 from outcouple.solver.far_field.currents import Currents, Lateral
 from outcouple.solver.far_field.directions import Directions, directions
-from outcouple.solver.far_field.image import Pupil
+from outcouple.solver.far_field.image import Imaging, Pupil
 from outcouple.solver.far_field.pattern import (
     PHI_DEG,
     THETA_DEG,
@@ -46,7 +46,7 @@ class FarField(Monitor):
     box: Box
     wavelengths: ArrayLike
     both_sides: bool = False
-    squares: Sequence[tuple[float, float]] = ()  # in the image: the width of each, and the z in focus
+    imaging: Imaging | None = None
 
     def recording(self, domain: Domain, sources: Sequence[Source]) -> Recording:
         if domain.grid.dimensions == 2 or any(axis.periodic for axis in domain.axes):
@@ -79,10 +79,8 @@ class FarField(Monitor):
         taps = paired_taps(patches)
         found = _FarField(domain, taps, len(taps), wavelengths, patches, stack, spans, 1.9 / step, self)
         # The quadrature over the waves resolves the box, and no more.
-        if not all(0 < width <= 2 * min(found.half_widths) and math.isfinite(z) for width, z in self.squares):
-            raise SetupError(
-                "A far field's square has a positive width, no wider than its box, and a finite z."
-            )
+        if self.imaging and max(self.imaging.widths) > 2 * min(found.half_widths):
+            raise SetupError("An image's square must be no wider than the far field's box.")
         return found
 
 
@@ -114,9 +112,13 @@ class _FarField(SurfaceRecording):
         ]
         return [float(high - low) / (1 if mirrored else 2) for low, high, mirrored in ends]
 
+    @property
+    def _aperture(self) -> float:
+        return (self.asked.imaging and self.asked.imaging.aperture) or math.inf
+
     @cached_property
     def _directions(self) -> Directions:
-        sizes = math.hypot(*self.half_widths), min(self.half_widths), self.largest_on_grid
+        sizes = math.hypot(*self.half_widths), min(self.half_widths), self.largest_on_grid, self._aperture
         key = b"".join(
             np.asarray(part).tobytes() for part in (*astuple(self.stack), np.array(sizes, np.float32))
         )
@@ -175,19 +177,26 @@ class _FarField(SurfaceRecording):
                 again = projection.guided_by_its_loss(f, found, self._largest_bound) * scale**2
             guided[f] = again if np.isfinite(again) else guided[f]
         patterns = self._patterns(density, phi, width, leaving)
-        imaged = np.zeros((flux.size, len(self.asked.squares)))
-        for f in np.flatnonzero(leaving[0] > 0).tolist() if self.asked.squares else ():
-            pupil = self._pupil(xp, f, amplitudes[0], phi, width)
-            imaged[f] = [pupil.power_within(*square) for square in self.asked.squares]
+        imaged = None
+        if imaging := self.asked.imaging:
+            end = int(imaging.side == "bottom")
+            imaged = self._imaged(xp, imaging, amplitudes[end] * width, phi, leaving[end] > 0)
         powers = leaving[0], leaving[1], guided, absorbed, flux
         return Radiation(*powers, THETA_DEG, PHI_DEG, *patterns, imaged)
 
-    def _pupil(self, xp: Any, f: int, amplitudes: Complexes, phi: Floats, width: float) -> Pupil:
-        found, stack, line = self._directions, self.stack, float(self.stack.light_line(1)[f])
-        own = np.flatnonzero((found.owner == f) & (found.wave_number < line))
-        fields = amplitudes[:, own] * (found.weight[own] * width)[:, None]
-        end = float(self.domain.axes[2].nodes[stack.first + stack.duals.size - 1])
-        return Pupil(xp, self._currents.laterals, line, found.wave_number[own], phi, fields, end)
+    def _imaged(self, xp: Any, imaging: Imaging, amplitudes: Complexes, phi: Floats, is_lit: Bools) -> Floats:
+        found, stack, is_top = self._directions, self.stack, imaging.side == "top"
+        end = self.domain.axes[2].nodes[stack.first + is_top * (stack.duals.size - 1)]
+        ahead = (np.asarray(imaging.heights, float) - end) * (1 if is_top else -1)
+        imaged = np.zeros((is_lit.size, len(imaging.widths), ahead.size))
+        for f in np.flatnonzero(is_lit).tolist():
+            line = float(stack.light_line(int(is_top))[f])
+            rim = min(line, self._aperture * stack.omega[f])
+            own = np.flatnonzero((found.owner == f) & (found.wave_number < rim))
+            fields = amplitudes[:, own] * found.weight[own, None]
+            pupil = Pupil(xp, self._currents.laterals, line, found.wave_number[own], phi, fields)
+            imaged[f] = [pupil.powers_within(width, ahead) for width in imaging.widths]
+        return imaged
 
     def _patterns(
         self, density: Floats, phi: Floats, width: float, leaving: Floats

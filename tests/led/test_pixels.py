@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from led_designs import thin
 
 from outcouple.geometry import region_at
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.led.notes import design_notes
 from outcouple.workflow.led.well import dipole_well
 from outcouple.workflow.pipeline.in_process import design_of
-from outcouple.workflow.study import StudyError
+from outcouple.workflow.study import SpecError, StudyError
 from outcouple.workflow.study.materials import given_materials
 
 LENS = {"material": "SiO2", "width": "1 um", "height": "400 nm"}
@@ -57,6 +58,21 @@ def test_each_neighbour_is_a_whole_pixel_and_only_the_middle_one_emits():
 def test_parts_that_do_not_fit_are_refused_by_name(mesa, message):
     with pytest.raises(StudyError, match=message):
         pixel(mesa)
+
+
+def test_a_lens_of_air_leaves_a_whole_wells_crosstalk_as_it_is(solve):
+    mesa = {"shape": "square", "width": "240 nm", "depth": "160 nm", "pitch": "400 nm"}
+    lens = {"lens": {"material": "air", "width": "400 nm", "height": "200 nm"}}
+    simulation = {"error_estimate": False, "accuracy": "20%"}
+    bare, capped = (solve(thin(mesa=own, simulation=simulation)).summary for own in (mesa, mesa | lens))
+    assert 0.1 < bare["crosstalk"] < 0.5 and capped["crosstalk"] == pytest.approx(bare["crosstalk"], rel=0.02)
+
+
+def test_a_solid_that_takes_all_of_a_mesas_well_is_named():
+    ball = {"sphere": {"radius": "400 nm"}, "material": "SiO2", "position": ["0 nm", "0 nm", "-200 nm"]}
+    spec = pixel({}, solids=[ball])
+    with pytest.raises(SpecError, match=r"removed by solids\.0\. Move the solid"):
+        dipole_well(spec, build_device(spec, given_materials(spec)))
 
 
 def test_a_solid_that_cuts_the_well_is_named_with_the_area_that_it_takes():

@@ -15,6 +15,7 @@ from outcouple.solver import (
     Execution,
     FarField,
     Grid,
+    Imaging,
     Material,
     Medium,
     Pole,
@@ -24,6 +25,7 @@ from outcouple.solver import (
     Simulation,
     run,
 )
+from outcouple.solver.far_field import image
 from outcouple.solver.planar import FlatStack, dipole_powers
 
 PULSE = Pulse.covering(WAVELENGTHS)
@@ -120,7 +122,7 @@ def test_a_free_dipole_has_the_doughnut_pattern():
     np.testing.assert_allclose(far.intensity[1] / far.flux[1], exact, atol=0.005 * exact.max())
 
 
-def imaged(place, direction, width, focus):
+def imaged(place, direction, width, focus, sine=1):
     """The share of a free dipole's `top` at 460 nm in a square of its image, as a sum of plane waves."""
     theta, phi = np.meshgrid((np.arange(60) + 0.5) * np.pi / 120, np.arange(48) * np.pi / 24)
     theta, phi = theta.ravel(), phi.ravel()
@@ -130,7 +132,12 @@ def imaged(place, direction, width, focus):
     fields = np.array([tm * s[1] + te * s[0], te * s[1] - tm * s[0]]) / np.sqrt(ray[2])
     k, areas = 2 * np.pi / 460, ray[2] * np.sin(theta) * np.pi**2 / (120 * 24)
     points = np.c_[width * ((np.indices((30, 30)).reshape(2, -1).T + 0.5) / 30 - 0.5), np.full(900, focus)]
-    image = np.exp(1j * k * (points - place) @ ray) @ (fields * areas).T * k / (2 * np.pi)
+    image = (
+        np.exp(1j * k * (points - place) @ ray)
+        @ (fields * areas * (np.sin(theta) < sine)).T
+        * k
+        / (2 * np.pi)
+    )
     return (abs(image) ** 2).sum(axis=1).mean() * width**2 / (abs(fields) ** 2 @ areas).sum()
 
 
@@ -144,28 +151,40 @@ def imaged(place, direction, width, focus):
         ((90, 0, 0), (0, 1, 0), {"y": "pec"}),
     ],
 )
-def test_a_dipoles_image_lies_where_it_does(place, direction, walls, backend):
-    squares, nodes = [(240, 30), (240, 330), (480, -200)], np.arange(-36, 37) * 10.0
+def test_a_dipoles_image_lies_where_it_does(place, direction, walls, backend, monkeypatch):
+    monkeypatch.setattr(image, "_VALUES_AT_ONCE", 1000)
+    widths, heights, nodes = (240, 480), (30, 330, -200), np.arange(-36, 37) * 10.0
     grid = Grid(*(nodes[36 * (axis in walls) :] for axis in "xy"), nodes[16:-16])
     box = Box(*((-240 * (axis not in walls), 240) for axis in "xy"), (-60, 80))
     faces = Boundaries(*[(walls.get(axis, Absorber()), Absorber()) for axis in "xy"])
-    parts = PULSE, [Dipole(place, direction)], {"far": FarField(box, [460], squares=squares)}, faces
-    far = run(Simulation(grid, Medium.uniform(grid), *parts), Settled(1e-4), Execution(backend))["far"]
-    expected = [imaged(np.array(place), np.array(direction), *square) for square in squares]
-    np.testing.assert_allclose(far.imaged[0] / far.top, expected, rtol=0.01)
+    sine = np.sin(np.pi / 3)
+    views = {"top": ("top", None), "bottom": ("bottom", None), "narrow": ("top", sine)}
+    monitors = {name: FarField(box, [460], imaging=Imaging(widths, heights, *views[name])) for name in views}
+    parts = PULSE, [Dipole(place, direction)], monitors, faces
+    result = run(Simulation(grid, Medium.uniform(grid), *parts), Settled(1e-4), Execution(backend))
+    for name, (side, aperture) in views.items():
+        flip = np.array([1, 1, 1 if side == "top" else -1])
+        expected = [
+            [imaged(flip * place, flip * direction, width, flip[2] * z, aperture or 1) for z in heights]
+            for width in widths
+        ]
+        found = result[name].imaged[0] / getattr(result[name], side)
+        np.testing.assert_allclose(found, expected, rtol=0.01, err_msg=name)
 
 
 @pytest.mark.parametrize(
-    ("box", "squares", "message"),
+    ("box", "imaging", "message"),
     [
-        (Box(*[(-200, 200)] * 3), (), "clear of the absorbers"),
-        (Box((40, 100), (-60, 60), (-60, 60)), (), "not well inside"),
-        (Box(*[(-60, 60)] * 3), [(0, 0)], "positive width"),
-        (Box(*[(-60, 60)] * 3), [(200, 0)], "no wider than its box"),
+        (Box(*[(-200, 200)] * 3), None, "clear of the absorbers"),
+        (Box((40, 100), (-60, 60), (-60, 60)), None, "not well inside"),
+        (Box(*[(-60, 60)] * 3), ([0], [0]), "positive width"),
+        (Box(*[(-60, 60)] * 3), ([100], [np.nan]), "finite heights"),
+        (Box(*[(-60, 60)] * 3), ([100], [0], "left"), "top or bottom"),
+        (Box(*[(-60, 60)] * 3), ([200], [0]), "no wider than the far field's box"),
     ],
 )
-def test_a_wrong_box_is_refused(box, squares, message):
+def test_a_wrong_box_is_refused(box, imaging, message):
     grid = Grid.uniform((36, 36, 36), 20.0)
-    monitors = {"far": FarField(box, WAVELENGTHS, squares=squares)}
     with pytest.raises(SetupError, match=message):
+        monitors = {"far": FarField(box, WAVELENGTHS, imaging=imaging and Imaging(*imaging))}
         run(Simulation(grid, Medium.uniform(grid), PULSE, [Dipole((0, 0, 0), "x")], monitors))

@@ -9,7 +9,7 @@ import numpy as np
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.engines.interface import Deviation, Solution
 from outcouple.workflow.enhancement.recycling import reabsorbing_layers
-from outcouple.workflow.led.emission import PIXEL_POWERS, Emission, is_dark
+from outcouple.workflow.led.emission import DARK, PIXEL_POWERS, Emission
 from outcouple.workflow.study import Spec
 
 ERROR_PARTS = ("grid", "positions", "sampling", "stop", "orders")
@@ -89,10 +89,8 @@ def _powers(
         return np.array([mean, *(shift.get(key, 0.0) for shift in shifts)])
 
     powers = {name: quantity(name, emission.means[name]) for name in (*_PREFIXES, "normal", "purcell")}
-    if not is_dark(emission.means, "top"):
-        powers |= {
-            name: quantity(name, emission.means[name]) for name in PIXEL_POWERS if name in emission.means
-        }
+    if sum(emission.means.get(name, 0) for name in PIXEL_POWERS) > DARK * min(emission.means["purcell"], 1):
+        powers |= {name: quantity(name, emission.means[name]) for name in PIXEL_POWERS}
     powers["recycled"] = np.zeros(1 + len(shifts))
     for layer in reabsorbing_layers(spec, solution):
         if layer in emission.absorbed:

@@ -18,6 +18,7 @@ from outcouple.workflow.led.area import (
     mesa_radius,
     rectangle,
     solids_outline_a_well,
+    well_cutters,
     whole_area,
 )
 from outcouple.workflow.led.crystal_solids import followed_at, sag
@@ -296,6 +297,9 @@ def _nothing_left(spec: Spec) -> SpecError:
     if spec.solids and is_whole(spec) and not spec.mesa:
         remedy = "the solids replace all of the well within their outline. List the dipoles' positions"
         return SpecError("emitter.positions", None, remedy)
+    if spec.solids and is_whole(spec) and (cutters := well_cutters(spec))[-1:] != ["the etch"]:
+        remedy = f"the whole well is removed by {' and '.join(cutters)}. Move the solid, or make it smaller"
+        return SpecError(cutters[-1], None, remedy)
     if spec.emitter.positions or not is_averaged(spec):
         listed = [[f"{x:g} nm", f"{y:g} nm"] for x, y in spec.emitter.positions or ()]
         remedy = "the etch has removed the well at every position. Move them out of it, or etch less deep"

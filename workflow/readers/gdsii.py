@@ -9,6 +9,7 @@ from outcouple.solver.arrays import Floats
 from outcouple.workflow.readers.text import DataError
 
 MAX_GDS_BYTES = 64 << 20
+_HEADER = b"\0\6\0\2"
 _MOST_POLYGONS = 10_000  # on all layers, with the references written out
 _MOST_NESTING = 50
 _NAMES_SHOWN = 8
@@ -28,6 +29,9 @@ def read_polygons(path: Path, name: str | None, layer: int | None, datatype: int
 
     if path.stat().st_size > MAX_GDS_BYTES:
         raise DataError(path, None, f"it is over {MAX_GDS_BYTES >> 20} MiB. Save the one cell on its own")
+    with path.open("rb") as file:  # gdstk would print a line for each piece of another kind of file
+        if file.read(len(_HEADER)) != _HEADER:
+            raise DataError(path, None, "it is not a GDSII file. Save it as a GDSII stream")
     try:
         with warnings.catch_warnings(action="ignore"):
             library = gdstk.read_gds(path, unit=1e-9, tolerance=0.05)

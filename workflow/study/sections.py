@@ -93,11 +93,6 @@ class Mesa(Section):
         return max(self.rim, 0.0) if self.filler else 0.0
 
     @property
-    def top(self) -> float:
-        """The z of the highest of its parts."""
-        return max(self.rim, self.lens_foot + (self.lens.height if self.lens else 0.0))
-
-    @property
     def parts(self) -> dict[str, Coating | Cup | Lens]:
         """By their keys, those that have a material."""
         keys = ("passivation", "mirror", "cup", "lens")

@@ -17,7 +17,6 @@ from outcouple.workflow.engines.fdtd.problem import GridSpec
 from outcouple.workflow.led.coherence import COHERENT_WAVELENGTHS
 from outcouple.workflow.led.device import Device, refractive_index
 from outcouple.workflow.study import Spec, SpecError
-from outcouple.workflow.study.materials import is_transparent
 
 ABSORBER_CELLS = 8
 # A plane wave meets its absorber at up to grazing incidence, and a unit cell makes the extra cells cheap.
@@ -84,13 +83,6 @@ def open_domain(
         top_absorber=0 if walled[1] else absorber,
         core=core,
     )
-
-
-def pixel_window(spec: Spec) -> tuple[float, float] | None:
-    """The width of a pixel's cell, and the height on which the optics are focused."""
-    if not (spec.mesa and spec.mesa.pitch and is_transparent(spec, spec.stack[-1].material)):
-        return None
-    return spec.mesa.pitch, round(spec.mesa.top, 6)
 
 
 def periodic_domain(spec: Spec, device: FittedDevice, coarsening: float, from_below: bool) -> GridSpec:

@@ -8,6 +8,7 @@ import numpy as np
 
 from outcouple.workflow.engines.fdtd import grids
 from outcouple.workflow.engines.fdtd.block import Block
+from outcouple.workflow.engines.fdtd.crosstalk import array_imaging
 from outcouple.workflow.engines.fdtd.dipoles.plan import DipolePlanner
 from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, Measures
 from outcouple.workflow.engines.fdtd.media import FittedDevice, visible_scene
@@ -62,7 +63,8 @@ def plan_runs(block: Block) -> FdtdRecipe:
     (flat,) = first.dipoles(
         "flat", device.flat, everything, spread if window and not infinite else on_axis(spec)
     )
-    main, everything = Level(flat=flat), everything.model_copy(update={"pixel": grids.pixel_window(spec)})
+    everything = everything.model_copy(update={"pixel": array_imaging(block, device.scene)})
+    main = Level(flat=flat)
     if infinite:
         (crystal,) = first.dipoles("crystal", finite, Measures(fields=True), well)
         main = first.waves(Level(flat=flat, crystal=crystal))
@@ -220,7 +222,7 @@ def _second_level(planner: _GridPlanner, device: FittedDevice, well: Well, infin
     spec = planner.spec
     measures = Measures(far_field=True, both_sides=planner.block.wants_bottom and not infinite)
     (flat,) = planner.dipoles("flat", device.flat, measures, on_axis(spec))
-    measures = measures.model_copy(update={"pixel": grids.pixel_window(spec)})
+    measures = measures.model_copy(update={"pixel": array_imaging(planner.block, device.scene)})
     if infinite:
         (crystal,) = planner.dipoles("crystal", device, Measures(), well)
         return planner.waves(Level(flat=flat, crystal=crystal))

@@ -18,12 +18,11 @@ from outcouple.solver.planar import FlatStack, dipole_powers
 from outcouple.workflow.engines.fdtd.block import Block
 from outcouple.workflow.engines.fdtd.stretch import Seen, StretchedDevice
 from outcouple.workflow.engines.fdtd.two_grids import SAFETY, UNCANCELLED
-from outcouple.workflow.led.emission import PIXEL_POWERS
 from outcouple.workflow.led.record import Record
 
 # The arrays of a record by where their power goes. Those by side have the top and the bottom second.
 _CHANNELS = {
-    "top": ("top", "cumulative", "normal", "window", *PIXEL_POWERS, "intensity"),
+    "top": ("top", "cumulative", "normal", "window", "intensity"),
     "bottom": ("bottom",),
     "kept": ("guided", "absorbed"),
     "purcell": ("purcell",),

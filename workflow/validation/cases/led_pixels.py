@@ -12,22 +12,28 @@ from outcouple.workflow.validation.cases.led_studies import Row, Solve, referenc
 
 _ON_AXIS = {"orientation": "x", "positions": [["0 nm", "0 nm"]]}
 _NO_BAR = {"error_estimate": False}
+_EPOXY = 1.5
 
 
-def _imaged(width: float, depth: float) -> float:
-    """The power in a square of the image of an x dipole that far under the focus, both in radians of phase.
+def _imaged(width: float, steepest: float) -> float:
+    """The power in a square of an x dipole's focused image. The width is in radians of phase.
 
     These are the integrals of Richards and Wolf, Proc. R. Soc. A 253 (1959) 358, for a uniform medium.
     """
     from scipy.special import jv
 
-    theta, places = (np.arange(2000) + 0.5) * np.pi / 4000, width * ((np.arange(200) + 0.5) / 200 - 0.5)
+    theta, places = (np.arange(2000) + 0.5) * steepest / 2000, width * ((np.arange(200) + 0.5) / 200 - 0.5)
     cos, sin, radii = np.cos(theta), np.sin(theta), np.linspace(0, width, 400)
-    waves = np.sqrt(cos) * sin * np.exp(1j * depth * cos)
+    waves = np.sqrt(cos) * sin
     even, odd = (jv(n, np.outer(radii, sin)) @ (waves * (1 + sign * cos)) for n, sign in ((0, 1), (2, -1)))
     # The cross term of the two goes as cos 2φ, which has no mean over a square.
-    profile = np.interp(np.hypot(places, places[:, None]), radii, abs(even) ** 2 + abs(odd) ** 2)
+    profile = np.interp(np.hypot(places, places[:, None]), radii, even**2 + odd**2)
     return float(profile.mean() * width**2)
+
+
+def _crosstalk(pitch: float, steepest: float) -> float:
+    own, nine = (_imaged(2 * np.pi * _EPOXY / 460 * cells * pitch, steepest) for cells in (1, 3))
+    return 1 - own / nine
 
 
 def pixels(solve: Solve, quick: bool) -> Iterator[Row]:
@@ -45,9 +51,14 @@ def pixels(solve: Solve, quick: bool) -> Iterator[Row]:
     study = partial(reference_study, cell=cell, emitter=_ON_AXIS, simulation=_NO_BAR)
     summary = solve(study(uniform, 120, mesa=hidden | hidden_lens)).summary
     yield relative("invisible neighbours: enhancement", summary["enhancement"], 1.0, 0.002 * loose)
-    k = 2 * np.pi * 1.5 / 460
-    own, nine = (_imaged(k * width, k * (120 + 114)) for width in (400, 1200))
-    yield relative("invisible neighbours: crosstalk", summary["crosstalk"], 1 - own / nine, 0.005 * loose)
+    exact = _crosstalk(400, np.pi / 2)
+    yield relative("invisible neighbours: crosstalk", summary["crosstalk"], exact, 0.005 * loose)
+    on_wafer = [("air", None), ("epoxy", 100_000), *uniform[1:]]
+    summary = solve(study(on_wafer, 120, mesa=hidden, objective="bottom")).summary
+    exact = _crosstalk(400, math.asin(1 / _EPOXY))
+    yield relative(
+        "the same from below, through a wafer: crosstalk", summary["crosstalk"], exact, 0.005 * loose
+    )
     if quick:
         return
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from outcouple.solver import Checkpoint, Dipoles, Execution, Progress, memory_needed
+from outcouple.solver import Checkpoint, Dipoles, Execution, Imaging, Progress, memory_needed
 from outcouple.workflow.engines.fdtd.dipoles.powers import each_power
 from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver, wavelengths_at_once
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
@@ -26,7 +26,7 @@ class Measures(Frozen):
     absorption: bool = False
     fields: bool = False
     window: tuple[float, float] | None = None  # width and height
-    pixel: tuple[float, float] | None = None  # the width of an array's cells, and the height in focus
+    pixel: Imaging | None = None  # of an array's lit cell, and of all nine
     both_sides: bool = False  # the far field of each half-space, by polarisation
     rough: bool = False  # it serves only a map, so narrow resonances may be missed
 

@@ -42,9 +42,9 @@ class Setup:
         monitors: dict[str, Any] = {"work": solver.DipolePower(source, wavelengths)}
         box = _measuring_box(problem.domain)
         if run.measures.far_field:
-            pixel = run.measures.pixel
-            squares = [(cells * pixel[0], pixel[1]) for cells in (1, 3)] if pixel else []
-            monitors["far_field"] = solver.FarField(box, wavelengths, run.measures.both_sides, squares)
+            monitors["far_field"] = solver.FarField(
+                box, wavelengths, run.measures.both_sides, run.measures.pixel
+            )
             if absorption and any(material.is_lossy for material in problem.materials):
                 monitors["absorption"] = solver.Absorption(box, wavelengths)
         monitors |= {f"window_{n}": solver.Flux(own, wavelengths) for n, (own, _) in enumerate(_window(run))}
@@ -77,7 +77,7 @@ class Setup:
             if run.measures.both_sides:
                 arrays.update(zones=radiation.zones, normals=radiation.polarised[..., 0, :].mean(axis=-1))
             if run.measures.pixel:
-                own, nine = radiation.imaged.T
+                own, nine = radiation.imaged.swapaxes(0, 1)
                 arrays.update(pixel=own, neighbours=nine - own)
             if run.measures.fields:
                 name = "polarised" if run.measures.both_sides else "intensity"

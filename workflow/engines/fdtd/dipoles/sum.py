@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from outcouple.solver.arrays import Floats
+from outcouple.workflow.engines.fdtd.crosstalk import in_focus
 from outcouple.workflow.engines.fdtd.dipoles.powers import within_cone
 from outcouple.workflow.engines.fdtd.recipe import Ensemble
-from outcouple.workflow.led.emission import PIXEL_POWERS, POWERS, Bands, Emission, Pattern, Polarised, Spectra
+from outcouple.workflow.led.emission import POWERS, Bands, Emission, Pattern, Polarised, Spectra
 from outcouple.workflow.led.record import Record
 from outcouple.workflow.led.symmetry import Operation
 
@@ -47,7 +48,8 @@ def sum_dipoles(
         return np.asarray(sum(records[key][name] * factor for key, factor in factors.items()))
 
     powers = {name: total(name) for name in POWERS}
-    powers |= {name: total(name) for name in PIXEL_POWERS if name in first.arrays}
+    if "pixel" in first.arrays:
+        powers |= in_focus(total("pixel"), total("neighbours"), weights)
     if "cumulative" in first.arrays:
         cones = [
             f * within_cone(records[key]["theta_deg"], records[key]["cumulative"], cone_deg)
