@@ -156,7 +156,7 @@ def test_a_gdsii_cell_may_have_holes_and_pieces(layout):
         ({"cell": "DIE"}, ".cell", "not the array"),
         ({"cell": "BOW"}, "", "crosses itself"),
         ({"file": "cut.gds"}, ".file", "not a whole GDSII file"),
-        ({"file": "text.gds"}, ".file", "not a whole GDSII file"),
+        ({"file": "text.gds"}, ".file", "not a GDSII file"),
     ],
 )
 def test_what_a_gdsii_file_lacks_is_named(layout, source, key, words):
