@@ -1,4 +1,10 @@
+import gc
+
 import pytest
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the libraries and all the tests
 
 
 def pytest_runtest_setup(item):

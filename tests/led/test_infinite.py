@@ -116,6 +116,7 @@ def test_an_empty_hexagonal_crystal_gives_the_flat_pattern_of_an_x_dipole(runs_f
 TWO_GRIDS = pytest.mark.xfail(strict=True, reason="4.6% apart on 40 nm cells: only the unit cell is narrowed")
 
 
+@pytest.mark.xdist_group("reciprocity")
 @pytest.mark.parametrize("is_narrowed", [pytest.param(True, marks=TWO_GRIDS), False])
 def test_reciprocity_agrees_with_a_dipole_where_loss_keeps_the_light_from_the_edge(
     is_narrowed, solve, tmp_path, monkeypatch

@@ -43,16 +43,21 @@ def limits(solve: Solve, quick: bool) -> Iterator[Row]:
         yield Row(label, summary["balance_error"], 0.0, 0.02 + 2 * loose)
         yield _converged(f"lossless, {name}", summary)
 
-    under, equal, over = (_summary(solve, known.near_grazing(period), quick) for period in (995, 1000, 1005))
-    for column in ("purcell", "top", "enhancement"):
-        label = f"period equals wavelength: {column}, between its neighbours"
-        yield relative(label, equal[column], (under[column] + over[column]) / 2, 0.02 + loose)
+    equal = _summary(solve, known.near_grazing(1000), quick)
+    if not quick:
+        under, over = (_summary(solve, known.near_grazing(period), quick) for period in (995, 1005))
+        for column in ("purcell", "top", "enhancement"):
+            label = f"period equals wavelength: {column}, between its neighbours"
+            yield relative(label, equal[column], (under[column] + over[column]) / 2, 0.02)
     yield _converged("period equals wavelength", equal)
 
     for orientation, guided in list(known.MATCHED_GUIDED.items())[: 1 if quick else None]:
-        equal, denser = (_summary(solve, known.matched(orientation, n), quick) for n in (1.46, 1.5))
+        equal = _summary(solve, known.matched(orientation, 1.46), quick)
         yield Row(f"index-matched, {orientation}: extraction_flat", equal["extraction_flat"], 0.5, 1e-3)
         yield _converged(f"index-matched, {orientation}", equal)
+        if quick:
+            return
+        denser = _summary(solve, known.matched(orientation, 1.5), quick)
         kept = denser["purcell_flat"] - denser["top_flat"] - denser["bottom_flat"]
         yield Row(f"nearly matched, {orientation}: what the flat LED keeps", kept, guided, 1e-3)
         yield _converged(f"nearly matched, {orientation}", denser)
