@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from led_designs import film
 from matplotlib.colors import to_rgb
 from pipeline import write_study
 
@@ -32,6 +33,13 @@ def test_the_well_is_drawn_where_it_emits():
     assert is_well[1].mean() * (right - left) ** 2 == pytest.approx(np.pi * 400**2, rel=0.01)
     red, _, blue = np.moveaxis(view.get_array(), 2, 0)
     assert 0.01 < np.mean(red > blue + 0.5) < 0.2
+
+
+def test_the_cut_shows_the_well_of_a_crystal_with_no_site_in_its_middle():
+    with canvas.style(Figures()):
+        view = Preview(film(crystal={"count": 4}).spec).figure("even").axes[2].images[0]
+    red, _, blue = np.moveaxis(view.get_array(), 2, 0)
+    assert np.mean(red > blue + 0.5) > 0.003
 
 
 def test_a_preview_solves_nothing_and_replaces_only_its_own_pictures(tmp_path):

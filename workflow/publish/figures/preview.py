@@ -125,7 +125,8 @@ class Preview:
         if not (solids := self._device.scene.solids):
             return float(self._well.sites[0, 1]), float(self._well.sites[0, 2])
         centres = np.array(solids[-1].offsets) + solids[-1].shape.centre
-        _, y, z = centres[np.argmin(abs(centres[:, 1]))].tolist()
+        # Of two rows that are equally near, the far one, so that the cut lays the well open.
+        _, y, z = centres[np.argmin(abs(centres[:, 1] - 1e-3))].tolist()
         low, high = solids[-1].bounds()[:, 2]
         return y, next((-depth for depth in self.spec.emitter.depth if low < -depth < high), z)
 
