@@ -20,6 +20,8 @@ from outcouple.workflow.study.materials import is_transparent
 
 FittedDevice: TypeAlias = Device[Material]
 
+_HELD_BYTES, _ROWS_AT_ONCE = 128 << 20, 512
+
 
 def fitted_device(spec: Spec, count: int | None = None) -> FittedDevice:
     """With poles fitted to its materials. `count` replaces the crystal's own size."""
@@ -72,9 +74,19 @@ def crop(grid: Grid, medium: Medium, first_cells: tuple[int, int, int]) -> tuple
     """The part from these cells on."""
     i, j, k = first_cells
     part = Grid(*(nodes[first:] for nodes, first in zip(grid.nodes, first_cells, strict=True)))
-    rest = medium.off_diagonal
-    rest = rest and replace(rest, row_of=rest.row_of[i:, k:], rows=_RowEnds(rest.rows, j))
-    return part, Medium(medium.materials, medium.row_of[i:, k:], _RowEnds(medium.weights, j), rest)
+    if rest := medium.off_diagonal:
+        row_of, rows = _cropped_table(rest.row_of[i:, k:], rest.rows, j)
+        rest = replace(rest, row_of=row_of, rows=rows)
+    return part, Medium(medium.materials, *_cropped_table(medium.row_of[i:, k:], medium.weights, j), rest)
+
+
+def _cropped_table(row_of: Ints, table: RowTable, first: int) -> tuple[Ints, RowTable]:
+    """It is held in memory unless it is large: each of a run's solves would read and smooth it many times."""
+    ends, (used, places) = _RowEnds(table, first), np.unique(row_of, return_inverse=True)
+    if used.size * ends[used[:1]].nbytes > _HELD_BYTES:
+        return row_of, ends
+    blocks = np.array_split(used, -(-used.size // _ROWS_AT_ONCE))
+    return places.reshape(row_of.shape).astype(np.int32), np.concatenate([ends[own] for own in blocks])
 
 
 @dataclass(frozen=True)
