@@ -208,9 +208,11 @@ def test_fuzzed_bytes_load_or_are_refused(tmp_path_factory, start, length, junk)
     ("word", "meant"),
     [
         *((own, None) for own in ("pitch", "length", "AlGaN", "InGaN", "GaInN", "ZnO", "SiN", "silicon")),
+        *((own, None) for own in ("TiO", "In", "AlN-UV", "AlGaN-UV", "algaas", "algainp")),
+        *{"Si02": "SiO2", "period_x": "period", "peroid_y": "period_y"}.items(),
         *{"widht": "width", "dept": "depth", "gan": "GaN", "SIO2": "SiO2", "Saphire": "sapphire"}.items(),
     ],
 )
 def test_a_suggestion_is_made_only_for_a_likely_slip(word, meant):
-    remedy = suggest(word, ["width", "depth", *LIBRARY_NAMES])
+    remedy = suggest(word, ["width", "depth", "period", "period_y", *LIBRARY_NAMES])
     assert remedy.startswith(f"Did you mean '{meant}'?" if meant else "Use one of width, depth")

@@ -1,12 +1,13 @@
 """What bad input raises."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
 _LIKELY = 0.76  # difflib's ratio: one wrong letter in five passes, and one in four does not
 _LONGEST_QUOTE = 80
+_FORMULA, _AXES = re.compile(r"([A-Z][a-z]?[\d.]*)+(-UV)?"), ("_x", "_y", "_z")
 
 
 class StudyError(Exception):
@@ -64,18 +65,25 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for an unknown word: the choice that it is likely a slip for, and all of them."""
     spellings = {choice.casefold(): choice for choice in choices}
     listing = ", ".join(spellings.values())
-    if close := _slip_for(word[:_LONGEST_QUOTE], spellings):
+    if close := _slip_for(word[:_LONGEST_QUOTE].casefold(), spellings):
         return f"Did you mean '{spellings[close[0]]}'? The choices are {listing}"
     return f"Use one of {listing}"
 
 
-def _slip_for(word: str, choices: Collection[str]) -> list[str]:
-    """Letters that changed places are a slip. One more or less in a chemical formula is another material."""
-    folded = word.casefold()
-    if swapped := [own for own in choices if sorted(own) == sorted(folded)]:
+def _slip_for(word: str, spellings: Mapping[str, str]) -> list[str]:
+    """Another letter makes another material of a chemical formula, and another axis of `period_y`."""
+    if same := [own for own in spellings if own in (word, word.replace("0", "o"))]:
+        return same
+    words = [
+        own
+        for own, spelt in spellings.items()
+        if not (
+            _FORMULA.fullmatch(spelt) or (own[-2:] in _AXES and word[-2:] in _AXES and own[-1] != word[-1])
+        )
+    ]
+    if swapped := [own for own in words if sorted(own) == sorted(word)]:
         return swapped
-    is_a_material = re.fullmatch(r"([A-Z][a-z]?[\d.]*)+", word) or folded == "silicon"
-    return [] if is_a_material else get_close_matches(folded, choices, n=1, cutoff=_LIKELY)
+    return [] if word == "silicon" else get_close_matches(word, words, n=1, cutoff=_LIKELY)
 
 
 def _describe(key: str, value: object, remedy: str) -> str:
