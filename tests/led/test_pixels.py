@@ -5,6 +5,7 @@ import pytest
 from led_designs import thin
 
 from outcouple.geometry import region_at
+from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.device import build_device
 from outcouple.workflow.led.notes import design_notes
 from outcouple.workflow.led.well import dipole_well
@@ -66,6 +67,13 @@ def test_a_lens_of_air_leaves_a_whole_wells_crosstalk_as_it_is(solve):
     simulation = {"error_estimate": False, "accuracy": "20%"}
     bare, capped = (solve(thin(mesa=own, simulation=simulation)).summary for own in (mesa, mesa | lens))
     assert 0.1 < bare["crosstalk"] < 0.5 and capped["crosstalk"] == pytest.approx(bare["crosstalk"], rel=0.02)
+
+
+@pytest.mark.parametrize(("orientation", "is_marked"), [("in-plane", False), ("z", True)])
+def test_only_vertical_dipoles_mind_a_flat_interface_inside_a_mesa(orientation, is_marked):
+    mesa = {"width": "400 nm", "depth": "200 nm"}
+    warnings = plan_design(thin(depth=150, mesa=mesa, emitter={"orientation": orientation})).warnings
+    assert any("within half a cell" in own for own in warnings) == is_marked
 
 
 def test_a_solid_that_takes_all_of_a_mesas_well_is_named():

@@ -25,7 +25,8 @@ def fdtd_warnings(spec: Spec, device: FittedDevice, well: Well, domain: GridSpec
     # A dipole along a flat interface drives only fields that are continuous across it.
     scene = device.scene
     if in_plane:
-        scene = scene.model_copy(update={"layers": Layers()})
+        solids = tuple(solid.model_copy(update={"region": 0}) for solid in scene.solids)
+        scene = scene.model_copy(update={"layers": Layers(), "solids": solids})
     if well.weights[clearance(scene, well.sites, least.max()) < 0.49 * least].sum() > 0.5:
         yield "the dipoles are within half a cell of an interface: use smaller cells"
     if _reaches_a_metal(spec, device, well, max(domain.dx, domain.dy)):
