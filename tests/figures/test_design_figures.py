@@ -47,6 +47,17 @@ def test_the_far_field_points_the_right_way(plots):
     assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([2, 2.5, 2, 1.5]), rel=0.01)
 
 
+def test_a_sampled_far_field_says_so_and_shows_the_true_intensity_along_the_normal(solved, plots):
+    result = solved.results[0]
+    crystal = replace(result.crystal, pattern=replace(result.crystal.pattern, blur_deg=4.0))
+    crystal = replace(crystal, means=crystal.means | {"normal": 1.25})
+    with style(solved.figures):
+        sampled = {plot.name: plot for plot in design_plots(replace(result, crystal=crystal))}
+    for name in ("far_field", "polarisation", "spectra"):
+        assert "random samples" in sampled[name].legend() and "random" not in plots[name].legend()
+    assert sampled["far_field"].figure.axes[1].lines[-1].get_xydata().tolist() == [[0, 1.25]]
+
+
 def test_the_bottom_has_a_far_field_of_its_own(plots):
     """cos θ (2 − sin θ sin φ), at θ = 30°. The collection cone is the top's."""
     disc = plots["far_field_bottom"].figure.axes[0]
@@ -160,7 +171,7 @@ def test_the_band_diagram_names_its_directions(plots):
 
 def test_the_foot_says_what_failed(solved):
     notes = " ".join(design_remarks(solved.results[0]))
-    assert UNSETTLED.partition(":")[0] in notes and "not an infinite one" in notes
+    assert UNSETTLED.partition(":")[0] in notes and "With 5 periods per side" in notes
 
 
 def test_a_fit_is_drawn_with_its_error(solved):

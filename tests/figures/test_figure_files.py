@@ -118,5 +118,5 @@ def test_a_large_study_draws_only_its_best_designs(tmp_path):
     assert (figures / "budget.csv").read_text() == (figures / "designs/radius-130nm/budget.csv").read_text()
     assert all(path.with_suffix(own).is_file() for path in figures.rglob("*.png") for own in (".csv", ".txt"))
     caption = (figures / "summary.txt").read_text(encoding="utf-8")
-    assert re.search(r"\(a\) Geometry.*\(b\) Top power.*\(c\) Far.*\(d\) Power budget", caption)
+    assert re.search(r"\(a\) Geometry.*\(b\) Extracted power.*\(c\) Far.*\(d\) Power budget", caption)
     assert "radius 130 nm" in caption and caption.count("P₀ is") == 1

@@ -34,7 +34,9 @@ def test_a_curve_has_each_value_its_error_bar_and_the_flat_line(tmp_path):
         assert (low, high) == pytest.approx((0.96 * expected[x], 1.04 * expected[x]))
     assert any(list(line.get_ydata()) == [1, 1] for line in axes.lines)
     assert axes.get_xlabel() == "Radius (nm)"
-    assert "A finite crystal (5 periods per side) is not an infinite one." in plot.caveats
+    assert (
+        "With 5 periods per side, the crystal misses guided light that a large one reaches." in plot.caveats
+    )
 
 
 def test_the_objective_and_the_extraction_stand_beside_the_enhancement(tmp_path):

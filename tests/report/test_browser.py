@@ -96,7 +96,7 @@ def browser(solved, tmp_path_factory):
 def test_it_opens_with_the_answer(browser, solved):
     best = solved.results[1].summary
     text = browser.evaluate("document.body.firstElementChild.innerText")
-    assert f"{best['top']:.4f} ± {best['top_error']:.4f} of the bulk dipole's power" in text
+    assert f"{best['top']:.4f} ± {best['top_error']:.4f} of the power in the unbounded host" in text
     assert f"{best['enhancement']:.3f} ± {best['enhancement_error']:.3f} times the light" in text
     assert "radius 130 nm" in text and "had not settled" in text and "grew without limit" in text
 

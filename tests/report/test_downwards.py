@@ -44,7 +44,7 @@ def solved_study(folder, **sections):
 @pytest.mark.parametrize(
     ("sections", "column", "name"),
     [
-        ({}, "bottom", "bottom power"),
+        ({}, "bottom", "bottom-emitted power"),
         ({"emitter": OLED["emitter"] | {"iqe": 0.8}}, "bottom_eqe", "bottom EQE"),
         ({"objective": "bottom_extraction"}, "bottom_extraction", "bottom extraction"),
     ],

@@ -24,7 +24,7 @@ def test_the_answer_says_how_sure_the_winner_is(tmp_path):
 def test_the_best_flat_design_has_the_highest_extraction(tmp_path):
     sweep = {"stack.film.thickness": ["400 nm", "600 nm", "500 nm"]}
     assert (
-        "600nm: a flat LED, with top power 0.060, extraction 6.0% and Purcell factor 1.000"
+        "600nm: a flat LED, with extracted power 0.060, extraction 6.00% and Purcell factor 1.000"
         in short_answer(make_results(tmp_path, crystal=None, sweep=sweep))[0]
     )
 
@@ -67,7 +67,7 @@ def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
     ]
     solved = make_results(tmp_path, designs=designs, objective=objective)
     lines = short_answer(solved)
-    assert f"is {order[0]}: {objective or 'top power'} " in lines[0]
+    assert f"is {order[0]}: {objective or 'extracted power'} " in lines[0]
     assert any(
         "flat LEDs differ, with top_flat from 0.05 to 0.2" in line and "of dim" in line for line in lines
     )

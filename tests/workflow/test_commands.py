@@ -108,7 +108,7 @@ def test_plain_snakemake_plans_the_default_study(tmp_path):
     assert f"results/{name}/enhancement.csv" in text
     for message in (
         "Meshing the device with gmsh for radius-90nm_count-3",
-        "Solving the patterned LED for radius-150nm_count-3",
+        "Solving the patterned LED on 20 nm cells for radius-150nm_count-3",
         "Drawing the figures for radius-120nm_count-infinite",
         f"Writing the report: results/{name}/report.html",
     ):

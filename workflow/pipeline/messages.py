@@ -21,6 +21,8 @@ def message_of(task: Task) -> str:
     names = list(dict.fromkeys(part.design.name for part in task.parts if part.design))
     structures = dict.fromkeys(_STRUCTURES[part.structure] for part in task.parts if part.structure)
     doing = _DOINGS[task.stage].format(cells=task.cells, structure=" and the ".join(structures))
+    if task.stage == "solve" and (cost := task.parts[0].cost) and cost.cells:
+        doing += f" on {cost.cell_nm:.3g} nm cells"
     if not names and task.stage == "draw" and isinstance(work := task.work, dict):
         whose = f"the design of rank {work['place'] + 1}" if "place" in work else "the sweep"
         return f"{doing} of {'the materials' if 'materials' in work else whose}"

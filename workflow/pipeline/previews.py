@@ -8,6 +8,7 @@ from outcouple.workflow.cache.store import Cache, writing
 from outcouple.workflow.enhancement.plan import as_solved
 from outcouple.workflow.publish.figures.canvas import style
 from outcouple.workflow.publish.figures.preview import Preview
+from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.study import SpecError, load_study
 
 _STAGE, _DPI = "preview", 200
@@ -20,7 +21,9 @@ def draw_previews(path: Path, out: Path, most: int) -> Iterator[str]:
     with style(study.figures.model_copy(update={"width": "double"})):
         for design in study.designs[:most]:
             try:
-                figure = Preview(as_solved(design.spec)).figure(design.name)
+                figure = Preview(as_solved(design.spec)).figure(
+                    settings_text(design.parameters) or design.name
+                )
             except SpecError as fault:
                 faults.append(error := design.error(fault.key, fault.value, fault.remedy))
                 yield f"Skipped {design.name}: {error.cause}"

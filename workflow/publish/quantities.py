@@ -25,9 +25,9 @@ _DEFINITIONS = {
     "cone": "P is the power within the collection cone.",
     "bottom": "P is the power that leaves through the bottom.",
     "purcell": "The Purcell factor is all the emitted power over P₀.",
-    "extraction": "It is the share of the emitted power that leaves through the top.",
-    "cone_extraction": "It is the share of the emitted power within the collection cone.",
-    "bottom_extraction": "It is the share of the emitted power that leaves through the bottom.",
+    "extraction": "The efficiency is the share of the emitted power that leaves through the top.",
+    "cone_extraction": "The efficiency is the share of the emitted power within the collection cone.",
+    "bottom_extraction": "The efficiency is the share of the emitted power that leaves through the bottom.",
     "enhancement": "The enhancement is the power that leaves through the top, over the flat LED's.",
     "cone_enhancement": "The enhancement is the power within the collection cone, over the flat LED's.",
     "normal_enhancement": "The enhancement is the intensity along the normal, over the flat LED's.",
@@ -62,7 +62,7 @@ class Quantity:
         scale, decimals = (100, 1) if self.kind == "share" else (1, 3)
         value, error = scale * row[self.column], scale * row.get(error_column(self.column), math.nan)
         if value > 0:
-            decimals = min(max(decimals, _decimals(value)), _MOST_DECIMALS)
+            decimals = min(max(decimals, _decimals(value) + (self.kind == "share")), _MOST_DECIMALS)
         if not error >= 10.0 ** -(decimals + 1):
             return f"{value:.{decimals}f}", ""
         decimals = min(_decimals(error), decimals + 1)
@@ -74,10 +74,17 @@ class Quantity:
 
 
 _QUANTITIES = (
-    Quantity("top", "top power", "power", "of the bulk dipole's power leaves through the top"),
-    Quantity("cone", "power in the cone", "power", "of the bulk dipole's power leaves within the cone"),
-    Quantity("bottom", "bottom power", "power", "of the bulk dipole's power leaves through the bottom"),
-    Quantity("purcell", "Purcell factor", "power", "times the bulk dipole's power is emitted"),
+    Quantity("top", "extracted power", "power", "of the power in the unbounded host leaves through the top"),
+    Quantity(
+        "cone", "power in the cone", "power", "of the power in the unbounded host leaves within the cone"
+    ),
+    Quantity(
+        "bottom",
+        "bottom-emitted power",
+        "power",
+        "of the power in the unbounded host leaves through the bottom",
+    ),
+    Quantity("purcell", "Purcell factor", "power", "times the power in the unbounded host is emitted"),
     Quantity("extraction", "extraction", "share", "of the light leaves through the top"),
     Quantity("cone_extraction", "cone extraction", "share", "of the light leaves within the cone"),
     Quantity("bottom_extraction", "bottom extraction", "share", "of the light leaves through the bottom"),

@@ -101,11 +101,16 @@ def budget_plot(
         column: [entry[n] for entry in entries]
         for n, column in enumerate(("bar", "channel", "layer", "share"))
     }
-    caption = (
-        "The shares of the emitted power that leave, stay guided, and are absorbed in each layer. The "
-        "extraction efficiency is on the right. A bar's distance from the dotted line is the error of its "
-        "energy balance."
-    )
+    caption = "The shares of the emitted power, by where it ends. The extraction efficiency is on the right."
+    if np.any(abs(np.delete(left, partial) - 100) > 0.1):
+        caption += " A bar's distance from the dotted line is the error of its energy balance."
+    if any(label == "guided" for label, *_ in parts) and any(
+        label.startswith("absorbed") for label, *_ in parts
+    ):
+        caption += (
+            " Guided light has not been absorbed where the solved region ends: between LEDs, compare the sum "
+            "of the two."
+        )
     return Plot(name, "Power budget", caption, figure, data, notes)
 
 

@@ -13,18 +13,20 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from outcouple.workflow.publish.csv import write_columns
 from outcouple.workflow.publish.figures.fonts import families
 from outcouple.workflow.publish.figures.sheets import FILES, Sheet
+from outcouple.workflow.publish.quantities import Quantity
 from outcouple.workflow.study import Figures
 
 WIDTHS_INCH = {"single": 3.5, "double": 7.2}  # 89 and 183 mm
@@ -123,6 +125,12 @@ def legend_above(figure: Figure | SubFigure, handles: Sequence[Artist], **option
         ):
             figure.legend(handles, labels, loc="outside upper center", ncols=len(columns), **options)
             return
+
+
+def in_percent(axis: Axis, shown: Quantity) -> None:
+    """If it is a share, as in the tables."""
+    if shown.kind == "share":
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 9):g}%"))
 
 
 def part_of(colormap: str, end: float) -> Colormap:

@@ -4,6 +4,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.publish.chromaticity import colour_table, design_colours
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Plot
+from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
 from outcouple.workflow.publish.labels import STRUCTURES
 
@@ -32,7 +33,8 @@ def colour_plot(result: DesignResult) -> Plot | None:
         f"The distance in CIE 1976 u′v′ from the colour along the normal, through the {result.side} and "
         "averaged over the azimuth. The legend gives the CIE 1931 coordinates of all the light of that side."
     )
-    pattern = result.crystal and result.crystal.pattern_of(result.side)
-    remark = "The crystal's curve is a mean of random samples: its first step and its ripples may be noise."
-    remarks = (remark,) if pattern and pattern.blur_deg else ()
+    remarks = sampling_remarks(
+        result,
+        "The patterned LED's is a mean of random samples: its first step and its ripples may be noise.",
+    )
     return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]), remarks)

@@ -102,11 +102,12 @@ def curve_plot(sweep: Sweep, column: str, into: SubFigure | None = None) -> Plot
     _label_x(axes, column, places)
     axes.set_ylabel(canvas.wrapped(sweep.quantity.axis_label, height + 0.4))
     axes.margins(y=0.08)
+    canvas.in_percent(axes.yaxis, sweep.quantity)
     canvas.legend_above(figure, handles, title=title)
 
     name = name_and_unit(column)[0]
     caption = _bars_caption(sweep) + " The curves are offset horizontally for clarity." * (
-        len(curves) > 1 and step > 0 and is_number(values[0])
+        len(curves) > 1 and step > 0
     )
     if column == SIZE_COLUMN and "infinite" in places:
         name, remark = "crystal size", f"Dotted: the infinite crystal, with its error as a band. {remark}"
@@ -170,6 +171,7 @@ def ranking_plot(sweep: Sweep) -> Plot:
         ylim=(len(points) - 0.4, -0.6),
     )
     axes.margins(x=0.08)
+    canvas.in_percent(axes.xaxis, sweep.quantity)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     axes.set_axisbelow(True)

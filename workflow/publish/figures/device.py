@@ -63,23 +63,23 @@ def cross_section_plot(
             level = np.log10(np.maximum(section.field / peak, 10.0**-_DECADES))
             field = _show(right, section, level, scale, vmin=-_DECADES, vmax=0)
             lettered.append(Panel(right, text="The field in that plane."))
-            if section.plane == "xz":
-                _outline(right, section, scale)
+            _outline(right, section, scale)
+            _mark_the_source(right, spec, section, scale)
             if row == 0:
                 canvas.colour_bar(field, right, "log₁₀ |E|² (relative)", range(-_DECADES, 1))
         if row == 0:
             canvas.colour_bar(device, left, "Refractive index")
-        _mark_the_source(left, section, scale)
+        _mark_the_source(left, spec, section, scale)
         if section.plane == "xz":
             _name_layers(right, spec, section, scale, side * shapes[row])
     for axes in grid[-1]:
         axes.set_xlabel(f"x ({unit})")
 
-    remarks = [*_source_remarks(sections, spec.emitter.wavelength, bool(fields))]
+    remarks = [*_source_remarks(sections, spec, bool(fields))]
     if any(np.isnan(section.index).any() for section in sections):
         remarks.append("Grey: metal.")
     if not (sections[0].v[0] < spec.interfaces[0] and sections[0].v[-1] > 0) and not fields:
-        remarks.append("The stack goes on beyond this view.")
+        remarks.append(_beyond_the_view(spec, sections[0]))
     if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
     if not np.allclose(shapes, true_shapes, rtol=0.05):
@@ -89,6 +89,13 @@ def cross_section_plot(
     return Plot(
         "cross_sections", title, caption, figure, _data(listed, peak), (" ".join(remarks),), (), lettered
     )
+
+
+def _beyond_the_view(spec: Spec, section: Section) -> str:
+    faces = np.array([-np.inf, *spec.interfaces, np.inf])
+    hidden = np.flatnonzero((faces[1:] < section.v[0]) | (faces[:-1] > section.v[-1]))
+    names = ", ".join(spec.layer_names[place] for place in hidden)
+    return f"Beyond this view: {shortened(names, 80)}." if names else "The stack goes on beyond this view."
 
 
 def _nm(length: float) -> str:
@@ -104,9 +111,11 @@ def _off_the_cut(section: Section) -> float:
     return 0.0 if section.cut is None or section.source is None else round(section.source - section.cut, 1)
 
 
-def _mark_the_source(axes: Axes, section: Section, scale: float) -> None:
-    if section.sheet is not None:
-        axes.axhline(section.sheet * scale, color=VERMILION, ls="--", lw=0.8)
+def _mark_the_source(axes: Axes, spec: Spec, section: Section, scale: float) -> None:
+    depths = spec.emitter.depth
+    for z in () if section.sheet is None else section.sheet + depths[0] - np.array(depths):
+        if section.v[0] < z < section.v[-1]:
+            axes.axhline(z * scale, color=VERMILION, ls="--", lw=0.8 / len(depths) ** 0.5)
     if section.dipole:
         inks = (
             {"mfc": "white", "mec": VERMILION}
@@ -116,14 +125,14 @@ def _mark_the_source(axes: Axes, section: Section, scale: float) -> None:
         axes.plot(*np.multiply(section.dipole, scale), "*", mew=0.5, ms=7, **inks)  # type: ignore[arg-type]
 
 
-def _source_remarks(sections: Sequence[Section], wavelength: float, has_field: bool) -> Iterator[str]:
+def _source_remarks(sections: Sequence[Section], spec: Spec, has_field: bool) -> Iterator[str]:
     first = sections[0]
     source = (
         f"one dipole along {first.axis}" if first.axis else "one dipole" if first.dipole else "the whole well"
     )
-    yield f"{f'The field is that of {source}, at' if has_field else 'At'} λ = {_nm(wavelength)}."
+    yield f"{f'The field is that of {source}, at' if has_field else 'At'} λ = {_nm(spec.emitter.wavelength)}."
     if first.sheet is not None:
-        yield "Dashed: the well."
+        yield f"Dashed: the well{'s' * (len(spec.emitter.depth) > 1)}."
     for section in sections:
         if section.dipole and (gap := _off_the_cut(section)):
             where = ("in front of", "behind") if section.plane == "xz" else ("below", "above")
@@ -174,9 +183,7 @@ def _name_layers(axes: Axes, spec: Spec, section: Section, scale: float, height_
         rows = section.v[is_whole & (faces[place] < section.v) & (section.v < faces[place + 1])]
         middle = float(np.median(rows if rows.size > 1 else faces[place : place + 2]))
         if all(abs(middle - taken) > room for taken in names):
-            layer = spec.stack[place]
-            is_common = sum(own.material == layer.material for own in spec.stack) > 1
-            names[middle] = shortened((is_common and layer.name) or layer.material, 10)
+            names[middle] = shortened(spec.stack[place].name or spec.stack[place].material, 10)
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 

@@ -11,6 +11,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Pattern, Side
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import Panel, Plot
+from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLOUR
 from outcouple.workflow.publish.labels import BULK_POWER, STRUCTURES
 
@@ -77,7 +78,15 @@ def far_field_plot(result: DesignResult, side: Side, into: SubFigure | None = No
         Panel(cut, text="The curves are means over the azimuth φ, and their bands span its range."),
     )
     caption = f"The radiant intensity I is weighted by the emitter's spectrum. {BULK_POWER}"
-    remarks = (f"The crystal's pattern is averaged over ±{pattern.blur_deg:.0f}°.",) * bool(pattern.blur_deg)
+    remarks = sampling_remarks(
+        result,
+        f"The patterned LED's is a mean of random samples over ±{pattern.blur_deg:.0f}°, and least sure near "
+        "the normal.",
+    )
+    if remarks and result.crystal and side == "top":
+        cut.plot(0, result.crystal.means["normal"], "o", color=CRYSTAL_COLOUR, ms=3, clip_on=False, zorder=3)
+        cut.set_ylim(0, max(cut.get_ylim()[1], 1.05 * result.crystal.means["normal"]))
+        remarks += ("The dot is its intensity along the normal itself.",)
     if side == "top":
         return Plot("far_field", "Far field", caption, figure, data, remarks, panels=panels)
     title, remarks = "Far field through the bottom", (_DOWNWARDS, *remarks)
@@ -115,7 +124,8 @@ def bands_plot(result: DesignResult) -> Plot | None:
     remarks = [_DOWNWARDS] * (side == "bottom")
     if width := bands.broadening * wavelengths.mean():
         remarks.append(f"Lines are widened by {width:.1f} nm, and the whole is scaled to the true power.")
-    return Plot("band_diagram", "Band diagram", caption, figure, data, tuple(remarks))
+    title = "Band diagram" if crystal else "Angle-resolved spectrum"
+    return Plot("band_diagram", title, caption, figure, data, tuple(remarks))
 
 
 def draw_by_wavelength(

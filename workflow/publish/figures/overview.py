@@ -19,6 +19,8 @@ from outcouple.workflow.publish.figures.sheets import SUMMARY
 from outcouple.workflow.publish.figures.spectra import spectra_plot
 from outcouple.workflow.publish.labels import BULK_POWER
 from outcouple.workflow.search.findings import Findings
+from outcouple.workflow.study import Spec
+from outcouple.workflow.study.relief import reliefs
 
 
 def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings | None) -> Plot:
@@ -49,4 +51,14 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
         if own and not isinstance(own.figure, Figure)
     ]
     caption = BULK_POWER + " All but the sweep are of the best design." * (len(sweep.points) > 1)
+    caption += _crystal_text(best.design.spec)
     return Plot(SUMMARY, "Summary", caption, figure, second.data, (), design_remarks(best), panels)
+
+
+def _crystal_text(spec: Spec) -> str:
+    if not (crystal := spec.crystal):
+        return ""
+    relief = reliefs(spec)[0]
+    kind = "grating" if crystal.lattice == "lines" else f"{crystal.lattice} lattice of {relief.motif.shape}"
+    sizes = f"a period of {crystal.period:g} nm and a depth of {relief.depth:.4g} nm"
+    return f" The crystal is a {kind}, with {sizes}."

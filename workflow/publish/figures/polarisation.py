@@ -9,6 +9,7 @@ from outcouple.workflow.led.emission import Polarised
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, VERMILION, Panel, Plot
 from outcouple.workflow.publish.figures.directions import INTENSITY, draw_by_wavelength, lit_sides, long_form
+from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.labels import BULK_POWER
 
 _NAMES = {"s": "s (TE)", "p": "p (TM)"}
@@ -46,7 +47,12 @@ def polarisation_plot(result: DesignResult) -> Plot | None:
         f"side's normal. {BULK_POWER}"
     )
     title = "Far field by wavelength and polarisation"
-    return Plot("polarisation", title, caption, figure, data, panels=lettered)
+    remarks = sampling_remarks(
+        result,
+        "These are local means of random samples. Near the normal, where s and p are equal, their blotches "
+        "are noise.",
+    )
+    return Plot("polarisation", title, caption, figure, data, remarks, panels=lettered)
 
 
 def _draw_maps(figure: Figure, panels: list[Axes], side: str, own: Polarised) -> list[Panel]:

@@ -27,7 +27,13 @@ def finite_note(designs: Sequence[Design]) -> str:
     if not finite:
         return ""
     sizes = f"{finite[0]} to {finite[-1]}" if len(finite) > 1 else str(finite[0])
-    return f"A finite crystal ({sizes} periods per side) is not an infinite one."
+    return f"With {sizes} periods per side, the crystal misses guided light that a large one reaches."
+
+
+def sampling_remarks(result: DesignResult, remark: str) -> tuple[str, ...]:
+    """The remark, if the crystal's views are local means of random samples."""
+    patterns = (result.crystal.pattern, result.crystal.bottom_pattern) if result.crystal else ()
+    return (remark,) * any(own and own.blur_deg for own in patterns)
 
 
 def unconverged_note(results: Sequence[DesignResult], mark: str) -> str:

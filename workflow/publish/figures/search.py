@@ -56,6 +56,7 @@ def progress_plot(findings: Findings, into: SubFigure | None = None) -> Plot:
     ]
     handles += axes.step(numbers, so_far, where="post", color="black", linewidth=0.8, label="Best so far")
     axes.set(xlabel="Designs solved", ylabel=_label(findings))
+    canvas.in_percent(axes.yaxis, quantity(findings.objective))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     canvas.legend_above(figure, handles)
     data = {"design": [own.design for own in tried], "stage": stages.tolist(), "value": values}
@@ -95,6 +96,7 @@ def _around(findings: Findings, own: Slice, best: DesignResult) -> Plot:
     axes.set(xlabel=axis_label(own.column), ylabel=_label(findings))
     canvas.legend_above(figure, handles)
     column = findings.objective
+    canvas.in_percent(axes.yaxis, quantity(column))
     return Plot(
         f"around_{file_stem(own.column)}",
         f"Round the best design, along {name_and_unit(own.column)[0]}",
@@ -120,6 +122,7 @@ def _tolerances(own: Yield, objective: Quantity) -> Plot:
     ]
     spread.set(xlabel=objective.axis_label, ylabel="Devices below it (%)", ylim=(0, 100))
     spread.locator_params(axis="x", nbins=5)
+    canvas.in_percent(spread.xaxis, objective)
     room = canvas.letters_in(0.5 * canvas.width_inch(), 0.85)
     names = [shortened(f"{name_and_unit(key)[0]} ± {sigma}", room) for key, sigma in own.sigmas.items()]
     shares.barh(

@@ -8,6 +8,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.optical_data.fitting import MaterialFit
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, GREEN, GREY, VERMILION, Panel, Plot
+from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.figures.sheets import file_stem
 from outcouple.workflow.publish.labels import BULK_POWER, STRUCTURES, shortened
 from outcouple.workflow.study import emission_spectrum
@@ -60,7 +61,9 @@ def spectra_plot(result: DesignResult, into: SubFigure | None = None) -> Plot:
     texts = f"The power P that leaves through the {result.side}.", "All the emitted power, over P₀."
     caption = BULK_POWER + " The emitter's spectrum is shaded, and has not been multiplied in." * (not few)
     lettered = [Panel(axes, text=text) for axes, text in zip(panels, texts, strict=True)]
-    return Plot("spectra", "Spectra", caption, figure, data, panels=lettered)
+    remark = "The patterned LED's curves are local means of random samples: their ripples may be noise."
+    remarks = () if few else sampling_remarks(result, remark)
+    return Plot("spectra", "Spectra", caption, figure, data, remarks, panels=lettered)
 
 
 def material_plot(name: str, fit: MaterialFit) -> Plot:
@@ -74,7 +77,10 @@ def material_plot(name: str, fit: MaterialFit) -> Plot:
         axes.plot(wavelengths, given, "o", color=GREY, mfc="white", markevery=4, label="data")
         axes.plot(wavelengths, model, color=BLUE, label=f"fit: {fit.model}")
         axes.set_ylabel(label)
-        axes.margins(y=0.15)
+        # The rounding of a constant would otherwise fill the panel.
+        low, high = min(given.min(), model.min()), max(given.max(), model.max())
+        margin = max(0.15 * (high - low), 0.004 * high)
+        axes.set_ylim(low - margin, high + margin)
     panels[-1].plot(wavelengths, errors, color=GREEN)
     panels[-1].set(ylabel="Error (%)", ylim=(0, max(1.15 * errors.max(), 0.01)))
     title = shortened(name, 40)

@@ -58,12 +58,15 @@ def map_plot(sweep: Sweep) -> Plot | None:
         axes.set_axis_off()
     label = canvas.wrapped(sweep.quantity.axis_label, rows * height + 0.5)
     bar = figure.colorbar(shades, ax=grid, label=label, pad=0.02, aspect=20 * math.sqrt(rows))
+    canvas.in_percent(bar.ax.yaxis, sweep.quantity)
     remarks = [f"The best design by {sweep.objective.name} is framed."]
     if sweep.baseline and min(values) < sweep.baseline < max(values):
         bar.ax.axhline(sweep.baseline, color="white", linewidth=1.2)
         remarks.append("The white line is the flat LED's level.")
-    if errors := [point.error for point in points if point.error > 0]:
-        remarks.append(f"Errors are ±{min(errors):.2g} to ±{max(errors):.2g}.")
+    if errors := [
+        point.error / abs(point.value) for point in points if point.error > 1e-3 * abs(point.value) > 0
+    ]:
+        remarks.append(f"The error bars are up to {max(errors):.1%} of the values.")
     if fixed:
         remarks.append(f"All have {shortened(settings_text(sweep.best.design.parameters, fixed), 150)}.")
     return Plot(

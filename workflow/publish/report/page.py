@@ -21,7 +21,7 @@ from outcouple.workflow.publish.summary import comparisons, faults, grouped_line
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
-_DEFINING = ("P is", "P₀ is", "The enhancement is", "Bars are")
+_DEFINING = ("P is", "P₀ is", "The enhancement is", "The efficiency is", "Bars are")
 _FAULTS_ON_TOP = 4  # of each kind; the rest are under the checks
 
 
