@@ -21,9 +21,8 @@ def draw_previews(path: Path, out: Path, most: int) -> Iterator[str]:
     with style(study.figures.model_copy(update={"width": "double"})):
         for design in study.designs[:most]:
             try:
-                figure = Preview(as_solved(design.spec)).figure(
-                    settings_text(design.parameters) or design.name
-                )
+                title = design.name if design.is_titled else settings_text(design.parameters) or study.name
+                figure = Preview(as_solved(design.spec)).figure(title)
             except SpecError as fault:
                 faults.append(error := design.error(fault.key, fault.value, fault.remedy))
                 yield f"Skipped {design.name}: {error.cause}"
