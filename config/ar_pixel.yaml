@@ -28,7 +28,7 @@ emitter:
   dead_zone: 40 nm
 
 simulation:
-  cell: 20 nm
+  cell: 15 nm                    # the metal cup converges slowly: at 20 nm the bar is 21%
   accuracy: 3%
   tolerance: 0.5%                # the mesa's modes ring for long; this is in the error bars
 
