@@ -27,8 +27,6 @@ emitter:                         # averaged over the whole mesa
 
 simulation:
   cell: 12.5 nm
-  accuracy: 3%                   # of the average over the well
-  tolerance: 0.5%                # the mesa's modes ring for long; this is in the error bars
 
 outputs:
   cone: 20 deg                   # what a display's optics accept
