@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from led_designs import film
 from made_up_results import design_plots, enhancement_of, make_results
 from PIL import Image
 from pydantic_core import to_json
@@ -15,6 +16,7 @@ from outcouple.workflow.led.emission import WaveVectors
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.figures.canvas import save, style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
+from outcouple.workflow.publish.figures.overview import _crystal_text
 from outcouple.workflow.publish.figures.sheets import collect, drawing_folder
 from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.stages.draw import draw
@@ -100,6 +102,12 @@ def test_a_logarithmic_axis_has_plain_numbers(tmp_path):
         plot = wave_vector_plot(replace(result, flat=replace(result.flat, wave_vectors=density)))
         save(plot, solved.figures, tmp_path)
         assert {"0.01", "1"} <= {tick.get_text() for tick in plot.figure.axes[0].get_yticklabels()}
+
+
+def test_the_summary_names_no_crystal_for_one_of_no_size():
+    holes, none = (film(crystal={"radius": own}).spec for own in ("120 nm", "0 nm"))
+    assert "square lattice of holes, with a period of 400 nm" in _crystal_text(holes)
+    assert _crystal_text(none) == ""
 
 
 def test_a_large_study_draws_only_its_best_designs(tmp_path):

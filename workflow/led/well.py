@@ -297,7 +297,7 @@ def _nothing_left(spec: Spec) -> SpecError:
     if spec.solids and is_whole(spec) and not spec.mesa:
         remedy = "the solids replace all of the well within their outline. List the dipoles' positions"
         return SpecError("emitter.positions", None, remedy)
-    if spec.solids and is_whole(spec) and (cutters := well_cutters(spec))[-1:] != ["the etch"]:
+    if is_whole(spec) and set(cutters := well_cutters(spec)) - {"the etch"}:
         remedy = f"the whole well is removed by {' and '.join(cutters)}. Move the solid, or make it smaller"
         return SpecError(cutters[-1], None, remedy)
     if spec.emitter.positions or not is_averaged(spec):

@@ -56,9 +56,9 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
 
 
 def _crystal_text(spec: Spec) -> str:
-    if not (crystal := spec.crystal):
+    if not (spec.crystal and (etches := reliefs(spec))):
         return ""
-    relief = reliefs(spec)[0]
+    crystal, relief = spec.crystal, etches[0]
     kind = "grating" if crystal.lattice == "lines" else f"{crystal.lattice} lattice of {relief.motif.shape}"
     sizes = f"a period of {crystal.period:g} nm and a depth of {relief.depth:.4g} nm"
     return f" The crystal is a {kind}, with {sizes}."

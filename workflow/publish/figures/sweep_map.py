@@ -112,7 +112,9 @@ def _panel(
             is_light = np.dot(shades.to_rgba(np.array(point.value))[:3], (0.3, 0.6, 0.1)) > 0.5
             ink = "black" if is_light else "white"
             if has_room:
-                text = _cell_text(point, cell_inch[0] > 3 * em and cell_inch[1] > 2.3 * em)
+                text = _cell_text(
+                    point, sweep.quantity.kind == "share", cell_inch[0] > 3 * em and cell_inch[1] > 2.3 * em
+                )
                 axes.text(x, y, text, color=ink, size="x-small", ha="center", va="center", in_layout=False)
             if not point.converged:
                 dots.append((x + 0.38 * has_room, y + 0.36 * has_room, ink))
@@ -128,11 +130,13 @@ def _panel(
     axes.set(xlim=(-0.5, len(xs) - 0.5), ylim=(-0.5, len(ys) - 0.5))
 
 
-def _cell_text(point: Point, with_error: bool) -> str:
-    decimals = 3 if point.value < 0.3 else 2 if point.value < 10 else 1
-    shows = with_error and point.error > 0.1 * 10.0**-decimals
-    error = f"\n±{max(point.error, 10.0**-decimals):.{decimals}f}" if shows else ""
-    return f"{point.value:.{decimals}f}{error}"
+def _cell_text(point: Point, is_share: bool, with_error: bool) -> str:
+    scale, unit = (100, "%") if is_share else (1, "")
+    value, error = scale * point.value, scale * point.error
+    decimals = 3 if value < 0.3 else 2 if value < 10 else 1
+    shows = with_error and error > 0.1 * 10.0**-decimals
+    bar = f"\n±{max(error, 10.0**-decimals):.{decimals}f}{unit}" if shows else ""
+    return f"{value:.{decimals}f}{unit}{bar}"
 
 
 def _flat_level(values: np.ndarray) -> list[list[tuple[float, float]]]:
