@@ -80,6 +80,17 @@ def conductors():
     return Simulation(grid, medium, PULSE, [Dipole((0, 0, 0), "x")], boundaries=Boundaries(THIN, THIN, THIN))
 
 
+def patchy_poles():
+    """In rows so long that the kernels step over runs of 16 cells, up to the last of the 32."""
+    grid, materials = uneven_grid(15, 508, 5), (GAN, DISPERSIVE, SILVER)
+    random = np.random.default_rng(3)
+    weights = random.uniform(0.2, 1, (3, 3, *grid.shape))
+    weights[:, 1:] *= random.random((3, 2, *grid.shape)) < 0.02
+    medium = Medium.from_weights(materials, weights / weights.sum(axis=1, keepdims=True))
+    sources = [Dipole((0, y, 0), (1, 2, 3)) for y in grid.nodes[1][6:-3:20]]
+    return Simulation(grid, medium, PULSE, sources, boundaries=Boundaries("pmc", "pmc", "pmc"))
+
+
 BLOCH = [(0.004, 0.002, 0.0), (0.0, -0.007, 0.0), (0.0, 0.0, 0.0)]
 SCENES = {
     "cpml": lambda: scene((19, 75, 21), Boundaries(THIN, THIN, THIN)),
@@ -110,8 +121,19 @@ SCENES = {
     "TM": lambda: scene((22, 27), Boundaries(THIN, UNIAXIAL), (GAN, DISPERSIVE), polarization="TM"),
     "TE": lambda: scene((22, 27), Boundaries(UNIAXIAL, THIN), (GAN, DISPERSIVE), polarization="TE"),
     "TE bloch": lambda: scene((22, 9), Boundaries(THIN, "periodic"), polarization="TE", bloch=(0, 0.004, 0)),
+    "patchy poles": patchy_poles,
 }
-FUSABLE = ["cpml", "walls", "mirrors", "poles", "conductors", "lossy absorbers", "ring", "slopes"]
+FUSABLE = [
+    "cpml",
+    "walls",
+    "mirrors",
+    "poles",
+    "conductors",
+    "lossy absorbers",
+    "ring",
+    "slopes",
+    "patchy poles",
+]
 
 
 def monitored_led(below=SILVER):

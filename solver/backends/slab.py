@@ -169,7 +169,10 @@ class Slab(ABC):
                 layout[name][0, a] = value
 
     def _lay_out_materials(self) -> None:
-        found = coefficients(self.domain, self.planes, self.size[1])
+        domain, length = self.domain, self.size[1]
+        found = domain.remembered(
+            "materials", (self.span, length), lambda: coefficients(domain, self.planes, length)
+        )
         self.has_loss, self.has_poles = bool(found.loss.any()), bool(found.poles.size)
         for name in ("rows", "gain", "loss", "poles", "drive"):
             self.layout[name] = self._address(getattr(found, name))
@@ -205,7 +208,11 @@ class Slab(ABC):
         }
 
     def _lay_out_coupling(self) -> Coupled | None:
-        if not (found := self.domain.medium.off_diagonal and coupling(self.domain, self.span)):
+        domain, span = self.domain, self.span
+        found = domain.medium.off_diagonal and domain.remembered(
+            "coupling", span, lambda: coupling(domain, span)
+        )
+        if not found:
             return None
         arrays = (
             self.flat_index(found.samples, found.samples.i - self.planes[0]),

@@ -31,7 +31,10 @@ class Dipoles(Source):
         require_outside_absorbers(domain, points)
         moments = _for_each("moments", self.moments, points.shape)
         hosts = None if self.host is None else _for_each("host", self.host, points.shape[:1])
-        return field_along(domain, points, moments, self.order, hosts)
+        key = points.tobytes(), moments.tobytes(), self.order, None if hosts is None else hosts.tobytes()
+        return domain.remembered(
+            "dipoles", key, lambda: field_along(domain, points, moments, self.order, hosts)
+        )
 
     def delay_of_each(self) -> Floats:
         delays = _for_each("delays", self.delays, np.atleast_2d(self.positions).shape[:1])

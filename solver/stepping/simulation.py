@@ -1,6 +1,7 @@
 """A complete problem: the domain, its sources and its monitors."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Literal
 
@@ -89,3 +90,12 @@ class Simulation:
     def dt(self) -> float:
         """The time step."""
         return self._domain.dt
+
+
+def driven_anew(
+    simulation: Simulation, sources: Sequence[Source], monitors: Mapping[str, Monitor]
+) -> Simulation:
+    """On the same domain, which then need not be laid out again."""
+    other = copy(simulation)
+    other.sources, other.monitors = tuple(sources), dict(monitors)
+    return other

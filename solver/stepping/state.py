@@ -221,7 +221,7 @@ class Solve:
             self._end_in(own, self.recorders[self._work])
             found.append(recording.watch(self._total(self._work, recording.partial, everywhere=True)))
         (earlier, _), (latest, size) = found
-        return bool(self.ranks.firsts(np.all(abs(latest - earlier) <= self.settling.tolerance * size)))
+        return bool(self.ranks.firsts(np.all(abs(latest - earlier) <= self.settling.allowed(size))))
 
     def retire(self, members: Bools) -> None:
         if np.any(members & self.stepping):

@@ -29,6 +29,7 @@ class Settled:
     `watch` takes the monitors' results so far, and returns what must settle as [member, quantity].
     With `weights`, a monitor of as many wavelengths must settle only as its weighted sum over them.
     With `sum_ringing`, a run that nears `max_time` sums the modes that still ring in closed form.
+    Nothing counts as smaller than `floor`, so a faint term of a sum need not settle further than the others.
     """
 
     tolerance: float = 1e-3
@@ -38,12 +39,14 @@ class Settled:
     watch: Callable[[Mapping[str, Any]], Array] | None = None
     sum_ringing: bool = False
     weights: Sequence[float] | None = None
+    floor: float = 0.0
 
     def __post_init__(self) -> None:
         if not all(v is None or 0 < v < np.inf for v in (self.tolerance, self.window, self.max_time)):
             raise SetupError("The stop rule's tolerance, window and max_time must be positive.")
-        if self.min_time is not None and not 0 <= self.min_time < np.inf:
-            raise SetupError(f"min_time must be zero or more, not {self.min_time}.")
+        for name, value in (("min_time", self.min_time), ("floor", self.floor)):
+            if value is not None and not 0 <= value < np.inf:
+                raise SetupError(f"{name} must be zero or more, not {value}.")
 
 
 class SettlingCheck:
@@ -64,9 +67,13 @@ class SettlingCheck:
         self.long_window = rule.window or max(2 * index * max(extents, default=0.0), self.window)
         self.min_time = max(excitation.duration, echo if rule.min_time is None else rule.min_time)
         self.max_time = rule.max_time or self.min_time + 4 * self.long_window + CAP_PERIODS / waveform.centre
-        self.tolerance = rule.tolerance
+        self.tolerance, self.floor = rule.tolerance, rule.floor
         self.history: list[tuple[float, Array]] = []
         self.trend: list[tuple[float, float]] = []  # the time, and the worst change over the tolerance
+
+    def allowed(self, sizes: Array) -> Array:
+        """The changes in values of these sizes that count as none."""
+        return np.asarray(self.tolerance * np.maximum(sizes, self.floor) + 1e-300)
 
     def settled(self, time: float, watched: Sequence[tuple[Array, Array]], stalled_at: float) -> Bools:
         """Take in the watched values with their sizes, and say which members have settled."""
@@ -78,7 +85,7 @@ class SettlingCheck:
             del self.history[0]
         if time < self.min_time or self.history[0][0] > time - window:
             return np.zeros(len(values), bool)
-        allowed = self.tolerance * np.concatenate(sizes, axis=1) + 1e-300
+        allowed = self.allowed(np.concatenate(sizes, axis=1))
         excess = np.max(
             [(np.abs(old - values) / allowed).max(axis=1) for _, old in self.history[:-1]], axis=0
         )

@@ -14,6 +14,10 @@ from outcouple.solver.errors import SetupError
 from outcouple.solver.yee.absorbers import added_loss
 from outcouple.solver.yee.domain import Domain
 
+# `struct Pole` in cuda/cell.cu. Bit n of `held` is set if the row's n-th run of 2^`shift` cells has the pole.
+POLE = np.dtype([("keep", "f4"), ("restore", "f4"), ("held", "u4"), ("shift", "i4")])
+_RUNS, _LEAST_SHIFT = 32, 3  # A run is whole vectors on both back ends.
+
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
@@ -22,7 +26,7 @@ class Coefficients:
     )
     gain: Floats  # [distinct row, component, y]
     loss: Floats  # likewise
-    poles: Floats  # [pole of a distinct row, (keep, restore)]
+    poles: Ints  # [pole of a distinct row, the four words of a POLE]
     drive: Floats  # [pole of a distinct row, component, y]
     memory_rows: Ints  # [plane + 1]: the first row of pole memory of each plane
 
@@ -84,11 +88,18 @@ def coefficients(domain: Domain, planes: Ints, row_length: int) -> Coefficients:
     def padded(values: Floats) -> Floats:
         return np.pad(values, ((0, 0), (0, 0), (0, row_length - j.size))).astype(np.float32)
 
+    drive = padded(drive[present])
+    entries = _pole_table(poles[np.nonzero(present)[1]], drive)
     return Coefficients(
-        rows.astype(np.int32),
-        padded(gain),
-        padded(loss),
-        poles[np.nonzero(present)[1]].astype(np.float32),
-        padded(drive[present]),
-        first_memory[:: k.size],
+        rows.astype(np.int32), padded(gain), padded(loss), entries, drive, first_memory[:: k.size]
     )
+
+
+def _pole_table(shapes: Floats, drive: Floats) -> Ints:
+    """Where nothing drives a pole its memory stays zero, so the kernels step over it."""
+    length, table = drive.shape[-1], np.zeros(len(shapes), POLE)
+    shift = max(_LEAST_SHIFT, ((length - 1) // _RUNS).bit_length())
+    held = np.logical_or.reduceat(drive.any(axis=1), np.arange(0, length, 1 << shift), axis=1)
+    table["keep"], table["restore"] = shapes.T
+    table["held"], table["shift"] = held @ (1 << np.arange(held.shape[1])), shift
+    return table.view(np.int32).reshape(-1, 4)

@@ -1,7 +1,9 @@
 """The discrete problem without its sources and monitors: what both of those are laid onto."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -17,6 +19,9 @@ STORED_COMPONENTS = {None: (0, 1, 2, 3, 4, 5), "TM": (2, 3, 4), "TE": (0, 1, 5)}
 COURANT_SHARE = 0.99
 # A row's sum of a full tensor's links, over the diagonal. From 1 on, a field could have a negative energy.
 MOST_COUPLED = 0.9
+_REMEMBERS_UNDER = 10_000_000  # cells. A larger grid's steps outlast its layout, which takes much memory
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,18 @@ class Domain:
     @cached_property
     def dt(self) -> float:
         return self.time_step or COURANT_SHARE * self.stability_limit
+
+    @cached_property
+    def _latest(self) -> dict[str, tuple[Hashable, Any]]:
+        return {}
+
+    def remembered(self, name: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What `make` gave for this name before, if the key is as it was then."""
+        if self.grid.cells >= _REMEMBERS_UNDER:
+            return make()
+        if name not in self._latest or self._latest[name][0] != key:
+            self._latest[name] = key, make()
+        return cast(Value, self._latest[name][1])
 
     def component(self, name: str) -> int:
         number = component_number(name)

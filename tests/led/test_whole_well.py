@@ -138,6 +138,17 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
         assert abs(scattered[name] @ run.weights - exact) < bar < 0.09 * exact
 
 
+def test_patterns_that_settle_only_as_far_as_their_sum_needs_give_the_same_sum(tmp_path, monkeypatch):
+    run = well_run(small(mesa=MESA | {"shape": "round"}, fwhm="25 nm"))
+    files = solve_in(tmp_path, [run], CPU)
+    found = Record.read(files(run.key))
+    monkeypatch.setattr(average.Average, "_floor", lambda *_: 0.0)
+    each_alone = run.solve(files, CPU)
+    assert found.effort.steps < each_alone.effort.steps
+    for name in NAMES:
+        assert found[name] @ run.weights == pytest.approx(each_alone[name] @ run.weights, rel=2e-3)
+
+
 def coarse_mesa(fwhm):
     mesa = MESA | {"width": "240 nm"}
     return thin(cell=32, mesa=mesa, emitter={"samples": 2, "fwhm": fwhm}, simulation={"accuracy": "3%"})

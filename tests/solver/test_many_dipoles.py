@@ -1,8 +1,11 @@
 """`Dipoles`, dipoles beside walls, their static field, and modes that outlast a run."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
-from solver_scenes import BACKENDS, GAN, WAVELENGTHS
+from solver_scenes import BACKENDS, GAN, SCENES, WAVELENGTHS
 
 from outcouple.solver import (
     VACUUM,
@@ -27,6 +30,7 @@ from outcouple.solver import (
 )
 from outcouple.solver.near_field import static_shares
 from outcouple.solver.planar import FlatStack, dipole_powers
+from outcouple.solver.stepping.simulation import driven_anew
 
 PULSE = Pulse.covering(WAVELENGTHS)
 GRID = Grid.uniform((36, 36, 36), 20.0)
@@ -54,6 +58,22 @@ def test_the_fields_of_dipoles_add_with_the_phases_of_their_delays(delay, backen
     expected = first + second * np.exp(2j * np.pi * delay / WAVELENGTHS)[:, None, None]
     np.testing.assert_allclose(both["field"], expected, atol=1e-3 * abs(expected).max())
     np.testing.assert_allclose(both["work"], both["flux"], rtol=1e-3)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("change", [{"moments": MOMENTS[::-1]}, {"positions": POINTS[::-1]}, {"host": 2.0}])
+def test_a_domain_that_is_driven_anew_keeps_nothing_of_its_last_source(change, backend):
+    def work(make, source):
+        simulation = make([source], {"work": DipolePower(source, WAVELENGTHS)})
+        return run(simulation, Steps(300), Execution(backend))["work"]
+
+    used, source = SCENES["slopes"](), Dipoles(POINTS, MOMENTS)
+    before = work(partial(driven_anew, used), source)
+    after, fresh = (
+        work(partial(driven_anew, own), replace(source, **change)) for own in (used, SCENES["slopes"]())
+    )
+    np.testing.assert_allclose(after, fresh, rtol=1e-4)
+    assert abs(after / before - 1).max() > 0.01
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,17 @@ def test_a_settled_run_is_near_a_much_longer_one():
     assert seen[-1].steps == seen[-1].expected_steps == settled.steps
 
 
+def test_a_floor_is_the_size_of_the_powers_under_it_and_of_no_other():
+    led = monitored_led()
+    led.monitors = {"work": led.monitors["work"]}
+    whole = run(led, Settled(1e-5, min_time=0))
+    under, over, alike = (
+        run(led, Settled(tolerance, min_time=0, floor=share * whole["work"].min())).steps
+        for tolerance, share in ((1e-5, 0.1), (1e-5, 1e3), (1e-6, 1e4))
+    )
+    assert over == alike < under == whole.steps
+
+
 def test_the_run_waits_for_far_echoes():
     """A line current between magnetic walls, 9.6 µm from a mirror, with a weaker one just behind it."""
     grid, source = Grid(np.arange(511) * 20.0, np.arange(3) * 20.0), Dipole((600, 20), "z")
@@ -178,6 +189,7 @@ def test_a_bad_problem_is_refused_with_its_cause(changes, message):
         lambda: Medium.uniform(GRID, 2.45),
         lambda: Pulse.covering([]),
         lambda: Settled(min_time=np.nan),
+        lambda: Settled(floor=-1),
         lambda: Grid.uniform((4, 4, 4), (1, 2)),
         lambda: run(monitored_led(), 100),
     ],

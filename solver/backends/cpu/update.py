@@ -73,14 +73,15 @@ def _polarise(t: Any, lane: int, row: int, slot: int, count: int, j: int, field:
     at = (load_int(t.rows, row + 3) * count + slot) * length + j
     first, total = load_int(t.rows, row + 2), fill(0)
     for pole in range(first, first + (load_int(t.rows, row + 1) >> 1)):
-        restore = load_float(t.poles, 2 * pole + 1)
-        current = fill(load_float(t.poles, 2 * pole)) * load(memory, at)
-        current = current + load(t.drive, (pole * count + slot) * length + j) * field
-        if restore != 0:
-            charge = load(memory, at + count * length)
-            current = current - fill(restore) * charge
-            store(memory, at + count * length, charge + current)
-        total = total + store(memory, at, current)
+        restore = load_float(t.poles, 4 * pole + 1)
+        if load_int(t.poles, 4 * pole + 2) >> (j >> load_int(t.poles, 4 * pole + 3)) & 1:
+            current = fill(load_float(t.poles, 4 * pole)) * load(memory, at)
+            current = current + load(t.drive, (pole * count + slot) * length + j) * field
+            if restore != 0:
+                charge = load(memory, at + count * length)
+                current = current - fill(restore) * charge
+                store(memory, at + count * length, charge + current)
+            total = total + store(memory, at, current)
         at += count * length * (1 + (restore != 0))
     return total
 

@@ -7,6 +7,12 @@
 //   UPML        bit a is set if axis a has a UPML
 //   LOSS, POLES whether any material has them
 
+struct alignas(16) Pole {  // coefficients.POLE
+  float keep, restore;
+  unsigned held;
+  int shift;
+};
+
 struct Layout {  // slab.LAYOUT
   Stored* fields;
   const Stored* previous;
@@ -15,7 +21,7 @@ struct Layout {  // slab.LAYOUT
   const float* table[3];
   const int4* rows;
   const float *gain, *loss;
-  const float2* poles;
+  const Pole* poles;
   const float* drive;
   float* pole_memory;
   const float* previous_pole_memory;
@@ -226,8 +232,15 @@ DEVICE Index first_pole(const Layout& t, const Cell& cell, int4 row) {
   return cell.lane * t.pole_lane + (Index)row.w * (slot(3) * t.size[1]) + cell.at[1];
 }
 
+DEVICE Pole read_pole(const Layout& t, int number) {
+  const int4 q = __ldg((const int4*)(t.poles + number));
+  return {__int_as_float(q.x), __int_as_float(q.y), (unsigned)q.z, q.w};
+}
+
+DEVICE bool holds(const Cell& cell, Pole pole) { return pole.held >> (cell.at[1] >> pole.shift) & 1; }
+
 DEVICE void prefetch_poles(const Layout& t, const Cell& cell, int4 row) {
-  if (POLES && row.y >= 2)
+  if (POLES && row.y >= 2 && holds(cell, read_pole(t, row.z)))
     for (int s = 0; s < slot(3); ++s) touch(t.previous_pole_memory + first_pole(t, cell, row) + s * t.size[1]);
 }
 
@@ -242,15 +255,18 @@ DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, 
     for (int c = 0; c < 3; ++c) change.of[c] = change.of[c] + loss.of[c] * e.of[c];
   }
   if (POLES && row.y >= 2) {
-    Index at = first_pole(t, cell, row);
+    Index next = first_pole(t, cell, row);
     const int length = t.size[1], block = slot(3) * length;
     for (int pole = row.z; pole < row.z + (row.y >> 1); ++pole) {
-      float2 shape = __ldg(t.poles + pole);  // keep, restore
+      const Pole shape = read_pole(t, pole);
+      const Index at = next;
+      next += shape.restore != 0 ? 2 * block : block;
+      if (!holds(cell, shape)) continue;
       Triple q = read_row(t, cell, t.drive, pole);
 #pragma unroll
       for (int c = 0; c < 3; ++c)
-        if (has(c)) q.of[c] = q.of[c] * e.of[c] + fill(shape.x) * load(old + at + slot(c) * length);
-      if (shape.y != 0) {
+        if (has(c)) q.of[c] = q.of[c] * e.of[c] + fill(shape.keep) * load(old + at + slot(c) * length);
+      if (shape.restore != 0) {
         Triple charge;
 #pragma unroll
         for (int c = 0; c < 3; ++c)
@@ -258,7 +274,7 @@ DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, 
 #pragma unroll
         for (int c = 0; c < 3; ++c) {
           if (!has(c)) continue;
-          q.of[c] = q.of[c] - fill(shape.y) * charge.of[c];
+          q.of[c] = q.of[c] - fill(shape.restore) * charge.of[c];
           if (write) store(t.pole_memory + at + block + slot(c) * length, charge.of[c] + q.of[c]);
         }
       }
@@ -268,7 +284,6 @@ DEVICE Triple respond(const Layout& t, const Cell& cell, int4 row, Triple gain, 
         if (write) store(t.pole_memory + at + slot(c) * length, q.of[c]);
         change.of[c] = change.of[c] + q.of[c];
       }
-      at += shape.y != 0 ? 2 * block : block;
     }
   }
 #pragma unroll

@@ -17,7 +17,7 @@ from outcouple.workflow.engines.fdtd.matching import matched_kz_squared
 from outcouple.workflow.engines.interface import Files, Frozen
 
 # Raise this whenever the same run would store other numbers.
-RUN_VERSION = 9
+RUN_VERSION = 10
 TOLERANCE = 1e-3  # of the stop rule
 
 

@@ -48,6 +48,7 @@ class SpectralSolver:
     execution: Execution
     progress: Callable[[Progress], None] | None
     checkpoint: Checkpoint | None
+    floor: float = 0.0  # a source's powers are not judged more finely than this one
     _time: float = 0.0  # that the last solve simulated
     _closer: int = 0  # wavelengths for each sample. Once a source has needed them, later ones start with them
 
@@ -60,7 +61,9 @@ class SpectralSolver:
             return self.pooled(source, electric, wavelengths, weights)
         if not self._closer:
             record = self._solve(source, electric, wavelengths, Settled(), _comb(run, _PROBED))
-            if Ranks(self.execution.communicator).firsts(record and _is_resolved(record, weights)):
+            if Ranks(self.execution.communicator).firsts(
+                record and _is_resolved(record, weights, self.floor)
+            ):
                 return record
             records.append(record)
             self._closer = self._needed()
@@ -117,7 +120,7 @@ class SpectralSolver:
         if probed is not None:
             monitors["probed"] = solver.DipolePower(source, probed, holds_the_run=False)
         simulation = setup.simulation(source, electric, monitors)
-        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time)
+        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time, floor=self.floor)
         result = solver.run(simulation, rule, self.execution, self.progress, self.checkpoint)
         self._time = result.steps * simulation.dt
         if not result.monitors:
@@ -156,8 +159,10 @@ def _missed(comb: Floats, work: Array) -> Floats:
     return np.asarray(abs(_hats(samples, comb) @ (work - CubicSpline(samples, work[::_PROBED])(comb))))
 
 
-def _is_resolved(record: Record, weights: Floats) -> bool:
+def _is_resolved(record: Record, weights: Floats, floor: float) -> bool:
     sides = ("top", "bottom") if "zones" in record.arrays else ("top",)
     leaving = sum(record[side] for side in sides) if "top" in record.arrays else _LEAVING * record["purcell"]
     is_settled = record.effort.stop_reason == "settled"
-    return is_settled and bool(weights @ record["missed"] <= _MOST_MISSED * (weights @ leaving))
+    return is_settled and bool(
+        weights @ record["missed"] <= _MOST_MISSED * max(float(weights @ leaving), floor)
+    )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from outcouple import solver
 from outcouple.solver import Box, Dipoles, Grid, Medium, Result, Simulation
 from outcouple.solver.arrays import Array, Floats
 from outcouple.solver.near_field import static_shares
+from outcouple.solver.stepping.simulation import driven_anew
 from outcouple.solver.yee.boundaries import Face
 from outcouple.workflow.engines.fdtd.grids import CLEAR_CELLS
 from outcouple.workflow.engines.fdtd.media import crop, face, z_faces
@@ -29,6 +30,7 @@ _PICTURE_PIXELS = 600  # a side, at most, in a stored field map
 class Setup:
     run: OpenRun
     medium: Medium  # of the whole domain
+    _by_walls: dict[str, Simulation] = field(default_factory=dict)
 
     @cached_property
     def _solved_part(self) -> tuple[Grid, Medium]:
@@ -56,14 +58,25 @@ class Setup:
 
     def simulation(self, source: Dipoles, electric: str, monitors: dict[str, Any]) -> Simulation:
         """The mirror planes across the axes in `electric` are electric walls, and the others magnetic."""
+        if electric not in self._by_walls:
+            self._by_walls[electric] = self._first_simulation(source, electric)
+        return driven_anew(self._by_walls[electric], [source], monitors)
+
+    def _first_simulation(self, source: Dipoles, electric: str) -> Simulation:
         run, problem = self.run, self.run.problem
         walls: dict[str, Face] = {axis: "pec" if axis in electric else "pmc" for axis in run.mirrors}
-        parts = *self._solved_part, _pulse(problem), [source], monitors, _boundaries(problem, walls)
-        matched = problem.kz_squared[run.first_cells[2] :]
-        simulation = Simulation(*parts, kz_squared=matched)
-        if run.time_step and run.time_step < simulation.dt:
-            return Simulation(*parts, time_step=run.time_step, kz_squared=matched)
-        return simulation
+        make = partial(
+            Simulation,
+            *self._solved_part,
+            _pulse(problem),
+            [source],
+            boundaries=_boundaries(problem, walls),
+            kz_squared=problem.kz_squared[run.first_cells[2] :],
+        )
+        simulation = make()
+        return (
+            make(time_step=run.time_step) if run.time_step and run.time_step < simulation.dt else simulation
+        )
 
     def arrays(self, result: Result, absorption: bool) -> dict[str, Array]:
         """The powers in the solved part, with their axes and the field maps."""

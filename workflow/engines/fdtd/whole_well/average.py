@@ -57,6 +57,7 @@ class _Step:
     electric: str
     is_pattern: bool = False
     wavelengths: Floats | None = None  # if not the run's own
+    floor: float = 0.0  # of the stop rule
 
 
 @dataclass
@@ -129,11 +130,11 @@ class Average:
         sources = self._sources
         if tally.uses_patterns and tally.patterns < len(sources.patterns):
             pattern = sources.patterns[tally.patterns]
-            return _Step(sources.pattern(*pattern), pattern[0], is_pattern=True)
+            return _Step(sources.pattern(*pattern), pattern[0], is_pattern=True, floor=self._floor(tally))
         random = np.random.default_rng([self.run.seed, tally.uses_patterns, tally.draws])
         electric = sources.classes[tally.draws % tally.classes]
         if tally.uses_patterns:
-            return _Step(sources.remainder(electric, random), electric)
+            return _Step(sources.remainder(electric, random), electric, floor=self._floor(tally))
         wavelengths, own = np.array(self.run.problem.wavelengths), self._weights > 0
         if own.sum() < 2:
             return _Step(sources.scattered(random), electric)
@@ -142,10 +143,21 @@ class Average:
         moved = wavelengths + own * share * np.diff(wavelengths[own])[0]
         return _Step(sources.scattered(random), electric, wavelengths=moved)
 
+    def _floor(self, tally: Tally) -> float:
+        """The light that leaves from the mean pattern so far. Faint ones ring longest, and count least."""
+        if not tally.patterns:
+            return 0.0
+        weights, names = (
+            self._weights * self._bulk.radiated,
+            ["top", *["bottom"] * self.run.measures.both_sides],
+        )
+        sides = [float(weights @ tally.mean_pattern(name)) for name in names]
+        return max(min(sides), _FAINT_SIDE * max(sides), 0.0)
+
     def _solved(self, solver: SpectralSolver, step: _Step) -> Record | None:
         """Over the bulk's power, with the near field's loss as it is at the run's own wavelengths."""
         own = np.array(self.run.problem.wavelengths)
-        wavelengths = own if step.wavelengths is None else step.wavelengths
+        wavelengths, solver.floor = own if step.wavelengths is None else step.wavelengths, step.floor
         if step.is_pattern or np.count_nonzero(self._weights) < 2:
             record = solver.resolved(step.source, step.electric)
         else:

@@ -72,6 +72,9 @@ class Tally:
             for name in names
         }
 
+    def mean_pattern(self, name: str) -> Array:
+        return np.asarray(self.sums[f"patterns.{name}"] * self.classes / self.patterns)
+
     def shifts(self) -> list[dict[str, Array]]:
         """Of the mean's powers. In quadrature they hold its error 95 times in 100."""
         from scipy.special import stdtrit
