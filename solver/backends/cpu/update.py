@@ -66,24 +66,29 @@ def _load_if(present: bool, address: int, index: int) -> Any:
 
 
 @compiled()
-def _polarise(t: Any, lane: int, row: int, slot: int, count: int, j: int, field: Any) -> Any:
-    """Step the poles of one component, and return their current."""
-    length = t.size[1]
-    memory = t.pole_memory + 4 * lane * t.pole_lane
-    at = (load_int(t.rows, row + 3) * count + slot) * length + j
-    first, total = load_int(t.rows, row + 2), fill(0)
+def _polarise(t: Any, lane: int, row: int, count: int, fields: int, is_stepped: bool) -> None:
+    """Step a row's poles from its old E at `fields`; or once E is stepped, take their currents off it."""
+    length = int(t.size[1])
+    area, block = length * int(t.size[2]), count * length
+    memory = t.pole_memory + 4 * (lane * t.pole_lane + load_int(t.rows, row + 3) * block)
+    first = load_int(t.rows, row + 2)
     for pole in range(first, first + (load_int(t.rows, row + 1) >> 1)):
-        restore = load_float(t.poles, 4 * pole + 1)
-        if load_int(t.poles, 4 * pole + 2) >> (j >> load_int(t.poles, 4 * pole + 3)) & 1:
-            current = fill(load_float(t.poles, 4 * pole)) * load(memory, at)
-            current = current + load(t.drive, (pole * count + slot) * length + j) * field
-            if restore != 0:
-                charge = load(memory, at + count * length)
-                current = current - fill(restore) * charge
-                store(memory, at + count * length, charge + current)
-            total = total + store(memory, at, current)
-        at += count * length * (1 + (restore != 0))
-    return total
+        keep, restore = fill(load_float(t.poles, 4 * pole)), load_float(t.poles, 4 * pole + 1)
+        held, shift = load_int(t.poles, 4 * pole + 2), load_int(t.poles, 4 * pole + 3)
+        drive = t.drive + 4 * pole * block
+        for j in range(0, length, WIDTH):
+            for slot in range(count if held >> (j >> shift) & 1 else 0):
+                at, n = slot * length + j, slot * area + j
+                if is_stepped:
+                    store(fields, n, load(fields, n) - load(memory, at))
+                    continue
+                current = keep * load(memory, at) + load(drive, at) * load(fields, n)
+                if restore != 0:
+                    charge = load(memory, at + block)
+                    current = current - fill(restore) * charge
+                    store(memory, at + block, charge + current)
+                store(memory, at, current)
+        memory += 4 * block * (1 + (restore != 0))
 
 
 @inlined
@@ -153,6 +158,8 @@ def _update_plane(t: Any, member: int, part: int, i: int, electric: bool, plain:
         edge_z = (
             cos_y * load_float(sz, far) + sin_y * load_float(sz, far + twin) if has_x else numba.float32(0)
         )
+        if electric and features > 1:
+            _polarise(t, lane, row, count, here + 4 * start, False)
         for j in range(0, length, WIDTH):
             n = start + j
             x, y, z = _load_if(has_z, sx, n), _load_if(has_z, sy, n), _load_if(has_x, sz, n)
@@ -205,10 +212,10 @@ def _update_plane(t: Any, member: int, part: int, i: int, electric: bool, plain:
                     curl = curl * load(gains, material + slot * length + j)
                     if features & 1:
                         curl = curl + load(losses, material + slot * length + j) * value
-                    if features > 1:
-                        curl = curl + _polarise(t, lane, row, slot, count, j, value)
                 store(target, n, value - curl)
                 slot += 1
+        if electric and features > 1:
+            _polarise(t, lane, row, count, here + 4 * start, True)
 
 
 @compiled()
