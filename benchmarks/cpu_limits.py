@@ -25,7 +25,7 @@ def cpu_limits() -> Iterator[dict[str, object]]:
     source, target = np.ones((2, COPIED_BYTES), np.uint8)
     for threads in (n for n in (1, 4, 8, 16) if n <= usable_threads()):
         cached = benchmark((CACHED_PLANES * threads, *CACHED_PLANE), "cpu", threads=threads, steps=1500)
-        large = benchmark((200, 200, 96), "cpu", threads=threads, steps=200 if threads > 1 else 40)
+        large = benchmark((200, 200, 96), "cpu", threads=threads, steps=200)
         yield {
             "threads": threads,
             "cached_gcells_per_s": cached["gcells_per_s"],
