@@ -139,7 +139,7 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
 
 
 def test_patterns_that_settle_only_as_far_as_their_sum_needs_give_the_same_sum(tmp_path, monkeypatch):
-    run = well_run(small(mesa=MESA | {"shape": "round"}, fwhm="25 nm"))
+    run = well_run(small(mesa=MESA | {"shape": "round"}, fwhm="50 nm"))
     files = solve_in(tmp_path, [run], CPU)
     found = Record.read(files(run.key))
     monkeypatch.setattr(average.Average, "_floor", lambda *_: 0.0)
@@ -147,6 +147,27 @@ def test_patterns_that_settle_only_as_far_as_their_sum_needs_give_the_same_sum(t
     assert found.effort.steps < each_alone.effort.steps
     for name in NAMES:
         assert found[name] @ run.weights == pytest.approx(each_alone[name] @ run.weights, rel=2e-3)
+
+
+@pytest.mark.parametrize(("fwhm", "has_a_floor"), [(None, False), ("5 nm", False), ("50 nm", True)])
+def test_a_faint_pattern_settles_in_full_while_a_resonance_could_brighten_it(
+    fwhm, has_a_floor, tmp_path, monkeypatch
+):
+    floors = []
+
+    def noting(solver, source, electric):
+        floors.append(solver.floor)
+        if len(floors) == 2:
+            raise KeyboardInterrupt
+        return resolved(solver, source, electric)
+
+    run, resolved = well_run(small(fwhm=fwhm)), average.SpectralSolver.resolved
+    monkeypatch.setattr(
+        average, "SpectralSolver", type("Noting", (average.SpectralSolver,), {"resolved": noting})
+    )
+    with pytest.raises(KeyboardInterrupt):
+        solve_in(tmp_path, [run], CPU)
+    assert floors[0] == 0 and (floors[1] > 0) == has_a_floor
 
 
 def coarse_mesa(fwhm):

@@ -120,7 +120,8 @@ class SpectralSolver:
         if probed is not None:
             monitors["probed"] = solver.DipolePower(source, probed, holds_the_run=False)
         simulation = setup.simulation(source, electric, monitors)
-        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time, floor=self.floor)
+        floor = self.floor * sum(rule.weights or [1.0])
+        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time, floor=floor)
         result = solver.run(simulation, rule, self.execution, self.progress, self.checkpoint)
         self._time = result.steps * simulation.dt
         if not result.monitors:

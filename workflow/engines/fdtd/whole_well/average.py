@@ -145,7 +145,7 @@ class Average:
 
     def _floor(self, tally: Tally) -> float:
         """The light that leaves from the mean pattern so far. Faint ones ring longest, and count least."""
-        if not tally.patterns:
+        if not tally.patterns or self._sources.is_coherent:
             return 0.0
         weights, names = (
             self._weights * self._bulk.radiated,

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _SPACING = 1.15  # of a lattice, in wavelengths of the top medium. The far fields of neighbours are orthogonal
 _GAP = 1.77  # between two lattices in time, in units of 1 / (2π × the spectrum's standard deviation)
 _MOST_SLOTS = 16
+_INCOHERENT = 0.01  # the degree of coherence that counts as none
 _FEWEST_DIPOLES = 16  # of a sheet, in a run
 _SCATTER = 0.15  # of one solve with delays, times the side of the solved area in wavelengths
 _SUBCELLS = 4  # a side, to measure the area that a node stands for
@@ -57,6 +58,13 @@ class Sources:
         gap = _GAP / (2 * np.pi * math.sqrt(weights @ (frequencies - weights @ frequencies) ** 2))
         longest = min(run.expected_time, 1 / abs(np.diff(frequencies)).max() - gap)
         return gap * np.arange(max(1, min(_MOST_SLOTS, int(longest / gap) + 1)))
+
+    @cached_property
+    def is_coherent(self) -> bool:
+        """For longer than the shortest solve. If so, a resonance may yet make a faint source a bright one."""
+        times = np.linspace(0.5, 0.6, 20) * self.run.expected_time
+        phases = np.exp(2j * np.pi * times[:, None] / self.run.problem.wavelengths)
+        return bool(abs(phases @ self.run.weights).max() > _INCOHERENT)
 
     def scattered(self, random: np.random.Generator) -> Dipoles:
         """For each sheet and each delay a hexagonal lattice, at a random place and angle."""
