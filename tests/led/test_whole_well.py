@@ -138,36 +138,24 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
         assert abs(scattered[name] @ run.weights - exact) < bar < 0.09 * exact
 
 
-def test_patterns_that_settle_only_as_far_as_their_sum_needs_give_the_same_sum(tmp_path, monkeypatch):
+def test_patterns_that_settle_as_a_sum_give_the_sum_of_those_that_settle_alone(tmp_path, monkeypatch):
     run = well_run(small(mesa=MESA | {"shape": "round"}, fwhm="50 nm"))
     files = solve_in(tmp_path, [run], CPU)
     found = Record.read(files(run.key))
-    monkeypatch.setattr(average.Average, "_floor", lambda *_: 0.0)
+    monkeypatch.setattr(Sources, "is_incoherent", False)
     each_alone = run.solve(files, CPU)
     assert found.effort.steps < each_alone.effort.steps
     for name in NAMES:
         assert found[name] @ run.weights == pytest.approx(each_alone[name] @ run.weights, rel=2e-3)
 
 
-@pytest.mark.parametrize(("fwhm", "has_a_floor"), [(None, False), ("5 nm", False), ("50 nm", True)])
-def test_a_faint_pattern_settles_in_full_while_a_resonance_could_brighten_it(
-    fwhm, has_a_floor, tmp_path, monkeypatch
-):
-    floors = []
-
-    def noting(solver, source, electric):
-        floors.append(solver.floor)
-        if len(floors) == 2:
-            raise KeyboardInterrupt
-        return resolved(solver, source, electric)
-
-    run, resolved = well_run(small(fwhm=fwhm)), average.SpectralSolver.resolved
-    monkeypatch.setattr(
-        average, "SpectralSolver", type("Noting", (average.SpectralSolver,), {"resolved": noting})
-    )
-    with pytest.raises(KeyboardInterrupt):
-        solve_in(tmp_path, [run], CPU)
-    assert floors[0] == 0 and (floors[1] > 0) == has_a_floor
+@pytest.mark.parametrize(
+    ("fwhm", "listed", "is_incoherent"),
+    [(None, None, False), ("5 nm", None, False), ("50 nm", ["451 nm"], False), ("50 nm", None, True)],
+)
+def test_patterns_settle_alone_while_a_resonance_could_brighten_a_faint_one(fwhm, listed, is_incoherent):
+    design = thin(mesa=MESA, emitter={"fwhm": fwhm}, simulation={"wavelengths": listed})
+    assert Sources(well_run(design)).is_incoherent == is_incoherent
 
 
 def coarse_mesa(fwhm):
@@ -237,6 +225,8 @@ def test_an_average_does_not_look_nearly_done_at_the_end_of_each_round(tmp_path,
     shares = [own.steps / own.expected_steps for own in reports]
     assert np.diff(shares).min() > -1 / 16
     assert shares[-1] == 1
+    assert np.diff([own.steps for own in reports]).min() > 0
+    assert [own.seconds_left > 0 for own in reports[-2:]] == [True, False]
 
 
 def test_a_killed_average_goes_on_where_it_was(tmp_path, monkeypatch):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _PROBED = 8  # wavelengths at which the work is taken, for each sample
 _MOST_MISSED = 0.02  # of the light that leaves
 _LEAVING = 0.1  # of the work, where that light is not measured
-_MOST_WAVELENGTHS = 401
+_LEAST_CLOSER, _MOST_WAVELENGTHS = 2, 401  # for each sample, and in all
 _UNRESOLVED = 1.5  # a record this much longer than its wavelengths resolve is solved again
 _MONITOR_VALUES = 60_000_000  # a gigabyte. More wavelengths than fit in it take further solves
 _MOST_STORED = 1 / 3  # of the work. With more still ringing at the cap, a run has not settled
@@ -48,50 +48,53 @@ class SpectralSolver:
     execution: Execution
     progress: Callable[[Progress], None] | None
     checkpoint: Checkpoint | None
-    floor: float = 0.0  # a source's powers are not judged more finely than this one
     _time: float = 0.0  # that the last solve simulated
     _closer: int = 0  # wavelengths for each sample. Once a source has needed them, later ones start with them
 
     def resolved(self, source: Dipoles, electric: str) -> Record | None:
-        run, records = self.setup.run, []
+        run = self.setup.run
         wavelengths, weights = np.array(run.problem.wavelengths), np.array(run.weights)
         if np.count_nonzero(weights) < 2:
             return self._solve(source, electric, wavelengths, Settled(sum_ringing=weights.size > 0))
         if run.measures.rough:
             return self.pooled(source, electric, wavelengths, weights)
-        if not self._closer:
-            record = self._solve(source, electric, wavelengths, Settled(), _comb(run, _PROBED))
-            if Ranks(self.execution.communicator).firsts(
-                record and _is_resolved(record, weights, self.floor)
-            ):
-                return record
-            records.append(record)
-            self._closer = self._needed()
-        records.append(self._binned(source, electric))
+        if self._closer:
+            return self.binned(source, electric)
+        record = self._solve(source, electric, wavelengths, Settled(), _comb(run, _PROBED))
+        if Ranks(self.execution.communicator).firsts(record and _is_resolved(record, weights)):
+            return record
+        self._closer = self._needed()
+        return _after([record], self.binned(source, electric))
+
+    def binned(self, source: Dipoles, electric: str, floor: float = 0.0) -> Record | None:
+        """Each sample is the mean of the wavelengths round it. `floor` is the stop rule's."""
+        self._closer = max(self._closer, _LEAST_CLOSER)
+        records = [self._on_the_comb(source, electric, floor)]
         while self._needed() > _UNRESOLVED * self._closer:
             self._closer = self._needed()
-            records.append(self._binned(source, electric))
-        if (last := records.pop()) is None:
-            return None
-        earlier = [_as_settled(record).effort for record in records if record]
-        return replace(last, effort=Effort.total([*earlier, last.effort]))
+            records.append(self._on_the_comb(source, electric, floor))
+        return _after(records[:-1], records[-1])
 
     def _needed(self) -> int:
         """A record of the last one's length has no detail finer than so many wavelengths for each sample."""
         own = _comb(self.setup.run, 1)
         needed = math.ceil((own[1] - own[0]) * self._time / own[0] ** 2)
-        return max(2, min(needed, (_MOST_WAVELENGTHS - 1) // (own.size - 1)))
+        return max(_LEAST_CLOSER, min(needed, (_MOST_WAVELENGTHS - 1) // (own.size - 1)))
 
-    def pooled(self, source: Dipoles, electric: str, wavelengths: Floats, weights: Floats) -> Record | None:
+    def pooled(
+        self, source: Dipoles, electric: str, wavelengths: Floats, weights: Floats, floor: float = 0.0
+    ) -> Record | None:
         """Only the means over the spectrum settle."""
-        record = self._solve(source, electric, wavelengths, Settled(weights=weights.tolist()))
+        record = self._solve(
+            source, electric, wavelengths, Settled(weights=weights.tolist(), floor=floor * weights.sum())
+        )
         if record and "flux" in record.arrays and self._time > self.setup.run.expected_time:
             spent = weights @ (record["flux"] + record["inside"].sum(axis=1))
             if spent > (1 - _MOST_STORED) * (weights @ record["purcell"]):
                 return _as_settled(record)
         return record
 
-    def _binned(self, source: Dipoles, electric: str) -> Record | None:
+    def _on_the_comb(self, source: Dipoles, electric: str, floor: float) -> Record | None:
         run, efforts = self.setup.run, []
         samples, weights = np.array(run.problem.wavelengths), np.array(run.weights)
         comb = _comb(run, self._closer)
@@ -103,7 +106,7 @@ class SpectralSolver:
         sums: dict[str, Array] = {}
         for first in range(solves):
             part = binning[:, first::solves]
-            record = self.pooled(source, electric, wavelengths[first::solves], weights @ part)
+            record = self.pooled(source, electric, wavelengths[first::solves], weights @ part, floor)
             if record:
                 efforts.append(record.effort)
                 for name, values in each_power(record.arrays, lambda own: own @ part.T).items():  # noqa: B023
@@ -120,8 +123,7 @@ class SpectralSolver:
         if probed is not None:
             monitors["probed"] = solver.DipolePower(source, probed, holds_the_run=False)
         simulation = setup.simulation(source, electric, monitors)
-        floor = self.floor * sum(rule.weights or [1.0])
-        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time, floor=floor)
+        rule = replace(rule, tolerance=problem.tolerance, max_time=problem.max_time)
         result = solver.run(simulation, rule, self.execution, self.progress, self.checkpoint)
         self._time = result.steps * simulation.dt
         if not result.monitors:
@@ -132,6 +134,12 @@ class SpectralSolver:
         if probed is not None:
             arrays["missed"][np.array(setup.run.weights) > 0] = _missed(probed, result["probed"])
         return Record(effort_of(result), arrays)
+
+
+def _after(discarded: list[Record | None], last: Record | None) -> Record | None:
+    """With the effort of them all."""
+    earlier = [_as_settled(record).effort for record in discarded if record]
+    return last and replace(last, effort=Effort.total([*earlier, last.effort]))
 
 
 def _as_settled(record: Record) -> Record:
@@ -160,10 +168,8 @@ def _missed(comb: Floats, work: Array) -> Floats:
     return np.asarray(abs(_hats(samples, comb) @ (work - CubicSpline(samples, work[::_PROBED])(comb))))
 
 
-def _is_resolved(record: Record, weights: Floats, floor: float) -> bool:
+def _is_resolved(record: Record, weights: Floats) -> bool:
     sides = ("top", "bottom") if "zones" in record.arrays else ("top",)
     leaving = sum(record[side] for side in sides) if "top" in record.arrays else _LEAVING * record["purcell"]
     is_settled = record.effort.stop_reason == "settled"
-    return is_settled and bool(
-        weights @ record["missed"] <= _MOST_MISSED * max(float(weights @ leaving), floor)
-    )
+    return is_settled and bool(weights @ record["missed"] <= _MOST_MISSED * (weights @ leaving))

@@ -20,13 +20,14 @@ from outcouple.workflow.cache.store import writing
 from outcouple.workflow.engines.fdtd.dipoles.powers import Bulk, each_power, relative, within_cone
 from outcouple.workflow.engines.fdtd.dipoles.resonances import SpectralSolver
 from outcouple.workflow.engines.fdtd.dipoles.simulation import Setup
+from outcouple.workflow.engines.fdtd.whole_well.bulk import well_bulk
 from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
 from outcouple.workflow.engines.fdtd.whole_well.tally import Tally
 from outcouple.workflow.led.emission import PIXEL_POWERS
 from outcouple.workflow.led.record import Record
 
 if TYPE_CHECKING:
-    from outcouple.workflow.engines.fdtd.whole_well.run import Sheet, WellRun
+    from outcouple.workflow.engines.fdtd.whole_well.run import WellRun
 
 LEAST_FREEDOM = 8  # of the scatter from which the bar is taken
 MOST_SOLVES = 2000
@@ -34,8 +35,6 @@ MOST_SOLVES = 2000
 _OFFSETS = 8
 _SAVES_A_CHECKPOINT = 10  # of the tally, which is small
 _FAINT_SIDE = 0.02  # of the other side's light. A fainter one is held to the accuracy of that much
-_WALL_CELLS = 3  # further from a wall, the near field is that of the flat stack
-_NEAR_FIELD_POINTS = 16, 600  # beside the walls: the fewest and the most
 _SHOWN = (
     "purcell",
     "top",
@@ -86,12 +85,14 @@ class Average:
         with suppress(OSError, KeyError):
             tally = Tally.of(Record.read(kept, fields_too=True)) if kept else tally
         left = 0 if tally.uses_patterns else math.ceil(min(sources.expected_draws, MOST_SOLVES)) - tally.draws
+        began, solved = time.monotonic(), 0
         while True:
             step = None
             if not ranks.rank:
                 tally, left = self._reviewed(tally, left)
                 step = self._step(tally) if left else None
-                solver.progress = progress and _overall(progress, tally.patterns + tally.draws, left)
+                each_s = (time.monotonic() - began) / solved if solved else None
+                solver.progress = progress and _overall(progress, tally, left, each_s)
                 left -= 1
                 if step and sources.is_silent(step.source, step.electric):
                     tally.add_silence()
@@ -100,6 +101,7 @@ class Average:
                 return None if ranks.rank else self._record(tally)
             if record := self._solved(solver, step):
                 (tally.add_pattern if step.is_pattern else tally.add_draw)(record)
+                solved += 1
                 # A solve's own checkpoint is of use only with all the solves before it.
                 if (
                     kept
@@ -145,23 +147,22 @@ class Average:
 
     def _floor(self, tally: Tally) -> float:
         """The light that leaves from the mean pattern so far. Faint ones ring longest, and count least."""
-        if not tally.patterns or self._sources.is_coherent:
+        if not (tally.patterns and self._sources.is_incoherent):
             return 0.0
-        weights, names = (
-            self._weights * self._bulk.radiated,
-            ["top", *["bottom"] * self.run.measures.both_sides],
-        )
-        sides = [float(weights @ tally.mean_pattern(name)) for name in names]
+        names = ["top", *["bottom"] * self.run.measures.both_sides]
+        sides = [float(self._weights * self._bulk.radiated @ tally.mean_pattern(name)) for name in names]
         return max(min(sides), _FAINT_SIDE * max(sides), 0.0)
 
     def _solved(self, solver: SpectralSolver, step: _Step) -> Record | None:
         """Over the bulk's power, with the near field's loss as it is at the run's own wavelengths."""
         own = np.array(self.run.problem.wavelengths)
-        wavelengths, solver.floor = own if step.wavelengths is None else step.wavelengths, step.floor
-        if step.is_pattern or np.count_nonzero(self._weights) < 2:
+        wavelengths = own if step.wavelengths is None else step.wavelengths
+        if step.is_pattern and self._sources.is_incoherent:
+            record = solver.binned(step.source, step.electric, step.floor)
+        elif step.is_pattern or np.count_nonzero(self._weights) < 2:
             record = solver.resolved(step.source, step.electric)
         else:
-            record = solver.pooled(step.source, step.electric, wavelengths, self._weights)
+            record = solver.pooled(step.source, step.electric, wavelengths, self._weights, step.floor)
         if record is None:
             return None
         radiated, near = self._bulk.radiated, self._near
@@ -180,45 +181,7 @@ class Average:
 
     @cached_property
     def _bulk(self) -> Bulk:
-        """Of all sheets at their strengths."""
-        alone, records = replace(self.execution, communicator=None, devices=1), {}
-        radiated = near = np.zeros(())
-        for sheet in self.run.sheets:
-            for run in sheet.bulk:
-                if run.key not in records:
-                    records[run.key] = run.solve(lambda _: Path(), alone)
-            solved = [record for run in sheet.bulk if (record := records[run.key])]
-            own = Bulk.of(solved, np.ones(1))
-            excess = float(self._weights @ (own.near[:, 0] / own.radiated))
-            shares = self._near_field(sheet, excess) if excess else np.zeros(len(self.run.problem.materials))
-            radiated, near = (
-                radiated + sheet.strength * own.radiated,
-                near + sheet.strength * own.near * shares,
-            )
-        return Bulk(radiated, near)
-
-    def _near_field(self, sheet: Sheet, excess: float) -> Floats:
-        """[region]: its mean over the sheet, from enough points for about 0.2% of the bulk's power."""
-        domain, scene = self.run.problem.domain, self.run.scene
-        points = sheet.area.spread(scene, 20_000)[0]
-        points = self._sources.snapped(sheet, points[self._sources.emits(sheet, points)])
-        distances = sheet.area.wall_distance(scene, points)
-        points, beside = (
-            points[np.argsort(distances)],
-            int(np.sum(distances < _WALL_CELLS * max(domain.dx, domain.dy))),
-        )
-        count = int(np.clip((100 * excess * beside / len(points)) ** 2, *_NEAR_FIELD_POINTS))
-        mean = np.zeros(len(self.run.problem.materials))
-        for part, size in ((points[:beside], count), (points[beside:], 8)):
-            if len(part):
-                chosen = part[((np.arange(size) + 0.5) / size * len(part)).astype(int)]
-                positions = np.column_stack([chosen, np.full(size, sheet.area.z)])
-                moment = np.eye(3)["xyz".index(sheet.axis)]
-                source = Dipoles(positions, moment, order=self.run.order, host=sheet.permittivity)
-                mean += (
-                    self.setup.near_field(source, sheet.area.hosts[0]).mean(axis=0) * len(part) / len(points)
-                )
-        return mean
+        return well_bulk(self._sources, self.setup, self.execution)
 
     def _results(self, tally: Tally) -> tuple[dict[str, Array], dict[str, Array]]:
         """The relative powers, and their shifts [row, wavelength, ...]."""
@@ -259,12 +222,16 @@ class Average:
         return Record(tally.last.effort, arrays | solves)
 
 
-def _overall(progress: Callable[[Progress], None], done: int, left: int) -> Callable[[Progress], None]:
-    """Reports one solve's progress as that of all."""
+def _overall(
+    progress: Callable[[Progress], None], tally: Tally, left: int, each_s: float | None
+) -> Callable[[Progress], None]:
+    """Reports one solve's progress as that of all. `each_s` is the mean time of those before it."""
+    done, earlier = tally.patterns + tally.draws, tally.last.effort.steps if tally.last else 0
 
     def report(part: Progress) -> None:
-        each = part.seconds_left / max(1 - part.steps / part.expected_steps, 0.05)
-        steps, expected = done * part.expected_steps + part.steps, (done + left) * part.expected_steps
-        progress(Progress(steps, expected, part.gcells_per_s, part.seconds_left + each * (left - 1)))
+        share, steps = part.steps / part.expected_steps, earlier + part.steps
+        each = each_s or part.seconds_left / max(1 - share, 0.05)
+        expected = round(steps * (done + left) / (done + share))
+        progress(Progress(steps, expected, part.gcells_per_s, each * (left - share)))
 
     return report

@@ -60,11 +60,12 @@ class Sources:
         return gap * np.arange(max(1, min(_MOST_SLOTS, int(longest / gap) + 1)))
 
     @cached_property
-    def is_coherent(self) -> bool:
-        """For longer than the shortest solve. If so, a resonance may yet make a faint source a bright one."""
-        times = np.linspace(0.5, 0.6, 20) * self.run.expected_time
-        phases = np.exp(2j * np.pi * times[:, None] / self.run.problem.wavelengths)
-        return bool(abs(phases @ self.run.weights).max() > _INCOHERENT)
+    def is_incoherent(self) -> bool:
+        """By the end of the shortest solve. Until then a resonance may make a faint source a bright one."""
+        run = self.run
+        times = np.linspace(0.5, 0.6, 20) * run.expected_time
+        coherence = abs(np.exp(2j * np.pi * times[:, None] / run.problem.wavelengths) @ run.weights)
+        return all(run.weights) and bool(coherence.max() < _INCOHERENT)  # A listed wavelength never is.
 
     def scattered(self, random: np.random.Generator) -> Dipoles:
         """For each sheet and each delay a hexagonal lattice, at a random place and angle."""
