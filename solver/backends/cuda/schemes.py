@@ -18,7 +18,8 @@ FROM_CELLS = {"two-step": 1_000_000, "fused": 2_000_000, "two-pass": 0}
 # Two-step slabs wait for their halos, which through the host takes as long as they save on this many planes.
 FROM_PLANES = 128
 FROM_THREADS = 224  # of a two-step tile. A smaller one spends much of its work on its margins
-MOST_REHEARSED = 0.4  # of the rows: those with sloped walls take the first of two steps twice
+# Of the rows. Those with sloped walls take the first of two steps twice, and those with poles wait for them.
+MOST_SLOW_ROWS = 0.4
 NEEDS = {
     "fused": "real 3-D fields, with no UPML and no periodic y or z",
     "two-step": "real 3-D fields, with no UPML and no periodic y or z; and with a full tensor, one slab "
@@ -33,6 +34,12 @@ def _rehearsed_share(domain: Domain) -> float:
     return math.prod(int(np.ptp(own)) + 3 if own.size else 0 for own in sloped) / tensor.row_of.size
 
 
+def _pole_share(domain: Domain) -> float:
+    medium = domain.medium
+    has_poles = medium.row_contents @ [bool(material.poles) for material in medium.materials]
+    return float(np.mean(has_poles[medium.row_of] > 0))
+
+
 def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int, shared_bytes: int) -> list[str]:
     """Fastest first. Each needs more memory than the next. `shared_bytes` are the most that a block has."""
     x, y, z = domain.axes
@@ -42,7 +49,7 @@ def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int, shared_b
     if wanted == "auto":
         able["two-step"] &= TwoStepTuning(FROM_THREADS).shared_bytes(half) <= shared_bytes
         able["two-step"] &= slabs == 1 or x.size >= slabs * FROM_PLANES
-        able["two-step"] &= _rehearsed_share(domain) <= MOST_REHEARSED
+        able["two-step"] &= _rehearsed_share(domain) + _pole_share(domain) <= MOST_SLOW_ROWS
         return [
             name
             for name, cells in FROM_CELLS.items()
