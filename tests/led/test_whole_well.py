@@ -8,10 +8,12 @@ import pytest
 from led_designs import CPU, at, film, thin
 
 from outcouple.solver import Checkpoint
+from outcouple.workflow.engines.fdtd.cross_sections import cross_sections
 from outcouple.workflow.engines.fdtd.media import fitted_device
 from outcouple.workflow.engines.fdtd.whole_well import average
 from outcouple.workflow.engines.fdtd.whole_well.sources import Sources
 from outcouple.workflow.engines.fdtd.whole_well.tally import Tally
+from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.area import whole_area
 from outcouple.workflow.led.record import Effort, Record
@@ -206,6 +208,12 @@ def test_the_near_field_of_an_absorbing_well_is_left_out_up_to_the_walls(solve):
     result = solve(lossy).summary
     assert result["purcell"] == pytest.approx(solve(small()).summary["purcell"], rel=0.02)
     assert result["balance_error"] < 0.02
+
+
+def test_a_wells_field_map_names_the_dipoles_that_were_solved(tmp_path):
+    plan = plan_design(small(0.1, orientation="isotropic", dead_zone="200 nm"))
+    sections = cross_sections(plan, solve_in(tmp_path, runs_of(plan), CPU))
+    assert [own.axis for own in sections] == ["xz", "xz"]
 
 
 def test_an_average_that_is_cut_off_is_marked(solve, monkeypatch):

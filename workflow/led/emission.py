@@ -152,4 +152,4 @@ class Section:
     sheet: float | None = None  # the v of a whole sheet of dipoles
     cut: float | None = None  # the plane's y or z
     source: float | None = None  # that of the dipole or the sheet
-    axis: str = ""  # of the one dipole whose field this is
+    axis: str = ""  # of the dipoles whose field this is; a letter for each

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 
 from outcouple.geometry import Voxels
-from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun, OpenRun
+from outcouple.workflow.engines.fdtd.dipoles.run import DipoleRun
 from outcouple.workflow.engines.fdtd.recipe import FdtdRecipe
+from outcouple.workflow.engines.fdtd.whole_well.run import WellRun
 from outcouple.workflow.engines.interface import Files
 from outcouple.workflow.led.device import refractive_index
 from outcouple.workflow.led.emission import Section
@@ -17,7 +18,7 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
     """A vertical and a horizontal plane through the structure, lit by the well or by one of its dipoles."""
     ensemble = recipe.main.crystal or recipe.main.flat
     assert ensemble
-    runs = [run for term in ensemble.terms if isinstance(run := recipe.runs[term.run], OpenRun)]
+    runs = [run for term in ensemble.terms if isinstance(run := recipe.runs[term.run], DipoleRun | WellRun)]
     run = min(runs, key=lambda run: (abs(run.position[1]), abs(run.position[0])))
     record, problem, domain = Record.read(files(run.key), fields_too=True), run.problem, run.problem.domain
     voxels = Voxels.open(files(problem.voxels.key)) if problem.voxels else None
@@ -28,6 +29,8 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
     absorbers = {"x": side, "y": side, "z": (domain.bottom_absorber, domain.top_absorber)}
     x, y, z = run.position
     row, height = run.section_planes
+    # Where a well's y dipoles are the images of its x dipoles, they are not solved.
+    along = "".join(sorted({own.axis for own in (run.sheets if isinstance(run, WellRun) else [run])}))
     sections = []
     planes: tuple[Literal["xz", "xy"], ...] = ("xz", "xy")
     for plane in planes:
@@ -52,6 +55,5 @@ def cross_sections(recipe: FdtdRecipe, files: Files, block_depth: float = 0.0) -
             ((x, dipole), None) if isinstance(run, DipoleRun) else (None, dipole if plane == "xz" else None)
         )
         cut, source = (row, y) if plane == "xz" else (height - block_depth, z - block_depth)
-        along = run.axis if isinstance(run, DipoleRun) else ""
         sections.append(Section(plane, places[0], v, index, field, star, sheet, cut, source, along))
     return sections

@@ -103,7 +103,8 @@ def _notes(spec: Spec, main: Lights, whole: Record | None) -> Iterator[str]:
         side = "bottom" if emits_downwards(main.crystal.means) else "top"
         power, purcell = main.crystal.means[side], main.crystal.means["purcell"]
         shifts = [own[side] / (power or math.inf) - own["purcell"] / purcell for own in main.crystal.scatter]
-        yield f"the well's {whole['solves']} solves leave ±{math.hypot(*shifts):.1%} in the extraction"
+        left = f"±{bar:.1%}" if (bar := math.hypot(*shifts)) >= 0.001 else "under ±0.1%"
+        yield f"the well's {whole['solves']} solves leave {left} in the extraction"
     elif spec.simulation.wavelengths and any(own and own.is_binned for own in (main.flat, main.crystal)):
         yield "some resonances outlast the runs, so the spectra show them wider and lower than they are"
 

@@ -127,9 +127,8 @@ def _mark_the_source(axes: Axes, spec: Spec, section: Section, scale: float) -> 
 
 def _source_remarks(sections: Sequence[Section], spec: Spec, has_field: bool) -> Iterator[str]:
     first = sections[0]
-    source = (
-        f"one dipole along {first.axis}" if first.axis else "one dipole" if first.dipole else "the whole well"
-    )
+    source = "one dipole" if first.dipole else "the whole well's dipoles"
+    source += f" along {' and '.join(first.axis)}" * bool(first.axis)
     yield f"{f'The field is that of {source}, at' if has_field else 'At'} λ = {_nm(spec.emitter.wavelength)}."
     if first.sheet is not None:
         yield f"Dashed: the well{'s' * (len(spec.emitter.depth) > 1)}."
