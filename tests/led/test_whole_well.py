@@ -141,12 +141,19 @@ def test_random_signs_agree_with_the_complete_patterns_within_their_bar(tmp_path
 
 
 def test_patterns_that_settle_as_a_sum_give_the_sum_of_those_that_settle_alone(tmp_path, monkeypatch):
-    run = well_run(small(mesa=MESA | {"shape": "round"}, fwhm="50 nm"))
+    """This disc rings: solves that stopped as soon as they might would be 3% off in `top`."""
+    sections = {
+        "materials": {"ITO": {"n": 2.6}, "sapphire": {"n": 1.2}},
+        "mesa": {"shape": "round", "width": "400 nm", "depth": "200 nm"},
+        "emitter": {"samples": 1, "fwhm": "40 nm"},
+        "simulation": {"accuracy": 0.03, "error_estimate": False},
+    }
+    run = well_run(film(38, None, [("sapphire", None), ("ITO", 200), ("air", None)], 100, **sections))
     files = solve_in(tmp_path, [run], CPU)
     found = Record.read(files(run.key))
     monkeypatch.setattr(Sources, "is_incoherent", False)
     each_alone = run.solve(files, CPU)
-    assert found.effort.steps < each_alone.effort.steps
+    assert found.effort.steps < 0.7 * each_alone.effort.steps
     for name in NAMES:
         assert found[name] @ run.weights == pytest.approx(each_alone[name] @ run.weights, rel=2e-3)
 

@@ -1,11 +1,15 @@
-"""Every CUDA kernel compiles, with or without a GPU."""
+"""Every CUDA kernel compiles, and the right one is chosen, with or without a GPU."""
 
+import runpy
+import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from nvrtc import compile_cuda
-from solver_scenes import FUSABLE, SCENES
+from solver_scenes import FUSABLE, GAN, PULSE, SCENES, SILVER
 
+from outcouple.solver import Box, Dipole, Grid, Medium, Simulation
 from outcouple.solver.backends.cuda import programs
 from outcouple.solver.backends.slab import LAYOUT
 
@@ -62,3 +66,14 @@ def test_the_kernels_layout_is_numpys():
 
     assert check(LAYOUT.itemsize) == ""
     assert check(LAYOUT.itemsize + 8) != ""
+
+
+@pytest.mark.parametrize(("silver_cells", "scheme"), [(10, "two-step"), (50, "two-pass")])
+def test_two_steps_are_not_chosen_where_many_rows_have_poles(silver_cells, scheme, monkeypatch):
+    for needs_cupy in ("slab", "two_steps"):
+        monkeypatch.setitem(sys.modules, f"outcouple.solver.backends.cuda.{needs_cupy}", Mock())
+    choose = runpy.run_path(Path(programs.__file__).with_name("schemes.py"))["schemes_to_try"]
+    grid = Grid.uniform((110, 110, 100), 20.0)
+    medium = Medium.from_boxes(grid, [(Box(z=(-9999, grid.nodes[2][silver_cells])), SILVER)], 460, GAN)
+    domain = Simulation(grid, medium, PULSE, [Dipole((0, 0, 400), "x")])._domain
+    assert choose(domain, "auto", False, 1, 227 << 10)[0] == scheme
