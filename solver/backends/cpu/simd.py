@@ -66,10 +66,9 @@ def load_int(builder: Any, address: Any, index: Any) -> Any:
     return builder.sext(builder.load(_at(builder, address, index, _INT), typ=_INT), ir.IntType(64))
 
 
-@_primitive(vector, types.int64, types.int64, vector)
-def store(builder: Any, address: Any, index: Any, value: Any) -> Any:
+@_primitive(types.void, types.int64, types.int64, vector)
+def store(builder: Any, address: Any, index: Any, value: Any) -> None:
     builder.store(value, _at(builder, address, index, _VECTOR), align=4)
-    return value
 
 
 @_primitive(vector, types.float32)
