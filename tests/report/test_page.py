@@ -5,6 +5,7 @@ import pytest
 import yaml
 from made_up_results import STUDY, make_result, make_results
 
+from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.report import render_report
 from outcouple.workflow.publish.summary import short_answer
@@ -72,6 +73,20 @@ def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
         "flat LEDs differ, with top_flat from 0.05 to 0.2" in line and "of dim" in line for line in lines
     )
     assert solved.tables["enhancement"].set_index("rank").design.to_dict() == dict(enumerate(order, 1))
+
+
+def test_one_flat_led_on_two_engines_is_not_called_two(tmp_path):
+    solved = make_results(tmp_path, sweep={"crystal.count": [1, "infinite"]})
+    finite, infinite = solved.results
+    finite.summary["top_flat"] *= 1.02
+    assert any("flat LEDs differ" in line for line in short_answer(solved))
+    finite.exact["top"] = infinite.exact["top"]
+    assert not any("flat LEDs differ" in line for line in short_answer(solved))
+
+
+@pytest.mark.parametrize(("count", "text"), [(1, "1 period per side"), (11, "11 periods per side")])
+def test_a_crystal_has_one_period_or_several(count, text):
+    assert settings_text({"crystal.count": count}) == text
 
 
 def test_the_answer_quotes_no_ratio_to_a_dark_flat_led(tmp_path):

@@ -62,15 +62,17 @@ def value_text(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def periods_text(count: object) -> str:
+    return f"{count} period{'s' * (str(count) != '1')} per side"
+
+
 def settings_text(parameters: Mapping[str, object], columns: Iterable[str] | None = None) -> str:
     """As in "radius 120 nm, film thickness 400 nm"."""
     parts = []
     for column in parameters if columns is None else columns:
         name, unit = name_and_unit(column)
-        if column == "crystal.count" and parameters[column]:
-            parts.append(
-                "infinite crystal" if (size := parameters[column]) == "infinite" else f"{size} {name}"
-            )
+        if column == "crystal.count" and (size := parameters[column]):
+            parts.append("infinite crystal" if size == "infinite" else periods_text(size))
         elif not is_missing(value := parameters[column]):
             parts.append(f"{name} {value_text(value)} {unit}".strip().replace(" °", "°"))
     return ", ".join(parts)

@@ -13,9 +13,17 @@ _SAME_FLAT_LED = 0.01  # how far apart one flat LED's values may come out on the
 def flat_level(results: Sequence[DesignResult], column: str) -> float | None:
     """The flat LED's value of a power or a share, if the designs have one in common."""
     values = [result.summary.get(f"{column}_flat", math.nan) for result in results]
-    if values and all(abs(value - values[0]) <= _SAME_FLAT_LED * values[0] for value in values):
-        return float(values[0])
-    return None
+    return float(values[0]) if values and _alike(values) else None
+
+
+def flat_leds_differ(results: Sequence[DesignResult], side: Side) -> bool:
+    """In their light, and not only in what each engine or grid makes of it."""
+    exact = [float(result.weights @ result.exact[side]) for result in results]
+    return flat_level(results, side) is None and not _alike(exact)
+
+
+def _alike(values: Sequence[float]) -> bool:
+    return all(abs(value - values[0]) <= _SAME_FLAT_LED * values[0] for value in values)
 
 
 def study_side(results: Sequence[DesignResult]) -> Side:

@@ -9,7 +9,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.enhancement.sides import on_side
 from outcouple.workflow.led.emission import Side, is_dark
 from outcouple.workflow.publish.quantities import quantity
-from outcouple.workflow.publish.ranking import flat_level, ranked, study_objective, study_side
+from outcouple.workflow.publish.ranking import flat_leds_differ, ranked, study_objective, study_side
 from outcouple.workflow.publish.search_answer import search_lines
 from outcouple.workflow.publish.study_results import StudyResults
 
@@ -100,7 +100,7 @@ def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
     if solved[0].crystal and isfinite(row[extraction]):
         ours, flat = quantity(extraction), quantity(f"{extraction}_flat")
         yield f"{ours.title} is {ours.text(row)}, against {flat.text(row)} when flat."
-    if flat_level(solved, power) is None:
+    if flat_leds_differ(solved, side):
         flat_powers = [result.summary[f"{power}_flat"] for result in solved]
         yield (
             f"The designs' flat LEDs differ, with {power}_flat from {min(flat_powers):.3g} to "

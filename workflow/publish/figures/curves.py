@@ -85,7 +85,7 @@ def curve_plot(sweep: Sweep, column: str, into: SubFigure | None = None) -> Plot
             )
             axes.plot(*spots.T, ".", color="0.7", mfc=face, mew=0.4, markersize=3.5, zorder=0.6)
         handles.append(Line2D([], [], color="0.7", linewidth=0.5, marker=".", markersize=2, label="others"))
-        remark = f"The blue curve has {shortened(settings_text(sweep.best.design.parameters, others), 200)}."
+        remark = f"Blue curve: {shortened(settings_text(sweep.best.design.parameters, others), 200)}."
 
     # Names have no order to join, so their points always stand side by side.
     step = _step_aside(curves, column, places) if any(map(is_number, values)) else 0.5 / len(curves)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from outcouple.workflow.enhancement.result import DesignResult
-from outcouple.workflow.publish.labels import settings_text, shortened
+from outcouple.workflow.publish.labels import periods_text, settings_text, shortened
 from outcouple.workflow.study import Design
 
 _MOST_REASONS = 4
@@ -27,7 +27,7 @@ def finite_note(designs: Sequence[Design]) -> str:
     if not finite:
         return ""
     sizes = f"{finite[0]} to {finite[-1]}" if len(finite) > 1 else str(finite[0])
-    return f"With {sizes} periods per side, the crystal misses guided light that a large one reaches."
+    return f"With {periods_text(sizes)}, the crystal misses guided light that a large one reaches."
 
 
 def sampling_remarks(result: DesignResult, remark: str) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ def map_plot(sweep: Sweep) -> Plot | None:
     ]:
         remarks.append(f"The error bars are up to {max(errors):.1%} of the values.")
     if fixed:
-        remarks.append(f"All have {shortened(settings_text(sweep.best.design.parameters, fixed), 150)}.")
+        remarks.append(f"In common: {shortened(settings_text(sweep.best.design.parameters, fixed), 150)}.")
     return Plot(
         f"{sweep.quantity.column}_map",
         f"{sweep.quantity.title} map",
