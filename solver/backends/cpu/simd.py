@@ -71,6 +71,15 @@ def store(builder: Any, address: Any, index: Any, value: Any) -> None:
     builder.store(value, _at(builder, address, index, _VECTOR), align=4)
 
 
+@_primitive(types.void, types.int64, types.int64)
+def prefetch(builder: Any, address: Any, index: Any) -> None:
+    """Into the second cache. The address need not be valid."""
+    place = _at(builder, address, index, ir.IntType(8))
+    kind = ir.FunctionType(ir.VoidType(), [place.type, _INT, _INT, _INT])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [place, _INT(0), _INT(2), _INT(1)])
+
+
 @_primitive(vector, types.float32)
 def fill(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0))

@@ -12,6 +12,7 @@ from outcouple.solver.backends.cpu.simd import (
     load,
     load_float,
     load_int,
+    prefetch,
     store,
     swap_float_mode,
     with_lane,
@@ -19,6 +20,9 @@ from outcouple.solver.backends.cpu.simd import (
 from outcouple.solver.yee.absorbers import DECAY, FEED, GAIN, INVERSE, LINES, NORMAL_DECAY
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fields of fewer floats stay in the caches, where fetching ahead only costs time.
+_STREAMED_FLOATS, _LINE_FLOATS = 8_000_000, 16
 
 
 def compiled(**options: bool) -> Callable[[Function], Function]:
@@ -160,6 +164,11 @@ def _update_plane(t: Any, member: int, part: int, i: int, electric: bool, plain:
         )
         if electric and features > 1:
             _polarise(t, lane, row, count, here + 4 * start, False)
+        if plain and t.field_lane > _STREAMED_FLOATS:
+            # What the next plane's H will need. Otherwise the memory idles while E is stepped.
+            for j in range(0, length, _LINE_FLOATS):
+                for source in (sx, sy, sz):
+                    prefetch(source, start + j + (1 + field) * plane)
         for j in range(0, length, WIDTH):
             n = start + j
             x, y, z = _load_if(has_z, sx, n), _load_if(has_z, sy, n), _load_if(has_x, sz, n)
