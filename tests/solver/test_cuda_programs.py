@@ -2,9 +2,11 @@
 
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from nvrtc import compile_cuda
 from solver_scenes import FUSABLE, GAN, PULSE, SCENES, SILVER
@@ -12,6 +14,7 @@ from solver_scenes import FUSABLE, GAN, PULSE, SCENES, SILVER
 from outcouple.solver import Box, Dipole, Grid, Medium, Simulation
 from outcouple.solver.backends.cuda import programs
 from outcouple.solver.backends.slab import LAYOUT
+from outcouple.solver.yee.medium import OffDiagonal
 
 
 @pytest.mark.parametrize("half", [False, True])
@@ -68,12 +71,19 @@ def test_the_kernels_layout_is_numpys():
     assert check(LAYOUT.itemsize + 8) != ""
 
 
-@pytest.mark.parametrize(("silver_cells", "scheme"), [(10, "two-step"), (50, "two-pass")])
-def test_two_steps_are_not_chosen_where_many_rows_have_poles(silver_cells, scheme, monkeypatch):
+@pytest.mark.parametrize(
+    ("silver_cells", "sloped_cells", "scheme"),
+    [(50, 0, "two-step"), (10, 20, "two-step"), (30, 20, "two-pass"), (1, 50, "two-pass")],
+)
+def test_two_steps_are_not_chosen_where_many_rows_are_slow(silver_cells, sloped_cells, scheme, monkeypatch):
     for needs_cupy in ("slab", "two_steps"):
         monkeypatch.setitem(sys.modules, f"outcouple.solver.backends.cuda.{needs_cupy}", Mock())
     choose = runpy.run_path(Path(programs.__file__).with_name("schemes.py"))["schemes_to_try"]
     grid = Grid.uniform((110, 110, 100), 20.0)
     medium = Medium.from_boxes(grid, [(Box(z=(-9999, grid.nodes[2][silver_cells])), SILVER)], 460, GAN)
+    if sloped_cells:
+        row_of = np.tile(np.arange(100) >= 100 - sloped_cells, (110, 1)).astype(int)
+        rows = np.multiply.outer([0, 0.01], np.ones((3, 2, 110)))
+        medium = replace(medium, off_diagonal=OffDiagonal(row_of, rows, 460.0))
     domain = Simulation(grid, medium, PULSE, [Dipole((0, 0, 400), "x")])._domain
     assert choose(domain, "auto", False, 1, 227 << 10)[0] == scheme

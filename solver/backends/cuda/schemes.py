@@ -19,6 +19,7 @@ FROM_CELLS = {"two-step": 1_000_000, "fused": 2_000_000, "two-pass": 0}
 FROM_PLANES = 128
 FROM_THREADS = 224  # of a two-step tile. A smaller one spends much of its work on its margins
 # Of the rows. Those with sloped walls take the first of two steps twice, and those with poles wait for them.
+# Poles alone leave two steps the fastest.
 MOST_SLOW_ROWS = 0.4
 NEEDS = {
     "fused": "real 3-D fields, with no UPML and no periodic y or z",
@@ -49,7 +50,8 @@ def schemes_to_try(domain: Domain, wanted: str, half: bool, slabs: int, shared_b
     if wanted == "auto":
         able["two-step"] &= TwoStepTuning(FROM_THREADS).shared_bytes(half) <= shared_bytes
         able["two-step"] &= slabs == 1 or x.size >= slabs * FROM_PLANES
-        able["two-step"] &= _rehearsed_share(domain) + _pole_share(domain) <= MOST_SLOW_ROWS
+        if rehearsed := _rehearsed_share(domain):
+            able["two-step"] &= rehearsed + _pole_share(domain) <= MOST_SLOW_ROWS
         return [
             name
             for name, cells in FROM_CELLS.items()
