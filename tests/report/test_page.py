@@ -18,7 +18,7 @@ def test_the_answer_says_how_sure_the_winner_is(tmp_path):
     lines = short_answer(make_results(tmp_path, unconverged=[1], failed=[0], sweep=RADII))
     assert "the best of 3 designs is radius-130nm" in lines[0] and "(not converged)" in lines[0]
     assert any(line.startswith("The best converged design is radius-125nm") for line in lines)
-    assert "The best design's error bar overlaps 1 other." in lines
+    assert "The best design's error bar overlaps 1 other, that of radius-125nm." in lines
     assert lines[-1] == "Failed (radius-60nm): the fields grew without limit"
 
 

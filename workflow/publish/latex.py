@@ -38,15 +38,15 @@ _SYMBOLS = {
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _COLUMNS = {
     "top": {
-        "cone_enhancement": ("In the cone", 1, 2),
+        "cone_enhancement": ("Cone enhancement", 1, 2),
         "extraction": (r"Extraction (\%)", 100, 1),
-        "extraction_flat": (r"Flat (\%)", 100, 1),
+        "extraction_flat": (r"Flat extraction (\%)", 100, 1),
         "purcell": ("Purcell", 1, 3),
         "eqe": (r"EQE (\%)", 100, 1),
     },
     "bottom": {
         "bottom_extraction": (r"Bottom extraction (\%)", 100, 1),
-        "bottom_extraction_flat": (r"Flat (\%)", 100, 1),
+        "bottom_extraction_flat": (r"Flat extraction (\%)", 100, 1),
         "purcell": ("Purcell", 1, 3),
         "bottom_eqe": (r"Bottom EQE (\%)", 100, 1),
     },

@@ -116,8 +116,12 @@ def _how_sure(solved: Sequence[DesignResult], objective: str) -> Iterator[str]:
     if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
         yield f"The best converged design is {sound[0].design.name}: {verdict(sound[0], objective)}."
     others = (result.summary for result in solved[1:])
-    if rivals := sum(row[objective] - other[objective] < row[bar] + other[bar] for other in others):
-        yield f"The best design's error bar overlaps {rivals} other{'s' * (rivals > 1)}."
+    rivals = [
+        other["design"] for other in others if row[objective] - other[objective] < row[bar] + other[bar]
+    ]
+    if rivals:
+        who = f"1 other, that of {rivals[0]}" if len(rivals) == 1 else f"{len(rivals)} others"
+        yield f"The best design's error bar overlaps {who}."
 
 
 def grouped_lines(title: str, messages: Mapping[str, Iterable[str]], everyone: int = 0) -> list[str]:

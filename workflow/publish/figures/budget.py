@@ -102,14 +102,15 @@ def budget_plot(
         for n, column in enumerate(("bar", "channel", "layer", "share"))
     }
     caption = "The shares of the emitted power, by where it ends. The extraction efficiency is on the right."
+    caption += " The dotted line is 100%."
     if np.any(abs(np.delete(left, partial) - 100) > 0.1):
-        caption += " A bar's distance from the dotted line is the error of its energy balance."
+        caption += " A bar that misses it does so by the error of its energy balance."
     if any(label == "guided" for label, *_ in parts) and any(
         label.startswith("absorbed") for label, *_ in parts
     ):
         caption += (
-            " Guided light has not been absorbed where the solved region ends: between LEDs, compare the sum "
-            "of the two."
+            " Guided light is still unabsorbed where the solved region ends, so between LEDs, compare the "
+            "guided and the absorbed shares together."
         )
     return Plot(name, "Power budget", caption, figure, data, notes)
 

@@ -35,6 +35,7 @@ def colour_plot(result: DesignResult) -> Plot | None:
     )
     remarks = sampling_remarks(
         result,
-        "The patterned LED's is a mean of random samples: its first step and its ripples may be noise.",
+        "The patterned LED's curve is a smoothed mean of random samples: its step at the normal, and its "
+        "ripples, are uncertain.",
     )
     return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]), remarks)

@@ -123,8 +123,9 @@ def curve_plot(sweep: Sweep, column: str, into: SubFigure | None = None) -> Plot
 
 
 def _bars_caption(sweep: Sweep) -> str:
-    flat = ", and the dashed line is the flat LED" * bool(sweep.baseline)
-    return f"{sweep.quantity.definition} Bars are the estimated numerical error{flat}.".strip()
+    bars = "Bars are the estimated numerical error (95%), and may be smaller than the symbols."
+    flat = " The dashed line is the flat LED." * bool(sweep.baseline)
+    return f"{sweep.quantity.definition} {bars}{flat}".strip()
 
 
 def _step_aside(curves: Sequence[_Curve], column: str, places: dict[Value, float]) -> float:

@@ -80,13 +80,14 @@ def far_field_plot(result: DesignResult, side: Side, into: SubFigure | None = No
     caption = f"The radiant intensity I is weighted by the emitter's spectrum. {BULK_POWER}"
     remarks = sampling_remarks(
         result,
-        f"The patterned LED's is a mean of random samples over ±{pattern.blur_deg:.0f}°, and least sure near "
-        "the normal.",
+        f"The patterned LED's intensity is a mean of random samples, smoothed over ±{pattern.blur_deg:.0f}°.",
     )
     if remarks and result.crystal and side == "top":
         cut.plot(0, result.crystal.means["normal"], "o", color=CRYSTAL_COLOUR, ms=3, clip_on=False, zorder=3)
         cut.set_ylim(0, max(cut.get_ylim()[1], 1.05 * result.crystal.means["normal"]))
-        remarks += ("The dot is its intensity along the normal itself.",)
+        remarks += (
+            "The dot is solved along the normal itself, where the smoothing may hide a dip or a peak.",
+        )
     if side == "top":
         return Plot("far_field", "Far field", caption, figure, data, remarks, panels=panels)
     title, remarks = "Far field through the bottom", (_DOWNWARDS, *remarks)

@@ -17,10 +17,12 @@ from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.search import progress_plot
 from outcouple.workflow.publish.figures.sheets import SUMMARY
 from outcouple.workflow.publish.figures.spectra import spectra_plot
-from outcouple.workflow.publish.labels import BULK_POWER
+from outcouple.workflow.publish.labels import BULK_POWER, shortened
 from outcouple.workflow.search.findings import Findings
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.relief import reliefs
+
+_MOST_LAYERS = 12  # that a caption lists
 
 
 def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings | None) -> Plot:
@@ -51,14 +53,31 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
         if own and not isinstance(own.figure, Figure)
     ]
     caption = BULK_POWER + " All but the sweep are of the best design." * (len(sweep.points) > 1)
-    caption += _crystal_text(best.design.spec)
+    spec = best.design.spec
+    caption += _stack_text(spec) + _crystal_text(spec)
+    if spec.emitter.iqe:
+        caption += f" The internal quantum efficiency is {100 * spec.emitter.iqe:.4g}%."
     return Plot(SUMMARY, "Summary", caption, figure, second.data, (), design_remarks(best), panels)
+
+
+def _stack_text(spec: Spec) -> str:
+    if len(spec.stack) > _MOST_LAYERS:
+        return ""
+    layers = []
+    for layer in spec.stack:
+        size, material = layer.thickness, shortened(layer.material, 30)
+        if size:
+            material = f"{size:g} nm of {material}" if size < 1e3 else f"{size / 1e3:g} µm of {material}"
+        layers.append(f"{material} ({shortened(layer.name, 30)})" if layer.name else material)
+    return f" From the bottom, the stack is: {', '.join(layers)}."
 
 
 def _crystal_text(spec: Spec) -> str:
     if not (spec.crystal and (etches := reliefs(spec))):
         return ""
     crystal, relief = spec.crystal, etches[0]
-    kind = "grating" if crystal.lattice == "lines" else f"{crystal.lattice} lattice of {relief.motif.shape}"
-    sizes = f"a period of {crystal.period:g} nm and a depth of {relief.depth:.4g} nm"
+    lattice = "triangular" if crystal.lattice == "hexagonal" else crystal.lattice
+    kind = "grating" if lattice == "lines" else f"{lattice} lattice of {relief.motif.shape}"
+    radius = f", a radius of {relief.motif.radius:.4g} nm" * (not relief.outline)
+    sizes = f"a period of {crystal.period:g} nm{radius} and a depth of {relief.depth:.4g} nm"
     return f" The crystal is a {kind}, with {sizes}."

@@ -36,9 +36,8 @@ def wave_vector_plot(result: DesignResult) -> Plot | None:
     names = axes.secondary_xaxis("top")
     names.set_xticks(list(lines), [", ".join(own) for own in lines.values()], size="x-small", rotation=90)
     canvas.legend_above(figure, axes.get_legend_handles_labels()[0])
-    remark = (
-        f"{'The flat LED, at' if result.crystal else 'At'} {density.wavelength_nm:g} nm. Dotted: light lines."
-    )
+    whose = "The design's stack without its pattern, at" if result.crystal else "At"
+    remark = f"{whose} {density.wavelength_nm:g} nm. Dotted: light lines."
     if density.broadening:
         remark += f" Sharp modes are widened by {density.broadening:.1g}, and keep their area."
     caption = (

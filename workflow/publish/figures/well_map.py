@@ -18,6 +18,7 @@ from outcouple.workflow.led.device import build_device
 from outcouple.workflow.led.emission import is_dark
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import PALE, Plot
+from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.materials import given_materials
@@ -58,6 +59,7 @@ def well_plot(result: DesignResult) -> Plot | None:
         reach = 0.6 * max(np.ptp(sites, axis=0).max(), max(spec.crystal.periods) if spec.crystal else 0)
         middle = (sites.min(axis=0) + sites.max(axis=0)) / 2
         low, high = middle - reach, middle + reach
+    remarks += sampling_remarks(result, "Each value is from random samples, and uncertain by a few percent.")
     for relief in reliefs(spec):
         if relief.motif.width == max(spec.crystal.periods if spec.crystal else ()):
             continue  # its edges are those of the cell
