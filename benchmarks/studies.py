@@ -71,6 +71,7 @@ def time_to_answer() -> Rows:
 
 
 def mirror_planes() -> Rows:
+    solved(reference_crystal(10), Execution("cuda"))  # loads the kernels
     for count in (5, 9):
         quarter, whole = (
             crystal_run(solved(reference_crystal(10, position, count), Execution("cuda"))[0])
@@ -85,6 +86,8 @@ def mirror_planes() -> Rows:
 
 
 def half_precision() -> Rows:
+    for p in ("single", "half"):
+        solved(reference_crystal(10, precision=p), Execution("cuda"))  # loads the kernels
     mirror = reference_crystal(10) | {"stack": reference_study(*known.FLAT_STACKS["mirror"], 10)["stack"]}
     cases = {
         "finite": reference_crystal(10),

@@ -52,6 +52,12 @@ def weighted(rows, column="intensity"):
     return (rows[column] * rows["weight"]).groupby(rows["theta_deg"]).sum()
 
 
+def test_the_far_field_loads_while_its_file_is_open(results):
+    closed = results.far_field()
+    with h5py.File(results.folder / "exports/far_field.h5"):
+        assert len(closed) and results.far_field().equals(closed)
+
+
 @pytest.mark.parametrize("name", ["planar", "fdtd", "s and p"])
 def test_each_view_integrates_to_the_tables_power(solved, results, name):
     pattern, spectra, cuts = (

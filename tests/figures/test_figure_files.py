@@ -16,7 +16,7 @@ from outcouple.workflow.led.emission import WaveVectors
 from outcouple.workflow.pipeline.planning import plan_study
 from outcouple.workflow.publish.figures.canvas import save, style
 from outcouple.workflow.publish.figures.drawing import sweep_plots
-from outcouple.workflow.publish.figures.overview import _crystal_text
+from outcouple.workflow.publish.figures.overview import _crystal_text, _stack_text
 from outcouple.workflow.publish.figures.sheets import collect, drawing_folder
 from outcouple.workflow.publish.figures.wave_vectors import wave_vector_plot
 from outcouple.workflow.stages.draw import draw
@@ -108,6 +108,19 @@ def test_the_summary_names_no_crystal_for_one_of_no_size():
     holes, none = (film(crystal={"radius": own}).spec for own in ("120 nm", "0 nm"))
     assert "square lattice of holes, with a period of 400 nm" in _crystal_text(holes)
     assert _crystal_text(none) == ""
+    lines = film(crystal={"lattice": "lines", "radius": None, "width": "100 nm"}).spec
+    assert "a radius of 120 nm" in _crystal_text(holes) and "radius" not in _crystal_text(lines)
+
+
+def test_the_summary_names_each_layers_material(tmp_path):
+    stack = [
+        {"material": "sapphire"},
+        {"name": "film", "material": "GaN", "thickness": "4 um"},
+        {"material": "GaN", "thickness": "70 nm"},
+        {"material": "air"},
+    ]
+    text = _stack_text(make_results(tmp_path, stack=stack).designs[0].spec)
+    assert text.endswith("sapphire, 4 µm of GaN (film), 70 nm of GaN, air.")
 
 
 def test_a_large_study_draws_only_its_best_designs(tmp_path):

@@ -7,6 +7,7 @@ from made_up_results import STUDY, make_result, make_results
 
 from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.publish.quantities import quantity
+from outcouple.workflow.publish.ranking import flat_level
 from outcouple.workflow.publish.report import render_report
 from outcouple.workflow.publish.summary import short_answer
 from outcouple.workflow.study import load_study
@@ -78,9 +79,11 @@ def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
 def test_one_flat_led_on_two_engines_is_not_called_two(tmp_path):
     solved = make_results(tmp_path, sweep={"crystal.count": [1, "infinite"]})
     finite, infinite = solved.results
-    finite.summary["top_flat"] *= 1.02
+    finite.summary.update(top_flat=0.051, engine="fdtd")
+    assert flat_level(solved.results, "top") is None
     assert any("flat LEDs differ" in line for line in short_answer(solved))
     finite.exact["top"] = infinite.exact["top"]
+    assert flat_level(solved.results, "top") == 0.05
     assert not any("flat LEDs differ" in line for line in short_answer(solved))
 
 

@@ -11,15 +11,29 @@ _SAME_FLAT_LED = 0.01  # how far apart one flat LED's values may come out on the
 
 
 def flat_level(results: Sequence[DesignResult], column: str) -> float | None:
-    """The flat LED's value of a power or a share, if the designs have one in common."""
+    """The flat LED's value of a power or a share, if the designs have one in common.
+
+    Where FDTD alone differs on it, that is the other engines' value, which is exact.
+    """
     values = [result.summary.get(f"{column}_flat", math.nan) for result in results]
-    return float(values[0]) if values and _alike(values) else None
+    if values and _alike(values):
+        return float(values[0])
+    on_grid = [result.summary.get("engine") == "fdtd" for result in results]
+    fdtd, exact = (
+        [own for own, its in zip(values, on_grid, strict=True) if its == grid] for grid in (True, False)
+    )
+    if fdtd and exact and _alike(fdtd) and _alike(exact) and _exactly_alike(results, study_side(results)):
+        return float(exact[0])
+    return None
 
 
 def flat_leds_differ(results: Sequence[DesignResult], side: Side) -> bool:
     """In their light, and not only in what each engine or grid makes of it."""
-    exact = [float(result.weights @ result.exact[side]) for result in results]
-    return flat_level(results, side) is None and not _alike(exact)
+    return flat_level(results, side) is None and not _exactly_alike(results, side)
+
+
+def _exactly_alike(results: Sequence[DesignResult], side: Side) -> bool:
+    return _alike([float(result.weights @ result.exact[side]) for result in results])
 
 
 def _alike(values: Sequence[float]) -> bool:

@@ -59,7 +59,7 @@ def search_lines(findings: Findings, order: Sequence[DesignResult]) -> Iterator[
         bars = math.hypot(check.error, row[error_column(objective.column)])
         found = f"The {check.engine} engine gives it {text(check.value, check.error)}"
         is_apart = abs(check.value - row[objective.column]) > bars
-        yield f"Warning: {found}, beyond the two error bars." if is_apart else f"{found}."
+        yield f"Warning: {found}, beyond the two error bars." if is_apart else f"{found}, which agrees."
     if findings.no_tolerances:
         yield f"Warning: the tolerances were not applied to {findings.no_tolerances}"
     if own := findings.tolerances:

@@ -17,7 +17,8 @@ COLUMNS = {
 def read_far_field(path: Path, view: str) -> pd.DataFrame:
     if view not in COLUMNS:
         raise ValueError(f"There is no view {view!r}. The views are {', '.join(COLUMNS)}.")
-    with h5py.File(path, "r", locking=False) as file:
+    # By its path, HDF5 would refuse a file that the user's program has open with other flags.
+    with path.open("rb") as stream, h5py.File(stream) as file:
         if file.attrs.get("format") != FORMAT_VERSION:
             raise OSError(f"{path} holds no far field of format {FORMAT_VERSION}. Delete it, and run again.")
         blocks = [
