@@ -79,7 +79,7 @@ def test_a_dim_flat_led_wins_only_the_enhancement(tmp_path, objective, order):
 def test_one_flat_led_on_two_engines_is_not_called_two(tmp_path):
     solved = make_results(tmp_path, sweep={"crystal.count": [1, "infinite"]})
     finite, infinite = solved.results
-    finite.summary.update(top_flat=0.051, engine="fdtd")
+    finite.summary["top_flat"], infinite.summary["flat_error"] = 0.051, 0.0
     assert flat_level(solved.results, "top") is None
     assert any("flat LEDs differ" in line for line in short_answer(solved))
     finite.exact["top"] = infinite.exact["top"]

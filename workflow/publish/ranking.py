@@ -13,16 +13,16 @@ _SAME_FLAT_LED = 0.01  # how far apart one flat LED's values may come out on the
 def flat_level(results: Sequence[DesignResult], column: str) -> float | None:
     """The flat LED's value of a power or a share, if the designs have one in common.
 
-    Where FDTD alone differs on it, that is the other engines' value, which is exact.
+    Where only a grid's error parts them, it is that of the designs whose flat LED is exact.
     """
     values = [result.summary.get(f"{column}_flat", math.nan) for result in results]
     if values and _alike(values):
         return float(values[0])
-    on_grid = [result.summary.get("engine") == "fdtd" for result in results]
-    fdtd, exact = (
-        [own for own, its in zip(values, on_grid, strict=True) if its == grid] for grid in (True, False)
+    is_exact = [result.summary["flat_error"] == 0 for result in results]
+    exact, others = (
+        [own for own, its in zip(values, is_exact, strict=True) if its == kind] for kind in (True, False)
     )
-    if fdtd and exact and _alike(fdtd) and _alike(exact) and _exactly_alike(results, study_side(results)):
+    if exact and _alike(exact) and _alike(others) and _exactly_alike(results, study_side(results)):
         return float(exact[0])
     return None
 
