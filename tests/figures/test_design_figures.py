@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_results
+from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_results, make_sections
 
 from outcouple.workflow.led.emission import Polarised
 from outcouple.workflow.publish.figures.budget import design_budget_plot
 from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.spectra import material_plot
@@ -134,6 +135,28 @@ def test_a_field_map_says_what_it_shows(plots):
     for fact in ("one dipole along x, at λ = 460 nm", "(c) ", "at z = −40 nm", "60 nm below the cut"):
         assert fact in plot.legend()
     assert not any(axes.texts for axes in plot.figure.axes)
+
+
+def side_view(folder, *below):
+    solved = make_results(folder, stack=[*below, *STUDY["stack"][1:]])
+    with style(solved.figures):
+        return cross_section_plot(solved.results[0], [replace(own, field=None) for own in make_sections()])
+
+
+def test_a_wafer_and_its_mirror_are_drawn_past_a_break(tmp_path):
+    plot = side_view(tmp_path, {"material": "Ag"}, {"material": "sapphire", "thickness": "150 um"})
+    axes, bottom = plot.figure.axes[0], make_sections()[0].v[0]
+    downwards = sorted(axes.texts, key=lambda own: -own.get_position()[1])
+    assert [own.get_text() for own in downwards] == ["500 nm of GaN in all", "150 µm of sapphire", "Ag"]
+    assert axes.get_ylim()[0] < downwards[-1].get_position()[1] < bottom <= min(axes.get_yticks())
+    assert len(set(axes.patches[-1].get_facecolor()[:3])) == 1 and "Grey: metal." in plot.legend()
+    assert "not to scale" in plot.legend()
+
+
+def test_layers_that_would_crowd_the_view_are_only_named(tmp_path):
+    pairs = [{"material": material, "thickness": "1 um"} for material in ("GaN", "sapphire") * 6]
+    plot = side_view(tmp_path, {"name": "mirror", "material": "Ag"}, *pairs)
+    assert not plot.figure.axes[0].texts and "Beyond this view: mirror, " in plot.legend()
 
 
 @pytest.mark.parametrize(("shape", "edge"), [("holes", 70), ("pillars", 170)])

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -104,6 +105,22 @@ def test_a_failed_design_has_no_rank_and_equal_flat_leds_get_no_remark(tmp_path)
     solved = make_results(tmp_path, failed=[0], sweep=RADII)
     assert solved.tables["enhancement"]["rank"].fillna(0).tolist() == [1, 2, 3, 0]
     assert not any("differ" in line for line in short_answer(solved))
+
+
+def test_the_report_calls_designs_by_their_values_unless_they_have_names(tmp_path):
+    page = render_report(make_results(tmp_path, unconverged=[1], failed=[0], sweep=RADII), [])
+    seen = re.sub(r"<[^>]*>", " ", page)
+    assert "radius-" not in seen and "Failed (radius 60 nm)" in seen and "that of radius 125 nm" in seen
+    designs = [{"name": "wide", "crystal.radius": "130 nm"}, {"name": "narrow", "crystal.radius": "60 nm"}]
+    assert "Failed (narrow)" in render_report(make_results(tmp_path, failed=[1], designs=designs), [])
+
+
+def test_only_the_best_designs_notes_lead_the_report(tmp_path):
+    solved = make_results(tmp_path, sweep=RADII)
+    vars(solved)["results"] = [replace(own, notes=(f"of {own.design.name}",)) for own in solved.results]
+    top, _, rest = render_report(solved, []).partition("</header>")
+    assert re.findall(r"Note [^:]*: of ([\w-]+)", top) == ["radius-130nm"]
+    assert sorted(re.findall(r"Note [^:]*: of radius-(\d+)", rest)) == ["100", "125", "60"]
 
 
 def test_a_study_without_a_result_still_has_a_report(tmp_path):

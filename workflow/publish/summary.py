@@ -1,7 +1,7 @@
 """A study's answer in a few lines, for the terminal and the top of the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import isfinite, isnan, nan
 
 from outcouple.workflow.enhancement.columns import error_column
@@ -12,6 +12,9 @@ from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import flat_leds_differ, ranked, study_objective, study_side
 from outcouple.workflow.publish.search_answer import search_lines
 from outcouple.workflow.publish.study_results import StudyResults
+
+Naming = Callable[[str], str]
+"""From a design's name to what the reader is to see."""
 
 
 def short_answer(study: StudyResults, most_lines: int = 4) -> list[str]:
@@ -38,24 +41,24 @@ def no_answer(study: StudyResults) -> str:
     )
 
 
-def comparisons(study: StudyResults) -> Iterator[str]:
+def comparisons(study: StudyResults, named: Naming = str) -> Iterator[str]:
     """Of the best design, with the flat LED and with the other designs."""
     solved = ranked(study.results)
-    yield from _against_flat(solved, study_side(study.results))
+    yield from _against_flat(solved, study_side(study.results), named)
     if "crosstalk" in solved[0].summary:
         own = quantity("crosstalk")
         yield f"{own.title}: {own.text(solved[0].summary)} {own.meaning}."
-    yield from _how_sure(solved, study_objective(study.results))
+    yield from _how_sure(solved, study_objective(study.results), named)
     yield from search_lines(study.findings, solved) if study.findings else ()
 
 
-def faults(study: StudyResults) -> dict[str, list[str]]:
+def faults(study: StudyResults, named: Naming = str) -> dict[str, list[str]]:
     """The lines of each kind. The best design's come first."""
     warnings = {result.design.name: result.warnings for result in (*ranked(study.results), *study.results)}
     return {
-        "Warning": grouped_lines("Warning", warnings, len(study.designs)),
-        "Skipped": grouped_lines("Skipped", {design.name: [design.cause] for design in study.skipped}),
-        "Failed": grouped_lines("Failed", {name: [cause] for name, cause in study.failed.items()}),
+        "Warning": grouped_lines("Warning", warnings, named, len(study.designs)),
+        "Skipped": grouped_lines("Skipped", {design.name: [design.cause] for design in study.skipped}, named),
+        "Failed": grouped_lines("Failed", {name: [cause] for name, cause in study.failed.items()}, named),
     }
 
 
@@ -83,7 +86,7 @@ def _has_a_ratio(result: DesignResult, side: Side) -> bool:
     return result.crystal is not None and not is_dark(result.flat.means, side)
 
 
-def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
+def _against_flat(solved: Sequence[DesignResult], side: Side, named: Naming) -> Iterator[str]:
     power, extraction, enhancement = (on_side(name, side) for name in ("top", "extraction", "enhancement"))
     rows = [
         result.summary
@@ -105,33 +108,36 @@ def _against_flat(solved: Sequence[DesignResult], side: Side) -> Iterator[str]:
         yield (
             f"The designs' flat LEDs differ, with {power}_flat from {min(flat_powers):.3g} to "
             f"{max(flat_powers):.3g}. Each enhancement is over the design's own, so the highest "
-            f"({most[enhancement]:.3g}, of {most['design']}) need not mean the most light."
+            f"({most[enhancement]:.3g}, of {named(most['design'])}) need not mean the most light."
         )
 
 
-def _how_sure(solved: Sequence[DesignResult], objective: str) -> Iterator[str]:
+def _how_sure(solved: Sequence[DesignResult], objective: str, named: Naming) -> Iterator[str]:
     row, bar = solved[0].summary, error_column(objective)
     if row["flat_error"] > 0 and not is_dark(solved[0].flat.means, solved[0].side):
         yield f"The flat run is {row['flat_error']:.1%} from the exact planar solution."
     if not row["converged"] and (sound := [result for result in solved if result.summary["converged"]]):
-        yield f"The best converged design is {sound[0].design.name}: {verdict(sound[0], objective)}."
+        yield f"The best converged design is {named(sound[0].design.name)}: {verdict(sound[0], objective)}."
     others = (result.summary for result in solved[1:])
     rivals = [
         other["design"] for other in others if row[objective] - other[objective] < row[bar] + other[bar]
     ]
     if rivals:
-        who = f"1 other, that of {rivals[0]}" if len(rivals) == 1 else f"{len(rivals)} others"
+        who = f"1 other, that of {named(rivals[0])}" if len(rivals) == 1 else f"{len(rivals)} others"
         yield f"The best design's error bar overlaps {who}."
 
 
-def grouped_lines(title: str, messages: Mapping[str, Iterable[str]], everyone: int = 0) -> list[str]:
+def grouped_lines(
+    title: str, messages: Mapping[str, Iterable[str]], named: Naming, everyone: int = 0
+) -> list[str]:
     """Each message once, with its designs, unless `everyone` of them has it."""
     designs = defaultdict(list)
     for name, own in messages.items():
         for message in own:
-            designs[message].append(name)
+            designs[message].append(named(name))
     lines = []
     for message, names in designs.items():
-        who = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        who = ("; " if any("," in name for name in names) else ", ").join(names[:3])
+        who += f" and {len(names) - 3} more" * (len(names) > 3)
         lines.append(f"{title}: {message}" if len(names) == everyone else f"{title} ({who}): {message}")
     return lines

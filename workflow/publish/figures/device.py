@@ -15,7 +15,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import VERMILION, Panel, Plot
-from outcouple.workflow.publish.labels import shortened
+from outcouple.workflow.publish.figures.layers import bands_beyond, beyond_the_view, draw_bands, name_layers
 from outcouple.workflow.study import Spec
 
 _MOST_SAMPLES = 400  # along an axis: what a panel shows at 300 dpi
@@ -41,9 +41,10 @@ def cross_section_plot(
     grid = figure.subplots(
         len(sections), columns, sharex=True, sharey="row", squeeze=False, height_ratios=shapes
     )
-    indices = np.concatenate([section.index[np.isfinite(section.index)] for section in sections])
+    bands = [] if fields else bands_beyond(spec, sections[0], side * shapes[0])
+    indices = np.concatenate([*(section.index.ravel() for section in sections), [own.index for own in bands]])
     blues = canvas.part_of("Blues", 0.62).with_extremes(bad=_METAL)
-    shading = {"cmap": blues, "vmin": min(1, indices.min()), "vmax": max(1.1, indices.max())}
+    shading = {"cmap": blues, "vmin": np.nanmin(indices, initial=1), "vmax": np.nanmax(indices, initial=1.1)}
     # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
     peak = max((float(np.quantile(field, _BRIGHT_QUANTILE)) for field in fields), default=0.0)
 
@@ -71,31 +72,25 @@ def cross_section_plot(
             canvas.colour_bar(device, left, "Refractive index")
         _mark_the_source(left, spec, section, scale)
         if section.plane == "xz":
-            _name_layers(right, spec, section, scale, side * shapes[row])
+            draw_bands(left, device, section, scale, bands)
+            name_layers(right, spec, section, scale, side * shapes[row], bands)
     for axes in grid[-1]:
         axes.set_xlabel(f"x ({unit})")
 
     remarks = [*_source_remarks(sections, spec, bool(fields))]
-    if any(np.isnan(section.index).any() for section in sections):
+    if np.isnan(indices).any():
         remarks.append("Grey: metal.")
-    if not (sections[0].v[0] < spec.interfaces[0] and sections[0].v[-1] > 0) and not fields:
-        remarks.append(_beyond_the_view(spec, sections[0]))
+    if not fields:
+        remarks += beyond_the_view(spec, sections[0], bands)
     if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
-    if not np.allclose(shapes, true_shapes, rtol=0.05):
+    if bands or not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
     caption = "z is the height over the surface." + " White lines outline the device." * bool(fields)
     title = "Geometry" + " and field" * bool(fields)
     return Plot(
         "cross_sections", title, caption, figure, _data(listed, peak), (" ".join(remarks),), (), lettered
     )
-
-
-def _beyond_the_view(spec: Spec, section: Section) -> str:
-    faces = np.array([-np.inf, *spec.interfaces, np.inf])
-    hidden = np.flatnonzero((faces[1:] < section.v[0]) | (faces[:-1] > section.v[-1]))
-    names = ", ".join(spec.layer_names[place] for place in hidden)
-    return f"Beyond this view: {shortened(names, 80)}." if names else "The stack goes on beyond this view."
 
 
 def _nm(length: float) -> str:
@@ -171,20 +166,6 @@ def _outline(axes: Axes, section: Section, scale: float) -> None:
         if (low := values.min()) + 0.05 < (high := values.max()):
             line: dict[str, Any] = {"colors": "white", "linewidths": 0.3, "alpha": 0.7}
             axes.contour(scale * section.u, scale * section.v, values.T, [(low + high) / 2], **line)
-
-
-def _name_layers(axes: Axes, spec: Spec, section: Section, scale: float, height_inch: float) -> None:
-    """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
-    faces = np.clip([-np.inf, *spec.interfaces, np.inf], section.v[0], section.v[-1])
-    room, names = 0.8 * canvas.em_inch() / height_inch * np.ptp(section.v), dict[float, str]()
-    is_whole = ~(np.ptp(section.index, axis=0) > 1e-3)  # the heights that nothing is etched at
-    for place in np.argsort(-np.diff(faces))[: np.count_nonzero(np.diff(faces))]:
-        rows = section.v[is_whole & (faces[place] < section.v) & (section.v < faces[place + 1])]
-        middle = float(np.median(rows if rows.size > 1 else faces[place : place + 2]))
-        if all(abs(middle - taken) > room for taken in names):
-            names[middle] = shortened(spec.stack[place].name or spec.stack[place].material, 10)
-    beside = axes.secondary_yaxis("right")
-    beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 
 
 def _data(sections: Sequence[Section], peak: float) -> dict[str, np.ndarray]:

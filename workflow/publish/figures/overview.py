@@ -17,7 +17,7 @@ from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.search import progress_plot
 from outcouple.workflow.publish.figures.sheets import SUMMARY
 from outcouple.workflow.publish.figures.spectra import spectra_plot
-from outcouple.workflow.publish.labels import BULK_POWER, shortened
+from outcouple.workflow.publish.labels import BULK_POWER, shortened, thickness_text
 from outcouple.workflow.search.findings import Findings
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.relief import reliefs
@@ -67,7 +67,7 @@ def _stack_text(spec: Spec) -> str:
     for layer in spec.stack:
         size, material = layer.thickness, shortened(layer.material, 30)
         if size:
-            material = f"{size:g} nm of {material}" if size < 1e3 else f"{size / 1e3:g} µm of {material}"
+            material = f"{thickness_text(size)} of {material}"
         layers.append(f"{material} ({shortened(layer.name, 30)})" if layer.name else material)
     return f" From the bottom, the stack is: {', '.join(layers)}."
 

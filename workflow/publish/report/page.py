@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,7 @@ from outcouple.workflow.publish.summary import comparisons, faults, grouped_line
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
 _DEFINING = ("P is", "P₀ is", "The enhancement is", "The efficiency is", "Bars are")
+_LONGEST_LABEL = 100
 _FAULTS_ON_TOP = 4  # of each kind; the rest are under the checks
 
 
@@ -43,6 +44,8 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
     everyone = list({result.design.name: result for result in (*order, *study.results)}.values())
     drawn = [result for result in everyone if result.design.name in of_design]
     anchors = {result.design.name: f"design-{place}" for place, result in enumerate(drawn, 1)}
+    named = _labels(study).__getitem__
+    notes = grouped_lines("Note", {own.design.name: own.notes for own in everyone}, named, len(everyone))
     script = (_HERE / "report.js").read_text(encoding="utf-8")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -56,9 +59,11 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
         best=order[0] if order else None,
         ranked=len(order),
         headline=[quantity(own) for own in headline_columns(order[0], objective)] if order else [],
-        answer=list(comparisons(study)) if order else [f"{no_answer(study).capitalize()}."],
-        notes=grouped_lines("Note", {own.design.name: own.notes for own in everyone}, len(everyone)),
-        faults=faults(study),
+        answer=list(comparisons(study, named)) if order else [f"{no_answer(study).capitalize()}."],
+        notes=notes,
+        leading_notes=notes[: min(len(set(order[0].notes)), _FAULTS_ON_TOP) if order else 0],
+        faults=faults(study, named),
+        named=named,
         on_top=_FAULTS_ON_TOP,
         is_wide=study.figures.width == "double",
         summary=[picture for picture in general if picture.sheet.name == SUMMARY],
@@ -81,6 +86,17 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
+
+
+def _labels(study: StudyResults) -> dict[str, str]:
+    """Each design by its swept values, unless the user has named it or they do not tell it from another."""
+    titled = {design.name for design in study.designs if design.is_titled}
+    texts = {own.name: settings_text(own.parameters) for own in (*study.designs, *study.skipped)}
+    counts = Counter(texts.values())
+    return {
+        name: text if 0 < len(text) < _LONGEST_LABEL and counts[text] == 1 and name not in titled else name
+        for name, text in texts.items()
+    }
 
 
 def _unsaid(said: set[tuple[str, str]], sheet: Sheet) -> str:
