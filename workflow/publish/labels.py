@@ -63,7 +63,7 @@ def value_text(value: object) -> str:
 
 
 def thickness_text(nm: float) -> str:
-    return f"{nm:g} nm" if nm < 1e3 else f"{nm / 1e3:g} µm"
+    return f"{nm:g} nm" if nm < 1e3 else f"{nm / 1e3:g} µm" if nm < 1e6 else f"{nm / 1e6:g} mm"
 
 
 def periods_text(count: object) -> str:

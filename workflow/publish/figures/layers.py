@@ -80,7 +80,7 @@ def name_layers(
 ) -> None:
     """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
     faces = np.clip(_faces(spec), section.v[0], section.v[-1])
-    room = 0.8 * canvas.em_inch() / height_inch * np.ptp(axes.get_ylim()) / scale
+    room = 0.7 * canvas.em_inch() / height_inch * np.ptp(axes.get_ylim()) / scale
     places = {
         (band.low + band.high) / 2: band.place
         for band in bands

@@ -91,7 +91,8 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
 def _labels(study: StudyResults) -> dict[str, str]:
     """Each design by its swept values, unless the user has named it or they do not tell it from another."""
     titled = {design.name for design in study.designs if design.is_titled}
-    texts = {own.name: settings_text(own.parameters) for own in (*study.designs, *study.skipped)}
+    texts = {own.name: settings_text(own.parameters) for own in study.designs}
+    texts |= {own.name: settings_text(own.parameters) for own in study.skipped}
     counts = Counter(texts.values())
     return {
         name: text if 0 < len(text) < _LONGEST_LABEL and counts[text] == 1 and name not in titled else name
