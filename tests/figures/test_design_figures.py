@@ -143,20 +143,48 @@ def side_view(folder, *below):
         return cross_section_plot(solved.results[0], [replace(own, field=None) for own in make_sections()])
 
 
+def names_downwards(plot):
+    beside = plot.figure.axes[0].child_axes[-1]
+    names = zip(beside.get_yticks(), (own.get_text() for own in beside.get_yticklabels()), strict=True)
+    return {name: height for height, name in sorted(names, reverse=True)}
+
+
 def test_a_wafer_and_its_mirror_are_drawn_past_a_break(tmp_path):
     plot = side_view(tmp_path, {"material": "Ag"}, {"material": "sapphire", "thickness": "150 um"})
     axes, bottom = plot.figure.axes[0], make_sections()[0].v[0]
-    downwards = sorted(axes.texts, key=lambda own: -own.get_position()[1])
-    assert [own.get_text() for own in downwards] == ["500 nm of GaN in all", "150 µm of sapphire", "Ag"]
-    assert axes.get_ylim()[0] < downwards[-1].get_position()[1] < bottom <= min(axes.get_yticks())
+    names = names_downwards(plot)
+    assert list(names) == ["air", "film", "500 nm in all", "sapphire, 150 µm", "Ag"] and not axes.texts
+    assert axes.get_ylim()[0] < names["Ag"] < names["500 nm in all"] < bottom <= min(axes.get_yticks())
     assert len(set(axes.patches[-1].get_facecolor()[:3])) == 1 and "Grey: metal." in plot.legend()
     assert "not to scale" in plot.legend()
 
 
-def test_layers_that_would_crowd_the_view_are_only_named(tmp_path):
-    pairs = [{"material": material, "thickness": "1 um"} for material in ("GaN", "sapphire") * 6]
-    plot = side_view(tmp_path, {"name": "mirror", "material": "Ag"}, *pairs)
-    assert not plot.figure.axes[0].texts and "Beyond this view: mirror, " in plot.legend()
+def test_layers_that_would_crowd_the_view_are_only_listed(tmp_path):
+    layers = [{"material": "sapphire", "thickness": f"{size} um"} for size in range(1, 7)]
+    plot = side_view(tmp_path, {"name": "mirror", "material": "Ag"}, *layers)
+    assert list(names_downwards(plot)) == ["air", "film"]
+    assert "Below this view, from the bottom: Ag (mirror), 1 µm of sapphire, 2 µm" in plot.legend()
+
+
+def test_a_bragg_mirror_is_one_band(tmp_path):
+    pair = [{"material": "TiO2", "thickness": "45 nm"}, {"material": "SiO2", "thickness": "77 nm"}]
+    plot = side_view(tmp_path, {"material": "SiO2"}, {"repeat": 9, "layers": pair})
+    assert list(names_downwards(plot))[-3:] == ["500 nm in all", "9 × TiO2/SiO2", "SiO2"]
+
+
+def test_heights_under_a_thick_cover_count_from_the_film(tmp_path):
+    stack = [
+        *STUDY["stack"][:2],
+        {"name": "cap", "material": "SiO2", "thickness": "1 mm"},
+        {"material": "air"},
+    ]
+    solved = make_results(tmp_path, stack=stack, crystal=None, emitter=STUDY["emitter"] | {"layer": "film"})
+    side = make_sections()[0]
+    with style(solved.figures):
+        plot = cross_section_plot(solved.results[0], [replace(side, v=side.v - 1e6, dipole=(0, -1e6 - 100))])
+    axes = plot.figure.axes[0]
+    assert (pixel_at(axes, 0, -2), pixel_at(axes, 0, 2), *axes.lines[0].get_ydata()) == (2, 1, -100)
+    assert "z is the height over the bottom of cap." in plot.legend()
 
 
 @pytest.mark.parametrize(("shape", "edge"), [("holes", 70), ("pillars", 170)])

@@ -10,6 +10,7 @@ from outcouple.workflow.publish.labels import settings_text
 from outcouple.workflow.publish.quantities import quantity
 from outcouple.workflow.publish.ranking import flat_level
 from outcouple.workflow.publish.report import render_report
+from outcouple.workflow.publish.report.tables import results_table
 from outcouple.workflow.publish.summary import short_answer
 from outcouple.workflow.study import load_study
 
@@ -113,6 +114,22 @@ def test_the_report_calls_designs_by_their_values_unless_they_have_names(tmp_pat
     assert "radius-" not in seen and "Failed (radius 60 nm)" in seen and "that of radius 125 nm" in seen
     designs = [{"name": "wide", "crystal.radius": "130 nm"}, {"name": "narrow", "crystal.radius": "60 nm"}]
     assert "Failed (narrow)" in render_report(make_results(tmp_path, failed=[1], designs=designs), [])
+
+
+def test_a_named_design_keeps_its_name_as_the_best_and_when_it_is_skipped(tmp_path):
+    designs = [
+        {"name": "wide", "crystal.radius": "130 nm"},
+        {"name": "thin", "stack.film.thickness": "50 nm"},
+    ]
+    solved = make_results(tmp_path, designs=designs)
+    page = render_report(replace(solved, skipped=load_study(tmp_path / "study.yaml").skipped), [])
+    assert "The design: wide, with radius 130 nm" in page and "Skipped (thin)" in page
+
+
+def test_flat_designs_have_no_columns_that_compare_them_with_themselves(tmp_path):
+    solved = make_results(tmp_path, crystal=None)
+    heads = results_table(solved, solved.results).heads
+    assert heads == ["Design", "Extracted power", "Extraction", "Purcell factor", "Engine", "Status"]
 
 
 def test_only_the_best_designs_notes_lead_the_report(tmp_path):

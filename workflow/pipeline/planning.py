@@ -51,7 +51,7 @@ def plan_study(path: Path) -> Graph:
     if not recipes:
         raise faults[0][1]
     designs = tuple(design for design in study.designs if design.name in recipes)
-    skipped = (Skipped(design.name, design.parameters, error.cause) for design, error in faults)
+    skipped = (Skipped(own.name, own.parameters, error.cause, own.is_titled) for own, error in faults)
     return Graph(replace(study, designs=designs, skipped=(*study.skipped, *skipped)), recipes)
 
 

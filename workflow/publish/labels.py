@@ -62,10 +62,6 @@ def value_text(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def thickness_text(nm: float) -> str:
-    return f"{nm:g} nm" if nm < 1e3 else f"{nm / 1e3:g} µm" if nm < 1e6 else f"{nm / 1e6:g} mm"
-
-
 def periods_text(count: object) -> str:
     return f"{count} period{'s' * (str(count) != '1')} per side"
 

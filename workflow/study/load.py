@@ -153,7 +153,7 @@ def _name_designs(drafts: list[_Draft]) -> list[Design | Skipped]:
         parameters = {label: values[index] for label, values in columns.items()}
         designs.setdefault(
             name.casefold(),
-            Skipped(name, parameters, draft.outcome.cause)
+            Skipped(name, parameters, draft.outcome.cause, bool(variant.title))
             if isinstance(draft.outcome, StudyError)
             else Design(name, parameters, spec, variant.source, bool(variant.title)),
         )

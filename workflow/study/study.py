@@ -42,6 +42,7 @@ class Skipped:
     name: str
     parameters: dict[str, Value] = field(hash=False)
     cause: str
+    is_titled: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import VERMILION, Panel, Plot
-from outcouple.workflow.publish.figures.layers import bands_beyond, beyond_the_view, draw_bands, name_layers
+from outcouple.workflow.publish.figures.layers import SideView, origin_of
 from outcouple.workflow.study import Spec
 
 _MOST_SAMPLES = 400  # along an axis: what a panel shows at 300 dpi
@@ -30,7 +30,8 @@ def cross_section_plot(
     if not sections:
         return None
     spec, listed = result.design.spec, [_thinned(section, _MOST_SAMPLES_LISTED) for section in sections]
-    sections = [_thinned(section, _MOST_SAMPLES) for section in sections]
+    origin, at_origin = origin_of(spec, sections[0])
+    sections = [_from_height(_thinned(section, _MOST_SAMPLES), origin) for section in sections]
     fields = [section.field for section in sections if section.field is not None]
     unit, scale = ("µm", 1e-3) if max(np.ptp(section.u) for section in sections) > 1500 else ("nm", 1.0)
     true_shapes = [float(np.ptp(section.v) / np.ptp(section.u)) for section in sections]
@@ -41,8 +42,10 @@ def cross_section_plot(
     grid = figure.subplots(
         len(sections), columns, sharex=True, sharey="row", squeeze=False, height_ratios=shapes
     )
-    bands = [] if fields else bands_beyond(spec, sections[0], side * shapes[0])
-    indices = np.concatenate([*(section.index.ravel() for section in sections), [own.index for own in bands]])
+    stack = SideView(spec, sections[0], origin, side * shapes[0], may_break=not fields)
+    indices = np.concatenate(
+        [*(own.index.ravel() for own in sections), *(own.indices for own in stack.bands)]
+    )
     blues = canvas.part_of("Blues", 0.62).with_extremes(bad=_METAL)
     shading = {"cmap": blues, "vmin": np.nanmin(indices, initial=1), "vmax": np.nanmax(indices, initial=1.1)}
     # The field at the dipole itself grows without limit as cells shrink, and would leave all else dark.
@@ -53,7 +56,6 @@ def cross_section_plot(
         left, right = panels[0], panels[-1]
         for axes in panels:
             axes.set_box_aspect(shapes[row])
-            axes.ticklabel_format(style="plain", useOffset=False)  # under a thick glass, z is large
             axes.locator_params(nbins=5 if canvas.is_wide() else 4)
         device = _show(left, section, section.index, scale, **shading)
         left.set_ylabel(f"{section.plane[1]} ({unit})")
@@ -72,8 +74,8 @@ def cross_section_plot(
             canvas.colour_bar(device, left, "Refractive index")
         _mark_the_source(left, spec, section, scale)
         if section.plane == "xz":
-            draw_bands(left, device, section, scale, bands)
-            name_layers(right, spec, section, scale, side * shapes[row], bands)
+            stack.draw_bands(left, device, scale)
+            stack.name_layers(right, scale)
     for axes in grid[-1]:
         axes.set_xlabel(f"x ({unit})")
 
@@ -81,12 +83,12 @@ def cross_section_plot(
     if np.isnan(indices).any():
         remarks.append("Grey: metal.")
     if not fields:
-        remarks += beyond_the_view(spec, sections[0], bands)
+        remarks += stack.remarks()
     if fields and spec.crystal and spec.crystal.count == "infinite":
         remarks.append("This is the finite crystal that gives the Purcell factor.")
-    if bands or not np.allclose(shapes, true_shapes, rtol=0.05):
+    if stack.bands or not np.allclose(shapes, true_shapes, rtol=0.05):
         remarks.append("The two axes differ in scale.")
-    caption = "z is the height over the surface." + " White lines outline the device." * bool(fields)
+    caption = f"z is the height over {at_origin}." + " White lines outline the device." * bool(fields)
     title = "Geometry" + " and field" * bool(fields)
     return Plot(
         "cross_sections", title, caption, figure, _data(listed, peak), (" ".join(remarks),), (), lettered
@@ -141,6 +143,16 @@ def _thinned(section: Section, most: int) -> Section:
     return replace(
         section, u=section.u[across], v=section.v[up], index=section.index[across, up], field=field
     )
+
+
+def _from_height(section: Section, origin: float) -> Section:
+    def moved(z: float | None) -> float | None:
+        return None if z is None else z - origin
+
+    if section.plane == "xy":
+        return replace(section, cut=moved(section.cut), source=moved(section.source))
+    dipole = section.dipole and (section.dipole[0], section.dipole[1] - origin)
+    return replace(section, v=section.v - origin, dipole=dipole, sheet=moved(section.sheet))
 
 
 def _show(axes: Axes, section: Section, values: Floats, scale: float, **shading: Any) -> AxesImage:

@@ -17,7 +17,7 @@ from outcouple.workflow.publish.figures.curves import curve_plot, ranking_plot, 
 from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.directions import bands_plot, far_field_plot, lit_sides
 from outcouple.workflow.publish.figures.measured import measured_plot
-from outcouple.workflow.publish.figures.overview import summary_plot
+from outcouple.workflow.publish.figures.overview import MOST_FONT_SIZE, summary_plot
 from outcouple.workflow.publish.figures.points import Sweep
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
@@ -57,7 +57,8 @@ def draw_sweep(study: StudyResults, folder: Path) -> None:
     if order:
         sweep = Sweep.of(study.designs, study.results, study_objective(study.results))
         sections = read_sections(study.powers_files[order[0].design.name])
-        with style(options.model_copy(update={"width": "single"})):
+        panel = {"width": "single", "font_size": min(options.font_size, MOST_FONT_SIZE)}
+        with style(options.model_copy(update=panel)):
             sheets.append(save(summary_plot(sweep, sections, study.findings), options, folder))
     write_index(folder, sheets, order[0].design.name if order else None)
 

@@ -1,7 +1,8 @@
-"""The stack in a side view: the names of its layers, and a band for each that lies beyond the view."""
+"""The stack in a side view: the names of its layers, and bands for those that lie beyond the view."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,92 +11,135 @@ from matplotlib.image import AxesImage
 from outcouple.solver.arrays import Floats
 from outcouple.workflow.led.emission import Section
 from outcouple.workflow.publish.figures import canvas
-from outcouple.workflow.publish.labels import shortened, thickness_text
+from outcouple.workflow.publish.labels import shortened
+from outcouple.workflow.publish.stack_words import Part, listed, parts_of, thickness_text
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.materials import central_permittivity
+from outcouple.workflow.study.stack import Layer
 
-_MOST_OF_THE_HEIGHT = 0.55  # that the bands may take; with more layers, a remark names them
+_MOST_OF_THE_HEIGHT = 0.55  # that the bands may take; with more, a remark lists the layers
 _BREAK = 0.3  # of a band's height
+_FAR = 5  # heights of the view, beyond which the surface is no useful origin
 
 
 @dataclass(frozen=True)
 class Band:
-    """A layer that is drawn out of scale."""
+    """A part of the stack that is drawn out of scale, one line of text high."""
 
-    place: int
     low: float
     high: float
     """In the section's nm."""
-    index: float
+    indices: tuple[float, ...]
+    """Of its stripes, from the bottom; NaN for a metal."""
     text: str
 
 
-def bands_beyond(spec: Spec, section: Section, height_inch: float) -> list[Band]:
-    """Each is one line of text high. A finite layer in which the view ends has one too."""
-    faces, last = _faces(spec), len(spec.stack) - 1
-    below = [place for place in range(last, -1, -1) if faces[place + (place == 0)] < section.v[0]]
-    above = [place for place in range(last + 1) if faces[place + (place < last)] > section.v[-1]]
-    share = canvas.em_inch() / height_inch
-    taken = share * (len(below + above) + _BREAK * (bool(below) + bool(above)))
-    if taken > _MOST_OF_THE_HEIGHT:
-        return []
-    step, bands = float(share * np.ptp(section.v) / (1 - taken)), []
-    for places, end, sign in ((below, section.v[0], -1), (above, section.v[-1], 1)):
-        for count, place in enumerate(places):
-            low, high = sorted(float(end + sign * step * (_BREAK + count + edge)) for edge in (0, 1))
-            layer = spec.stack[place]
-            permittivity = central_permittivity(spec, layer.material)
-            index = np.nan if permittivity.real <= 0 else float(np.sqrt(permittivity).real)
-            size = f"{thickness_text(layer.thickness)} of " if layer.thickness else ""
-            rest = " in all" * bool(size and count == 0)
-            bands.append(Band(place, low, high, index, size + shortened(layer.material, 20) + rest))
-    return bands
+def origin_of(spec: Spec, section: Section) -> tuple[float, str]:
+    """The z from which a side view's heights count, and what lies there."""
+    place = int(np.searchsorted(spec.interfaces, section.v[-1])) - 1
+    if place < 0 or -section.v[-1] < _FAR * np.ptp(section.v):
+        return 0.0, "the surface"
+    return spec.interfaces[place], f"the bottom of {shortened(spec.layer_names[place + 1], 30)}"
 
 
-def draw_bands(axes: Axes, shading: AxesImage, section: Section, scale: float, bands: Sequence[Band]) -> None:
-    """Past a break in the z axis, whose ticks stay in the section."""
-    if not bands:
-        return
-    ends = scale * section.v[[0, -1]]
-    axes.set_yticks([tick for tick in axes.get_yticks() if ends[0] <= tick <= ends[1]])
-    for band in bands:
-        colour = tuple(shading.to_rgba(np.ma.masked_invalid([band.index]))[0])
-        axes.axhspan(scale * band.low, scale * band.high, color=colour, lw=0)
-        middle, across = scale * (band.low + band.high) / 2, axes.get_yaxis_transform()
-        axes.text(0.5, middle, band.text, transform=across, ha="center", va="center_baseline", size="x-small")
-    low, high = scale * min(own.low for own in bands), scale * max(own.high for own in bands)
-    axes.set_ylim(min(low, ends[0]), max(high, ends[1]))
+@dataclass(frozen=True)
+class SideView:
+    spec: Spec
+    section: Section
+    """Its heights count from `origin`."""
+    origin: float
+    height_inch: float
+    may_break: bool
+
+    @cached_property
+    def _faces(self) -> Floats:
+        return np.array([-np.inf, *(own - self.origin for own in self.spec.interfaces), np.inf])
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        """The places of the lowest and the highest layer in view."""
+        return [int(place) - 1 for place in np.searchsorted(self._faces, self.section.v[[0, -1]])]
+
+    @cached_property
+    def _hidden(self) -> tuple[list[Part], list[Part]]:
+        """Below the view and above it, each from the bottom."""
+        (first, last), spec = self._ends, self.spec
+        return parts_of(spec, range(first)), parts_of(spec, range(last + 1, len(spec.stack)))
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        """Before the hidden layers comes the rest of the one in which the view ends."""
+        (below, above), v, stack = self._hidden, self.section.v, self.spec.stack
+        sides = [
+            ([Part((stack[place],)), *parts], end, sign)
+            for parts, place, end, sign in zip(
+                (below[::-1], above), self._ends, v[[0, -1]], (-1, 1), strict=True
+            )
+            if parts
+        ]
+        share = canvas.em_inch() / self.height_inch
+        taken = share * sum(len(parts) + _BREAK for parts, *_ in sides)
+        if not self.may_break or taken > _MOST_OF_THE_HEIGHT:
+            return []
+        step, bands = share * np.ptp(v) / (1 - taken), []
+        for parts, end, sign in sides:
+            for count, part in enumerate(parts):
+                low, high = sorted(float(end + sign * step * (_BREAK + count + edge)) for edge in (0, 1))
+                indices = tuple(self._index(own.material) for own in part.layers)
+                bands.append(Band(low, high, indices * min(part.copies, 2), _label(part, is_rest=count == 0)))
+        return bands
+
+    def _index(self, material: str) -> float:
+        permittivity = central_permittivity(self.spec, material)
+        return float(np.sqrt(permittivity).real) if permittivity.real > 0 else np.nan
+
+    def remarks(self) -> Iterator[str]:
+        if self.bands:
+            yield "Past the white break, the layers are not to scale."
+            return
+        for parts, where in zip(self._hidden, ("Below", "Above"), strict=True):
+            if parts:
+                yield f"{where} this view{', from the bottom' * (len(parts) > 1)}: {listed(parts)}."
+
+    def draw_bands(self, axes: Axes, shading: AxesImage, scale: float) -> None:
+        """Past a break in the z axis, whose ticks stay in the section."""
+        if not self.bands:
+            return
+        ends = scale * self.section.v[[0, -1]]
+        axes.set_yticks([tick for tick in axes.get_yticks() if ends[0] <= tick <= ends[1]])
+        for band in self.bands:
+            colours = shading.to_rgba(np.ma.masked_invalid(band.indices))
+            edges = scale * np.linspace(band.low, band.high, len(colours) + 1)
+            for colour, low, high in zip(colours, edges, edges[1:], strict=False):
+                axes.axhspan(low, high, color=tuple(colour), lw=0)
+        low, high = scale * min(own.low for own in self.bands), scale * max(own.high for own in self.bands)
+        axes.set_ylim(min(low, ends[0]), max(high, ends[1]))
+
+    def name_layers(self, axes: Axes, scale: float) -> None:
+        """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
+        v, stack = self.section.v, self.spec.stack
+        faces = np.clip(self._faces, v[0], v[-1])
+        room = 0.7 * canvas.em_inch() / self.height_inch * np.ptp(axes.get_ylim()) / scale
+        names = {(band.low + band.high) / 2: band.text for band in self.bands}
+        is_whole = ~(np.ptp(self.section.index, axis=0) > 1e-3)  # the heights that nothing is etched at
+        for place in np.argsort(-np.diff(faces))[: np.count_nonzero(np.diff(faces))]:
+            rows = v[is_whole & (faces[place] < v) & (v < faces[place + 1])]
+            for height in np.quantile(rows if rows.size > 1 else faces[place : place + 2], [0.5, 0.15, 0.85]):
+                if all(abs(height - taken) > room for taken in names):
+                    names[float(height)] = _name(stack[place])
+                    break
+        beside = axes.secondary_yaxis("right")
+        beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 
 
-def beyond_the_view(spec: Spec, section: Section, bands: Sequence[Band]) -> Iterator[str]:
-    faces = _faces(spec)
-    if bands:
-        yield "Past the white break, the layers are not to scale."
-    elif (hidden := np.flatnonzero((faces[1:] < section.v[0]) | (faces[:-1] > section.v[-1]))).size:
-        yield f"Beyond this view: {shortened(', '.join(spec.layer_names[place] for place in hidden), 80)}."
+def _name(layer: Layer) -> str:
+    return shortened(layer.name or layer.material, 10)
 
 
-def name_layers(
-    axes: Axes, spec: Spec, section: Section, scale: float, height_inch: float, bands: Sequence[Band]
-) -> None:
-    """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
-    faces = np.clip(_faces(spec), section.v[0], section.v[-1])
-    room = 0.7 * canvas.em_inch() / height_inch * np.ptp(axes.get_ylim()) / scale
-    places = {
-        (band.low + band.high) / 2: band.place
-        for band in bands
-        if spec.stack[band.place].name and faces[band.place] == faces[band.place + 1]
-    }
-    is_whole = ~(np.ptp(section.index, axis=0) > 1e-3)  # the heights that nothing is etched at
-    for place in np.argsort(-np.diff(faces))[: np.count_nonzero(np.diff(faces))]:
-        rows = section.v[is_whole & (faces[place] < section.v) & (section.v < faces[place + 1])]
-        for height in np.quantile(rows if rows.size > 1 else faces[place : place + 2], [0.5, 0.15, 0.85]):
-            if all(abs(height - taken) > room for taken in places):
-                places[float(height)] = int(place)
-                break
-    names = [shortened(spec.stack[own].name or spec.stack[own].material, 10) for own in places.values()]
-    axes.secondary_yaxis("right").set_ticks(scale * np.array(list(places)), names, size="x-small")
-
-
-def _faces(spec: Spec) -> Floats:
-    return np.array([-np.inf, *spec.interfaces, np.inf])
+def _label(part: Part, is_rest: bool) -> str:
+    if part.copies > 1:
+        return f"{part.copies} × {shortened('/'.join(layer.material for layer in part.layers), 12)}"
+    if not (thickness := part.layers[0].thickness):
+        return _name(part.layers[0])
+    size = thickness_text(thickness)
+    return f"{size} in all" if is_rest else f"{_name(part.layers[0])}, {size}"

@@ -17,12 +17,13 @@ from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.search import progress_plot
 from outcouple.workflow.publish.figures.sheets import SUMMARY
 from outcouple.workflow.publish.figures.spectra import spectra_plot
-from outcouple.workflow.publish.labels import BULK_POWER, shortened, thickness_text
+from outcouple.workflow.publish.labels import BULK_POWER
+from outcouple.workflow.publish.stack_words import listed, parts_of
 from outcouple.workflow.search.findings import Findings
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.relief import reliefs
 
-_MOST_LAYERS = 12  # that a caption lists
+MOST_FONT_SIZE = 10  # points. Larger labels of neighbouring panels run into each other
 
 
 def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings | None) -> Plot:
@@ -61,15 +62,7 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
 
 
 def _stack_text(spec: Spec) -> str:
-    if len(spec.stack) > _MOST_LAYERS:
-        return ""
-    layers = []
-    for layer in spec.stack:
-        size, material = layer.thickness, shortened(layer.material, 30)
-        if size:
-            material = f"{thickness_text(size)} of {material}"
-        layers.append(f"{material} ({shortened(layer.name, 30)})" if layer.name else material)
-    return f" From the bottom, the stack is: {', '.join(layers)}."
+    return f" From the bottom, the stack is: {listed(parts_of(spec, range(len(spec.stack))))}."
 
 
 def _crystal_text(spec: Spec) -> str:

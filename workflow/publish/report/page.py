@@ -18,6 +18,7 @@ from outcouple.workflow.publish.ranking import ranked, study_objective, study_si
 from outcouple.workflow.publish.report import provenance, tables
 from outcouple.workflow.publish.study_results import StudyResults
 from outcouple.workflow.publish.summary import comparisons, faults, grouped_lines, headline_columns, no_answer
+from outcouple.workflow.study.study import Design, Skipped
 
 _HERE = Path(__file__).parent
 _DESIGNS_OPEN = 3
@@ -90,12 +91,11 @@ def render_report(study: StudyResults, drawings: Iterable[Path]) -> str:
 
 def _labels(study: StudyResults) -> dict[str, str]:
     """Each design by its swept values, unless the user has named it or they do not tell it from another."""
-    titled = {design.name for design in study.designs if design.is_titled}
-    texts = {own.name: settings_text(own.parameters) for own in study.designs}
-    texts |= {own.name: settings_text(own.parameters) for own in study.skipped}
+    designs: list[Design | Skipped] = [*study.designs, *study.skipped]
+    texts = {own.name: "" if own.is_titled else settings_text(own.parameters) for own in designs}
     counts = Counter(texts.values())
     return {
-        name: text if 0 < len(text) < _LONGEST_LABEL and counts[text] == 1 and name not in titled else name
+        name: text if 0 < len(text) < _LONGEST_LABEL and counts[text] == 1 else name
         for name, text in texts.items()
     }
 

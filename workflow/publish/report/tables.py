@@ -56,10 +56,12 @@ def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
     skipped = {design.name: design.parameters for design in study.skipped}
     settings = {design.name: design.parameters for design in study.designs} | skipped
     side = study_side(study.results)
-    leading = (study_objective(study.results), on_side("enhancement", side))
-    shown = [
-        quantity(column) for column in dict.fromkeys([*leading, *_present(_RESULTS[side], study.results)])
-    ]
+    columns = [on_side("enhancement", side), *_present(_RESULTS[side], study.results)]
+    if not any(result.crystal for result in study.results):
+        columns = [own for own in columns if not own.endswith(("enhancement", "_flat"))]
+    shown = [quantity(column) for column in dict.fromkeys([study_objective(study.results), *columns])]
+    has_sizes = "crystal.count" not in study.columns and any(own.spec.crystal for own in study.designs)
+    words = {"crystal_size": "Crystal", "engine": "Engine"} if has_sizes else {"engine": "Engine"}
     rows = []
     for name in dict.fromkeys([*summaries, *settings]):
         row = summaries.get(name, {})
@@ -70,10 +72,10 @@ def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
         ]
         unsolved = "skipped" if name in skipped else "failed"
         status = unsolved if not row else "converged" if row["converged"] else "not converged"
-        cells += [Cell(row.get(column, "")) for column in ("crystal_size", "engine")]
+        cells += [Cell(row.get(column, "")) for column in words]
         rows.append([*cells, Cell(status, is_bad=status != "converged")])
     heads = ["Design", *map(axis_label, study.columns), *(own.title for own in shown)]
-    return Table([*heads, "Crystal", "Engine", "Status"], rows)
+    return Table([*heads, *words.values(), "Status"], rows)
 
 
 def checks_table(results: Sequence[DesignResult]) -> Table:
