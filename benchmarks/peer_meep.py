@@ -1,8 +1,8 @@
-"""Meep on one core, for the Python that has pymeep: `peer_meep.py rate`, or `peer_meep.py crystal CELL_NM`.
+"""Meep on one core, for the Python that has pymeep. Lengths are in µm. The last line is JSON.
 
-`rate` steps 200×200×96 cells of a layered scene with a 10-cell PML. `crystal` solves the finite reference
-crystal with both mirror planes, and its bulk run. Meep has no far field through a stack, so it measures the
-flux through the reference's window, which is within 2.5% of `top`. Lengths are in µm. The last line is JSON.
+peer_meep.py rate               steps 200×200×96 cells of a layered scene with a 10-cell PML
+peer_meep.py crystal CELL_NM    the finite reference crystal's `window`, on the least domain, timed
+peer_meep.py top CELL_NM...     its `top`, extrapolated from these cells; 10 6.667 5 take over an hour
 """
 
 import json
@@ -38,34 +38,51 @@ def rate() -> dict:
     }
 
 
-def emit(cell: float, size: tuple, geometry: list, medium: mp.Medium, window: bool) -> np.ndarray:
-    """The dipole is at the origin. The run ends 70 fs after it starts, when `top` is within 0.1%."""
+def fluxes(cell: float, size: tuple, pml: float, until: float, surfaces: list, **scene: object) -> np.ndarray:
+    """[surface, wavelength] of a dipole at the origin. A surface is a list of (centre, size, sign)."""
     simulation = mp.Simulation(
-        [round((s + 20 * cell) / (2 * cell)) * 2 * cell for s in size], 1 / cell, geometry,
-        [mp.Source(PULSE, mp.Ex, (0, 0, 0))], boundary_layers=[mp.PML(10 * cell)], default_material=medium,
-        symmetries=[mp.Mirror(mp.X, -1), mp.Mirror(mp.Y)], Courant=0.57,
+        [round((s + 2 * pml) / (2 * cell)) * 2 * cell for s in size], 1 / cell,
+        sources=[mp.Source(PULSE, mp.Ex, (0, 0, 0))], boundary_layers=[mp.PML(pml)],
+        symmetries=[mp.Mirror(mp.X, -1), mp.Mirror(mp.Y)], Courant=0.57, **scene,
     )  # fmt: skip
-    faces = [((0, 0, 0.5), (2.4, 2.4, 0), 1)]
-    if not window:
-        faces = [(0.08 * s * np.eye(3)[a], 0.16 * (1 - np.eye(3)[a]), s) for a in range(3) for s in (-1, 1)]
-    flux = simulation.add_flux(
-        FREQUENCIES, *(mp.FluxRegion(tuple(c), tuple(s), weight=w) for c, s, w in faces)
-    )
-    simulation.run(until=21 if window else 10)
-    return np.array(mp.get_fluxes(flux))
+    monitors = [
+        simulation.add_flux(FREQUENCIES, *(mp.FluxRegion(tuple(c), tuple(s), weight=w) for c, s, w in faces))
+        for faces in surfaces
+    ]
+    simulation.run(until=until)
+    return np.array([mp.get_fluxes(own) for own in monitors])
 
 
-def crystal(cell: float) -> dict:
-    started = time.perf_counter()
-    centres = 0.4 * np.arange(-2, 3)
+def windows(cell: float, widths: list, pml: float, until: float) -> np.ndarray:
+    """[width, wavelength], 200 nm over the crystal, and over the power in bulk GaN."""
+    centres, side = 0.4 * np.arange(-2, 3), max(widths) + 0.08
     holes = [
         mp.Cylinder(0.12, height=0.2, center=(x, y, 0.2), material=mp.air) for x in centres for y in centres
     ]
-    window = emit(cell, (2.48, 2.48, 1.08), layers(-0.2, 0.3) + holes, mp.air, True)
-    window /= emit(cell, (0.24, 0.24, 0.24), [], GAN, False)
+    squares = [[((0, 0, 0.5), (width, width, 0), 1)] for width in widths]
+    box = [(0.08 * s * np.eye(3)[a], 0.16 * (1 - np.eye(3)[a]), s) for a in range(3) for s in (-1, 1)]
+    bulk = fluxes(cell, (0.24, 0.24, 0.24), 10 * cell, 10, [box], default_material=GAN)
+    return fluxes(cell, (side, side, 1.08), pml, until, squares, geometry=layers(-0.2, 0.3) + holes) / bulk
+
+
+def crystal(cell: float) -> dict:
+    """The run ends 70 fs after it starts, when `top` is within 0.1%."""
+    started = time.perf_counter()
+    (window,) = windows(cell, [2.4], 10 * cell, 21)
     return {"window": window.tolist(), "seconds": time.perf_counter() - started}
+
+
+def top(*cells: float) -> dict:
+    """Meep has no far field through a stack. But `top` is the flux through an ever wider window."""
+    narrow, wide, widest = windows(0.02, [2.4, 6, 8], 0.4, 30)
+    # The excess falls as the width to the -1.5, by which a flat LED's ratio is within 0.2% of the exact one.
+    ratio = (widest - (wide - widest) / ((8 / 6) ** 1.5 - 1)) / narrow
+    tops = [ratio * windows(cell, [2.4], 0.16, 24)[0] for cell in cells]
+    limit = np.polyfit(np.square(cells), tops, 1)[1]
+    return {"top": limit.tolist(), "by_cell": np.array(tops).tolist(), "top_over_window": ratio.tolist()}
 
 
 if __name__ == "__main__":
     mp.verbosity(0)
-    print("\n" + json.dumps(rate() if sys.argv[1] == "rate" else crystal(float(sys.argv[2]) / 1e3)))
+    command = {"rate": rate, "crystal": crystal, "top": top}[sys.argv[1]]
+    print("\n" + json.dumps(command(*(1 / round(1e3 / float(nm)) for nm in sys.argv[2:]))))

@@ -133,7 +133,8 @@ def tick_text(column: str, value: Value, with_unit: bool = False) -> str:
     if (column, value) == (SIZE_COLUMN, "infinite"):
         return "∞"
     unit = name_and_unit(column)[1] * (with_unit and is_number(value))
-    return f"{shortened(value_text(value), 22)} {unit}".strip().replace(" °", "°")
+    text = value_text(value).replace("-", "−") if is_number(value) else shortened(value_text(value), 22)
+    return f"{text} {unit}".strip().replace(" °", "°")
 
 
 def label_levels(axis: Axis, column: str, places: dict[Value, float], inches: float) -> None:

@@ -226,6 +226,8 @@ def finite_crystal(solve: Solve, quick: bool) -> Iterator[Row]:
     for name, share in (("purcell", 0.01), ("top", 0.015), ("window", 0.02), ("cone", 0.05)):
         values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_POWERS[name], strict=True))
         yield from _spectrum("", result, result.crystal, name, values, share * loose)
+    values = dict(zip(known.CRYSTAL_WAVELENGTHS, known.CRYSTAL_MEEP_TOP, strict=True))
+    yield from _spectrum("against Meep, ", result, result.crystal, "top", values, 0.012 * loose)
     yield Row("energy balance", result.summary["balance_error"], 0.0, 0.02)
     # The reference has five wavelengths, so the error bar is tried on the ratio that those five give.
     assert result.crystal
