@@ -8,6 +8,7 @@ from outcouple.workflow.led.emission import Polarised
 from outcouple.workflow.publish.figures.budget import design_budget_plot
 from outcouple.workflow.publish.figures.canvas import style
 from outcouple.workflow.publish.figures.device import cross_section_plot
+from outcouple.workflow.publish.figures.directions import far_field_plot
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
 from outcouple.workflow.publish.figures.remarks import design_remarks
 from outcouple.workflow.publish.figures.spectra import material_plot
@@ -46,6 +47,16 @@ def test_the_far_field_points_the_right_way(plots):
     disc = plots["far_field"].figure.axes[0]
     seen = [pixel_at(disc, *place) for place in ((30, 0), (0, 30), (-30, 0), (0, -30))]
     assert seen == pytest.approx(np.cos(np.pi / 6) * np.array([2, 2.5, 2, 1.5]), rel=0.01)
+
+
+def test_a_faint_far_field_has_its_power_of_ten_in_the_ticks(solved):
+    result = solved.results[0]
+    faint = replace(result.flat.pattern, intensity=1e-4 * result.flat.pattern.intensity)
+    with style(solved.figures):
+        plot = far_field_plot(replace(result, crystal=None, flat=replace(result.flat, pattern=faint)), "top")
+        plot.figure.draw_without_rendering()
+    bar = plot.figure.axes[0].child_axes[0].xaxis
+    assert not bar.get_offset_text().get_text() and "1e−4" in [own.get_text() for own in bar.get_ticklabels()]
 
 
 def test_a_sampled_far_field_says_so_and_shows_the_true_intensity_along_the_normal(solved, plots):
@@ -170,6 +181,16 @@ def test_a_bragg_mirror_is_one_band(tmp_path):
     pair = [{"material": "TiO2", "thickness": "45 nm"}, {"material": "SiO2", "thickness": "77 nm"}]
     plot = side_view(tmp_path, {"material": "SiO2"}, {"repeat": 9, "layers": pair})
     assert list(names_downwards(plot))[-3:] == ["500 nm in all", "9 × TiO2/SiO2", "SiO2"]
+
+
+def test_a_bragg_mirror_in_which_the_view_ends_is_named_once(tmp_path):
+    pair = [{"material": "TiO2", "thickness": "45 nm"}, {"material": "SiO2", "thickness": "80 nm"}]
+    stack = [{"material": "Ag"}, {"repeat": 8, "layers": pair}, {"material": "GaN", "thickness": "50 nm"}]
+    emitter = STUDY["emitter"] | {"depth": "20 nm"}
+    solved = make_results(tmp_path, stack=[*stack, {"material": "air"}], crystal=None, emitter=emitter)
+    with style(solved.figures):
+        plot = cross_section_plot(solved.results[0], [replace(make_sections()[0], field=None)])
+    assert list(names_downwards(plot)) == ["air", "GaN", "8 × TiO2/SiO2", "1 µm in all", "Ag"]
 
 
 def test_heights_under_a_thick_cover_count_from_the_film(tmp_path):

@@ -24,11 +24,11 @@ class Part:
         return _sized(self.layers[0]) + (f" ({shortened(name, 30)})" if name else "")
 
 
-def parts_of(spec: Spec, places: range) -> list[Part]:
+def parts_of(spec: Spec) -> list[Part]:
     """From the bottom."""
-    kinds, parts = [(layer.material, layer.thickness) for layer in spec.stack[: places.stop]], []
-    place = places.start
-    while place < places.stop:
+    kinds, parts = [(layer.material, layer.thickness) for layer in spec.stack], []
+    place = 0
+    while place < len(kinds):
         period, copies = 1, 1
         for size in range(2, _LONGEST_PERIOD + 1):
             count = 1

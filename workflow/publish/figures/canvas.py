@@ -30,6 +30,7 @@ from outcouple.workflow.publish.quantities import Quantity
 from outcouple.workflow.study import Figures
 
 WIDTHS_INCH = {"single": 3.5, "double": 7.2}  # 89 and 183 mm
+_LEAST_PLAIN = 1e-3  # as paper.mplstyle has it
 # Okabe and Ito's colours, which stay apart with any colour blindness. Yellow is last: it is faint on white.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442"),
@@ -146,8 +147,14 @@ def colour_bar(image: ScalarMappable, axes: Axes, label: str, ticks: Any = None)
     bar = axes.figure.colorbar(
         image, cax=place, location="top", ticks=ticks or MaxNLocator(4, steps=[1, 2, 5, 10])
     )
+    if 0 < image.get_clim()[1] < _LEAST_PLAIN:  # a common power of ten would be printed over the label
+        bar.formatter = FuncFormatter(lambda value, _: _with_exponent(value))
     bar.set_label(label, size="small")
     return bar
+
+
+def _with_exponent(value: float) -> str:
+    return np.format_float_scientific(value, 1, trim="-", exp_digits=1).replace("-", "−") if value else "0"
 
 
 def save(plot: Plot, options: Figures, folder: Path, prefix: str = "", design: str | None = None) -> Sheet:

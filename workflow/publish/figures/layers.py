@@ -15,7 +15,6 @@ from outcouple.workflow.publish.labels import shortened
 from outcouple.workflow.publish.stack_words import Part, listed, parts_of, thickness_text
 from outcouple.workflow.study import Spec
 from outcouple.workflow.study.materials import central_permittivity
-from outcouple.workflow.study.stack import Layer
 
 _MOST_OF_THE_HEIGHT = 0.55  # that the bands may take; with more, a remark lists the layers
 _BREAK = 0.3  # of a band's height
@@ -52,26 +51,31 @@ class SideView:
     may_break: bool
 
     @cached_property
+    def _parts(self) -> list[Part]:
+        return parts_of(self.spec)
+
+    @cached_property
     def _faces(self) -> Floats:
-        return np.array([-np.inf, *(own - self.origin for own in self.spec.interfaces), np.inf])
+        """Of the parts."""
+        faces = np.array([-np.inf, *self.spec.interfaces, np.inf]) - self.origin
+        return np.asarray(faces[np.cumsum([0, *(len(own.layers) * own.copies for own in self._parts)])])
 
     @cached_property
     def _ends(self) -> list[int]:
-        """The places of the lowest and the highest layer in view."""
+        """The places of the lowest and the highest part in view."""
         return [int(place) - 1 for place in np.searchsorted(self._faces, self.section.v[[0, -1]])]
 
-    @cached_property
+    @property
     def _hidden(self) -> tuple[list[Part], list[Part]]:
         """Below the view and above it, each from the bottom."""
-        (first, last), spec = self._ends, self.spec
-        return parts_of(spec, range(first)), parts_of(spec, range(last + 1, len(spec.stack)))
+        return self._parts[: self._ends[0]], self._parts[self._ends[1] + 1 :]
 
     @cached_property
     def bands(self) -> list[Band]:
-        """Before the hidden layers comes the rest of the one in which the view ends."""
-        (below, above), v, stack = self._hidden, self.section.v, self.spec.stack
+        """Before the hidden parts comes the rest of the one in which the view ends."""
+        (below, above), v = self._hidden, self.section.v
         sides = [
-            ([Part((stack[place],)), *parts], end, sign)
+            ([self._parts[place], *parts], end, sign)
             for parts, place, end, sign in zip(
                 (below[::-1], above), self._ends, v[[0, -1]], (-1, 1), strict=True
             )
@@ -117,7 +121,7 @@ class SideView:
 
     def name_layers(self, axes: Axes, scale: float) -> None:
         """Beside the frame, at a flat part. A name that would touch one of a thicker layer is left out."""
-        v, stack = self.section.v, self.spec.stack
+        v = self.section.v
         faces = np.clip(self._faces, v[0], v[-1])
         room = 0.7 * canvas.em_inch() / self.height_inch * np.ptp(axes.get_ylim()) / scale
         names = {(band.low + band.high) / 2: band.text for band in self.bands}
@@ -126,20 +130,21 @@ class SideView:
             rows = v[is_whole & (faces[place] < v) & (v < faces[place + 1])]
             for height in np.quantile(rows if rows.size > 1 else faces[place : place + 2], [0.5, 0.15, 0.85]):
                 if all(abs(height - taken) > room for taken in names):
-                    names[float(height)] = _name(stack[place])
+                    names[float(height)] = _name(self._parts[place])
                     break
         beside = axes.secondary_yaxis("right")
         beside.set_ticks(scale * np.array(list(names)), list(names.values()), size="x-small")
 
 
-def _name(layer: Layer) -> str:
-    return shortened(layer.name or layer.material, 10)
+def _name(part: Part) -> str:
+    if part.copies > 1:
+        return f"{part.copies} × {shortened('/'.join(layer.material for layer in part.layers), 12)}"
+    return shortened(part.layers[0].name or part.layers[0].material, 10)
 
 
 def _label(part: Part, is_rest: bool) -> str:
-    if part.copies > 1:
-        return f"{part.copies} × {shortened('/'.join(layer.material for layer in part.layers), 12)}"
-    if not (thickness := part.layers[0].thickness):
-        return _name(part.layers[0])
-    size = thickness_text(thickness)
-    return f"{size} in all" if is_rest else f"{_name(part.layers[0])}, {size}"
+    if not (thickness := part.copies * sum(layer.thickness or 0 for layer in part.layers)):
+        return _name(part)
+    if is_rest:
+        return f"{thickness_text(thickness)} in all"
+    return _name(part) + f", {thickness_text(thickness)}" * (part.copies == 1)

@@ -62,7 +62,7 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
 
 
 def _stack_text(spec: Spec) -> str:
-    return f" From the bottom, the stack is: {listed(parts_of(spec, range(len(spec.stack))))}."
+    return f" From the bottom, the stack is: {listed(parts_of(spec))}."
 
 
 def _crystal_text(spec: Spec) -> str:

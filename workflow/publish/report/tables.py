@@ -80,7 +80,8 @@ def results_table(study: StudyResults, order: Sequence[DesignResult]) -> Table:
 
 def checks_table(results: Sequence[DesignResult]) -> Table:
     # The parts are those of the upward enhancement's bar.
-    columns = _present(_ERROR_PARTS, results) if study_side(results) == "top" else []
+    has_parts = study_side(results) == "top" and any(result.crystal for result in results)
+    columns = _present(_ERROR_PARTS, results) if has_parts else []
     shown = {column: _ERROR_PARTS[column] for column in columns}
     rows = [
         [

@@ -82,7 +82,7 @@ CRYSTAL_POWERS = {
     "cone": (0.0185, 0.0145, 0.0145, 0.0140, 0.0110),
     "window": (0.0498, 0.0373, 0.0342, 0.0330, 0.0301),
 }
-# By Meep alone, extrapolated from 10, 6.7 and 5 nm, about which its own values scatter by 0.4%.
+# By Meep alone, fitted to its values at 10, 6.7 and 5 nm. Pairs of those extrapolate to within 1% of the fit.
 CRYSTAL_MEEP_TOP = (0.0494, 0.03743, 0.03441, 0.03310, 0.03046)
 
 # By random signs on 10,000 sites with this package's solver, extrapolated from 20 and 10 nm cells: the value,
