@@ -92,9 +92,10 @@ def test_a_run_names_a_skipped_design_everywhere(tmp_path):
     path.write_text(path.read_text().replace("designs: 1", "designs: 0") + "simulation: {cell: 5 nm}\n")
     said, folder = run(tmp_path).stderr, tmp_path / "results/flat"
     assert said.count("Note: unused by the planar engine: simulation.cell.") == 1
-    for text in (said, *((folder / name).read_text("utf-8") for name in ("summary.txt", "report.html"))):
+    for text in (said, (folder / "summary.txt").read_text("utf-8")):
         assert "Skipped (depth-900nm): emitter.depth = 900 nm" in text
-    assert ">skipped</td>" in (folder / "report.html").read_text("utf-8")
+    page = (folder / "report.html").read_text("utf-8")
+    assert "Skipped (well depth 900 nm): emitter.depth = 900 nm" in page and ">skipped</td>" in page
     assert "900 & skipped" in (folder / "enhancement.tex").read_text()
     rows = load_results(folder).enhancement.set_index("emitter.depth_nm")
     assert set(rows.loc[900].dropna().index) == {"design", "converged", "warnings"}
