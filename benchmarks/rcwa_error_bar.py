@@ -4,9 +4,10 @@ Seeded random designs are solved as studies, until 100 have had the default accu
 shows sharp lines or a slow series would need minutes for its truth: it is solved to 5%, and counted apart.
 The truth is a solve of other samples, to a third of the bar that the design got; its own error only adds
 misses. The truths take ten times as long, so they are kept in rcwa_truths.csv, by their studies' contents:
-drop its rows if the physics changes. FOLDER keeps the rest.
+drop its rows if the physics changes. FOLDER keeps the runs and a row for each seed, so a trial resumes.
 """
 
+import json
 import multiprocessing
 import sys
 from functools import partial
@@ -127,15 +128,25 @@ def compared(folder: Path, seed: int) -> dict[str, object]:
         new = pd.DataFrame([truth(study, wanted, folder)], index=[key])[stored.columns]
         new.to_csv(TRUTHS, mode="a", header=False, float_format="%.6g")
     true = stored_truths().loc[key]
-    row = {"seed": seed, "accuracy": accuracy, "converged": found["converged"]}
+    row = {"seed": seed, "accuracy": accuracy, "converged": bool(found["converged"])}
     row["finer_by"] = found["top_error"] / true["top_bar"]
     for column in (column for column in COLUMNS if true[column] > 0):
         row[column] = abs(found[column] - true[column]) / found[f"{column}_error"]
     return row
 
 
+def stored_row(folder: Path, seed: int) -> dict[str, object]:
+    if not (path := folder / f"{seed}.json").exists():
+        path.write_text(json.dumps(compared(folder, seed)))
+    return json.loads(path.read_bytes())
+
+
 def report(table: pd.DataFrame) -> None:
-    print(f"{sum(table.finer_by < LEAST_FINER)} designs are left out, as their truths are not fine enough.")
+    costly = table[table.finer_by < LEAST_FINER]
+    print(
+        f"{len(costly)} designs are left out, as their truths are not fine enough. "
+        f"{sum(costly.top > 1)} of them are over a bar from those in top."
+    )
     for accuracy, designs in table[table.finer_by >= LEAST_FINER].groupby("accuracy"):
         print(
             f"{len(designs)} designs at {accuracy:.0%}, of which {designs.converged.sum()} converged. "
@@ -156,8 +167,7 @@ def main(folder: Path, processes: int) -> None:
         while missing := DESIGNS - sum(
             row["accuracy"] == DEFAULT and row["finer_by"] >= LEAST_FINER for row in rows
         ):
-            rows += pool.map(partial(compared, folder), range(len(rows), len(rows) + missing), chunksize=1)
-    pd.DataFrame(rows).to_csv(folder / "errors_over_bars.csv", index=False)
+            rows += pool.map(partial(stored_row, folder), range(len(rows), len(rows) + missing), 1)
     report(pd.DataFrame(rows))
 
 

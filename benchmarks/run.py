@@ -11,9 +11,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest import mock
 
 import rcwa_speed
 import studies
+import unit_cells
 import waiting
 from cpu_limits import cpu_limits
 from kernel_limits import kernel_limits
@@ -71,6 +73,13 @@ def gpu() -> Rows:
 def sizes() -> Rows:
     for shape in ((200, 200, 100), (632, 632, 100), (2000, 2000, 100), (2048, 2048, 256)):
         yield measured(shape, "cuda")
+
+
+def deep_mirror() -> Rows:
+    """Half of the rows have a pole."""
+    with mock.patch("outcouple.solver.bench.MIRROR_CELLS", 64):
+        for scheme in ("two-step", "fused", "two-pass"):
+            yield measured((320, 320, 128), "cuda", scheme=scheme, mirror=True, steps=1000)
 
 
 def slabs() -> Rows:
@@ -151,6 +160,7 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     gpu,
     kernel_limits,
     sizes,
+    deep_mirror,
     slabs,
     batch,
     scaling,
@@ -158,7 +168,8 @@ NEED_A_GPU: list[Callable[[], Rows]] = [
     torchfdtd,
 ]
 NEED_A_GPU += [studies.mirror_planes, studies.half_precision, studies.publication]
-NEED_A_GPU += [studies.whole_well, studies.large_mesa, studies.lossy_mesa]
+NEED_A_GPU += [studies.whole_well, studies.large_mesa, studies.lossy_mesa, studies.mesa_schemes]
+NEED_A_GPU += [unit_cells.thin_and_thick, unit_cells.along_the_normal]
 NEED_A_GPU += [waiting.stepping_share, waiting.cold_publication]
 NEED_A_GPU += [rcwa_speed.rcwa_references, rcwa_speed.rcwa_thickness, rcwa_speed.rcwa_sweep, rcwa_speed.fmmax]
 GROUPS = {
@@ -173,6 +184,7 @@ GROUPS = {
         studies.flat_sweep,
         studies.voxels,
         studies.infinite_crystal,
+        unit_cells.purcell_of_a_line,
         rcwa_speed.rcwa_command,
         rcwa_speed.fmmax_grating,
         waiting.brief_study,

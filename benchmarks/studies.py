@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
@@ -176,6 +177,20 @@ def lossy_mesa() -> Rows:
         bench = benchmark(run.shape, "cuda", steps=1000)["gcells_per_s"]
         rate = effort.gcells_per_s
         yield {"case": name, "grid": run.shape, "gcells_per_s": rate, "bench": bench, "share": rate / bench}
+
+
+def mesa_schemes() -> Rows:
+    """Each scheme's rate on the main grid of the first micro-LED, with a dipole on its axis."""
+    study = yaml.safe_load(PUBLICATION.with_name("micro_led.yaml").read_bytes())
+    del study["sweep"]
+    study["emitter"] |= {"positions": [["0 nm", "0 nm"]], "orientation": "x"}
+    study["simulation"] |= {"error_estimate": False}
+    study["mesa"]["sidewall_angle"] = "0 deg"
+    run = next(run for run in runs_of(plan_design(design_of(study))) if run.needs)
+    for scheme in ("two-step", "fused", "two-pass"):
+        with TemporaryDirectory() as folder:
+            effort = Record.read(solve_in(Path(folder), [run], Execution(scheme=scheme))(run.key)).effort
+        yield {"scheme": scheme, "grid": run.shape, "gcells_per_s": effort.gcells_per_s}
 
 
 def large_mesa() -> Rows:
