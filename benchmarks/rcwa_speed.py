@@ -1,14 +1,11 @@
 """Timings of the RCWA engine: whole solves, whole commands, and samples beside FMMAX."""
 
 import importlib.util
-import json
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from studies import Rows, command_seconds, crystal_run, solved
+from command import UNTIL_TABLES, run_study
+from studies import Rows, crystal_run, solved
 
 from outcouple.solver import Execution, find_gpus, rcwa
 from outcouple.workflow.enhancement.plan import plan_design
@@ -28,15 +25,12 @@ def _timed(study: dict) -> dict[str, object]:
     }
 
 
-def _to_tables(study: dict, folder: str, name: str) -> dict[str, object]:
-    path = Path(folder, f"{name}.yaml")
-    path.write_text(json.dumps(study))
-    seconds = command_seconds("run", path, "--out", Path(folder, name), "--", "--until", "tables")
-    table, runs = (pd.read_csv(Path(folder, name, name, f"{own}.csv")) for own in ("enhancement", "runs"))
+def _to_tables(study: dict) -> dict[str, object]:
+    seconds, designs, runs = run_study(study, *UNTIL_TABLES)
     return {
         "command_s": seconds,
         "solve_s": float(runs.query("structure == 'crystal'").seconds.sum()),
-        "converged": f"{table.converged.sum()} of {len(table)}",
+        "converged": f"{designs.converged.sum()} of {len(designs)}",
     }
 
 
@@ -57,9 +51,8 @@ def rcwa_thickness() -> Rows:
 
 def rcwa_command() -> Rows:
     """`thick`, from an empty folder up to its tables. On a GPU, a first run compiles the kernels."""
-    with TemporaryDirectory() as folder:
-        for name in ("first", "warm") if find_gpus() else ("warm",):
-            yield {"run": name, **_to_tables(THICK, folder, name)}
+    for name in ("first", "warm") if find_gpus() else ("warm",):
+        yield {"run": name, **_to_tables(THICK)}
 
 
 def rcwa_sweep() -> Rows:
@@ -67,8 +60,7 @@ def rcwa_sweep() -> Rows:
         "crystal.period": {"from": "320 nm", "to": "500 nm", "count": 10},
         "crystal.radius": {"from": "60 nm", "to": "150 nm", "count": 10},
     }
-    with TemporaryDirectory() as folder:
-        yield _to_tables(THICK | {"sweep": sweep}, folder, "sweep")
+    yield _to_tables(THICK | {"sweep": sweep})
 
 
 def fmmax(counts: tuple[int, ...] = (61, 101), samples: int = 256) -> Rows:

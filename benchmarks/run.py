@@ -9,7 +9,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +19,7 @@ import unit_cells
 import waiting
 from cpu_limits import cpu_limits
 from kernel_limits import kernel_limits
+from studies import Rows
 
 from outcouple.solver import (
     VACUUM,
@@ -40,7 +41,6 @@ from outcouple.solver import (
 from outcouple.solver.bench import benchmark
 from outcouple.solver.cores import usable_threads
 
-Rows = Iterator[dict[str, object]]
 GRIDS = [(512, 512, 512), (400, 400, 160), (256, 256, 128), (128, 128, 96)]
 CPU_GRID, SPLIT_GRID = (200, 200, 96), (1024, 512, 256)
 
@@ -180,6 +180,7 @@ GROUPS = {
         cpu_limits,
         meep,
         studies.time_to_answer,
+        studies.defaults,
         studies.planning,
         studies.flat_sweep,
         studies.voxels,

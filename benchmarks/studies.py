@@ -1,20 +1,22 @@
 """Timings of whole studies and of their solves."""
 
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import yaml
+from command import UNTIL_TABLES, command_seconds, run_study
 
 from outcouple.solver import Execution, find_gpus
 from outcouple.solver.bench import benchmark
 from outcouple.workflow.cache.store import Cache
+from outcouple.workflow.engines.fdtd import grids
+from outcouple.workflow.engines.fdtd.dipoles import simulation as dipole_simulation
 from outcouple.workflow.engines.interface import runs_of
 from outcouple.workflow.enhancement.plan import plan_design
 from outcouple.workflow.led.record import Record
@@ -71,6 +73,29 @@ def time_to_answer() -> Rows:
         yield {"cell_nm": cell, "cell_z_nm": cell_z, "seconds": seconds, **errors(top, "top")}
 
 
+def defaults() -> Rows:
+    """What other settings than FDTD's own change, for one dipole under 3 × 3 holes at 25 nm."""
+
+    def solve(**simulation: object) -> np.ndarray:
+        result, _ = solved(reference_crystal(25, count=3, **simulation), Execution())
+        run = crystal_run(result)
+        return np.array([result.summary["top"], run.cells * run.steps])
+
+    usual, found = solve(), {"tolerance of 1%": solve(tolerance=0.01)}
+    for module, name, value in (
+        (grids, "_SIDE_MARGIN", 0.5),
+        (grids, "ABSORBER_CELLS", 6),
+        (grids, "ABSORBER_CELLS", 16),
+        (grids, "_HALF_SPACE_MARGIN", 0.25),
+        (grids, "_HALF_SPACE_MARGIN", 1.0),
+        (dipole_simulation, "_SHORT_PULSE_BANDWIDTH", 0.0),
+    ):
+        with mock.patch.object(module, name, value):
+            found[f"{name} = {value}"] = solve()
+    for name, own in found.items():
+        yield {"setting": name, **dict(zip(("top", "work"), (own / usual - 1).tolist(), strict=True))}
+
+
 def mirror_planes() -> Rows:
     solved(reference_crystal(10), Execution("cuda"))  # loads the kernels
     for count in (5, 9):
@@ -106,13 +131,6 @@ def half_precision() -> Rows:
         yield {"case": name, **moves, "single_s": seconds[0], "half_s": seconds[1]}
 
 
-def command_seconds(*arguments: object) -> float:
-    started = time.perf_counter()
-    command = [Path(sys.executable).with_name("outcouple"), *arguments]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
 def solve_rates(study: Path, runs: pd.DataFrame) -> Rows:
     """The largest solves of a finished study, beside the benchmark on the same grid."""
     planned = [run for job in plan_design(load_study(study).designs[0]).groups for run in job.runs]
@@ -130,11 +148,11 @@ def solve_rates(study: Path, runs: pd.DataFrame) -> Rows:
 
 
 def publication() -> Rows:
+    """The command on a finished study, and the rate of that study's solves."""
     with TemporaryDirectory() as folder:
-        cold, again = (command_seconds("run", PUBLICATION, "--out", folder) for _ in range(2))
+        _, again = (command_seconds("run", PUBLICATION, "--out", folder) for _ in range(2))
         runs = pd.read_csv(next(Path(folder).glob("*/runs.csv")))
-    stepping = float(runs.seconds.sum())
-    yield {"cold_s": cold, "stepping_s": stepping, "allowed_s": 1.3 * stepping + 20, "unchanged_s": again}
+    yield {"unchanged_s": again}
     yield from solve_rates(PUBLICATION, runs)
 
 
@@ -195,13 +213,8 @@ def mesa_schemes() -> Rows:
 
 def large_mesa() -> Rows:
     """A mesa of 10 µm at 20 nm with its error bars, from an empty folder up to its tables."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "mesa.yaml"
-        path.write_text(json.dumps(reference_mesa("10 um")))
-        seconds = command_seconds("run", path, "--out", folder, "--", "--until", "tables")
-        design, runs = (pd.read_csv(Path(folder, "mesa", f"{name}.csv")) for name in ("enhancement", "runs"))
-    shown = design[["extraction", "extraction_error", "converged"]].to_dict("records")[0]
-    yield {"seconds": seconds, "stepping_s": float(runs.seconds.sum()), **shown}
+    ran = run_study(reference_mesa("10 um"), *UNTIL_TABLES)
+    yield ran.times | ran.designs[["extraction", "extraction_error", "converged"]].to_dict("records")[0]
 
 
 def planning() -> Rows:
@@ -234,11 +247,8 @@ def flat_sweep() -> Rows:
             "emitter.depth": {"from": "200 nm", "to": "390 nm", "step": "10 nm"},
         },
     }
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "flat.yaml"
-        path.write_text(json.dumps(study))
-        seconds = command_seconds("run", path, "--out", folder, "--", "--until", "tables")
-        yield {"designs": len(pd.read_csv(Path(folder, "flat", "enhancement.csv"))), "seconds": seconds}
+    ran = run_study(study, *UNTIL_TABLES)
+    yield {"designs": len(ran.designs), "seconds": ran.seconds}
 
 
 def voxels() -> Rows:

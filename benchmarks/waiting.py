@@ -1,21 +1,13 @@
 """What a user waits for beside the stepping: a command's other work, and the library's materials."""
 
-import json
-import os
-import subprocess
-import sys
-import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import pandas as pd
 import yaml
+from command import UNTIL_TABLES, run_study
 from studies import PUBLICATION, Rows, reference_mesa, solved
 
 from outcouple.solver import Execution, find_gpus
 
 CONSTANTS = {"GaN": {"n": 2.48}, "sapphire": {"n": 1.78}}
-UNTIL_TABLES = ("--", "--until", "tables")
 
 
 def one_design(cell: str, count: int | str = 7, **simulation: object) -> dict:
@@ -26,31 +18,12 @@ def one_design(cell: str, count: int | str = 7, **simulation: object) -> dict:
     return study | {"simulation": {"engine": "fdtd", "cell": cell, **simulation}}
 
 
-def command(study: dict, *arguments: str, cold: bool = False) -> tuple[dict[str, float], pd.DataFrame]:
-    """Its times and its designs, from an empty folder. If `cold`, no kernel is compiled either."""
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "study.yaml")).write_text(json.dumps(study))
-        # As after an install, the package has its bytecode.
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-        for name in ("NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH") if cold else ():
-            environment[name] = str(Path(folder, name))
-        line = [sys.executable, "-P", "-m", "outcouple.workflow", "run", path, "--out", folder, *arguments]
-        started = time.perf_counter()
-        subprocess.run(line, env=environment, check=True, capture_output=True)
-        seconds = time.perf_counter() - started
-        runs, designs = (
-            pd.read_csv(Path(folder, study["name"], f"{own}.csv")) for own in ("runs", "enhancement")
-        )
-    stepping = float(runs.seconds.sum())
-    return {"seconds": seconds, "stepping_s": stepping, "stepping_share": stepping / seconds}, designs
-
-
 def brief_study() -> Rows:
     """Studies that hardly step, up to their tables. The first of each fills the kernels' caches."""
     crystal = one_design("25 nm", count=1)
     crystal["emitter"]["positions"] = [["0 nm", "0 nm"]]
     for name, study in (("flat", crystal | {"crystal": None}), ("one hole", crystal)):
-        first, warm = (command(study, *UNTIL_TABLES)[0] for _ in range(2))
+        first, warm = (run_study(study, *UNTIL_TABLES).times for _ in range(2))
         yield {"case": name, "first_s": first["seconds"], **warm}
 
 
@@ -59,21 +32,21 @@ def stepping_share() -> Rows:
     infinite = one_design("10 nm", "infinite") | {"materials": CONSTANTS | {"GaN": {"n": 2.45, "k": 0.005}}}
     cases = {
         "9 × 9 holes": one_design("10 nm", count=9),
-        "mesa": reference_mesa("4 um", accuracy="3%") | {"name": "mesa"},
+        "mesa": reference_mesa("4 um", accuracy="3%"),
         "infinite crystal": infinite,
     }
     for name, study in cases.items():
-        yield {"case": name, **command(study, *UNTIL_TABLES)[0]}
+        yield {"case": name, **run_study(study, *UNTIL_TABLES).times}
 
 
 def cold_publication() -> Rows:
     """config/publication.yaml with its figures and report, on a machine that has compiled no kernel."""
-    times, designs = command(yaml.safe_load(PUBLICATION.read_text()), cold=True)
+    ran = run_study(yaml.safe_load(PUBLICATION.read_text()), cold=True)
     bars = {
-        f"widest_{own}_bar": float((designs[f"{own}_error"] / designs[own]).max())
+        f"widest_{own}_bar": float((ran.designs[f"{own}_error"] / ran.designs[own]).max())
         for own in ("enhancement", "top")
     }
-    yield times | bars
+    yield ran.times | bars
 
 
 def library_materials() -> Rows:
