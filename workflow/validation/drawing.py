@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import matplotlib as mpl
@@ -35,8 +36,9 @@ LINES: dict[str, dict[str, Any]] = {
 
 def draw_case(title: str, findings: Findings, stem: Path) -> list[Path]:
     paths = [stem.with_suffix(suffix) for suffix in (".png", ".pdf")]
+    checks = [row for row in findings.rows if row.is_check]
     with mpl.rc_context(STYLE):
-        figure = _panels(findings.panels) if findings.panels else _row_chart(findings.rows)
+        figure = _panels(findings.panels) if findings.panels else _row_chart(checks)
         figure.suptitle(title, fontweight="bold")
         for path in paths:
             with writing(path) as partial:
@@ -49,8 +51,9 @@ def _panels(panels: Sequence[Plot | Map | Bars]) -> Figure:
     figure = Figure(
         (max(columns, 1.5) * PANEL_INCHES[0], lines * PANEL_INCHES[1] + 0.4), layout="constrained"
     )
-    for number, panel in enumerate(panels, 1):
-        axes = figure.add_subplot(lines, columns, number, title=panel.title)
+    for number, panel in enumerate(panels):
+        letter = f"({ascii_lowercase[number]}) " * (len(panels) > 1)
+        axes = figure.add_subplot(lines, columns, number + 1, title=letter + panel.title)
         if isinstance(panel, Bars):
             _bars(axes, panel)
             continue
