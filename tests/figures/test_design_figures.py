@@ -7,6 +7,7 @@ from made_up_results import SHARES, STUDY, UNSETTLED, design_plots, make_results
 from outcouple.workflow.led.emission import Polarised
 from outcouple.workflow.publish.figures.budget import design_budget_plot
 from outcouple.workflow.publish.figures.canvas import style
+from outcouple.workflow.publish.figures.colour_shift import colour_plot
 from outcouple.workflow.publish.figures.device import cross_section_plot
 from outcouple.workflow.publish.figures.directions import far_field_plot
 from outcouple.workflow.publish.figures.polarisation import polarisation_plot
@@ -35,6 +36,15 @@ def pixel_at(axes, x, y):
     return image.get_array()[
         int((y - bottom) / (top - bottom) * rows), int((x - left) / (right - left) * columns)
     ]
+
+
+def test_a_smoothed_colour_shift_is_not_joined_to_the_solved_normal(solved):
+    result = solved.results[0]
+    crystal = replace(result.crystal, pattern=replace(result.crystal.pattern, blur_deg=3.5))
+    with style(solved.figures):
+        lines = colour_plot(replace(result, crystal=crystal)).figure.axes[0].lines
+    starts = {line.get_label().split()[0]: line.get_xdata()[0] for line in lines}
+    assert starts == {"Flat": 0, "Patterned": 8}
 
 
 def test_graded_steps_keep_an_interface_in_its_place(plots):

@@ -35,6 +35,17 @@ def test_the_well_is_drawn_where_it_emits():
     assert 0.01 < np.mean(red > blue + 0.5) < 0.2
 
 
+def test_the_legend_leaves_out_a_mirror_that_is_too_deep_to_show():
+    layers = ("Al", None), ("sapphire", "150 um"), ("GaN", "600 nm"), ("air", None)
+    study = {
+        "stack": [{"material": name, "thickness": size} for name, size in layers],
+        "emitter": {"depth": "200 nm", "wavelength": "460 nm"},
+    }
+    with canvas.style(Figures()):
+        (legend,) = Preview(design_of(study).spec).figure("wafer").legends
+    assert [text.get_text() for text in legend.texts] == ["air", "sapphire", "GaN", "emitting well"]
+
+
 def test_the_cut_shows_the_well_of_a_crystal_with_no_site_in_its_middle():
     with canvas.style(Figures()):
         view = Preview(film(crystal={"count": 4}).spec).figure("even").axes[2].images[0]

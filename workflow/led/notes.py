@@ -19,7 +19,7 @@ def design_notes(spec: Spec, lost_area: float) -> Iterator[str]:
         size = "one period" if crystal.count == 1 else f"{crystal.count} periods"
         yield (
             f"a crystal of {size} is not an infinite one, as guided light leaks out over "
-            "tens of µm: for a large LED use 'count: infinite'"
+            "many periods: for a large LED use 'count: infinite'"
         )
     if lost_area:
         causes = well_cutters(spec) if spec.solids and is_whole(spec) else ["the etch"]

@@ -24,7 +24,10 @@ def colour_plot(result: DesignResult) -> Plot | None:
     for name, own in curves.items():
         colour, dashes = (CRYSTAL_COLOUR, "-") if name == "crystal" else (FLAT_COLOUR, "--")
         label = "{}: x, y = {:.3f}, {:.3f}".format(STRUCTURES[name], *own.xy[0])
-        axes.plot(own.theta_deg[1:], own.shift[1:], dashes, color=colour, label=label)
+        # Beside the solved normal, smoothing would show a slope as a step.
+        pattern = result.structures[name].pattern if result.side == "top" else None
+        shown = own.theta_deg >= (2 * pattern.blur_deg if pattern else 0)
+        axes.plot(own.theta_deg[shown], own.shift[shown], dashes, color=colour, label=label)
     axes.set(
         xlabel="Polar angle θ (°)", ylabel="Colour shift Δu′v′", xlim=(0, own.theta_deg[-1]), ylim=(0, None)
     )
@@ -35,7 +38,7 @@ def colour_plot(result: DesignResult) -> Plot | None:
     )
     remarks = sampling_remarks(
         result,
-        "The patterned LED's curve is a smoothed mean of random samples: its step at the normal, and its "
-        "ripples, are uncertain.",
+        "The patterned LED's curve is a smoothed mean of random samples, which do not resolve the first few "
+        "degrees. Its ripples may be noise.",
     )
     return Plot("colour_shift", "Colour against angle", caption, figure, colour_table([result]), remarks)

@@ -16,6 +16,7 @@ from outcouple.workflow.publish.figures.spectra import CRYSTAL_COLOUR, FLAT_COLO
 from outcouple.workflow.publish.labels import BULK_POWER, STRUCTURES
 
 INTENSITY = "Intensity I / P₀ (sr⁻¹)"
+SATURATED = "The colours saturate in the brightest 0.5% of the samples."
 _DOWNWARDS = "Through the bottom: θ is from the downward normal."
 _PIXELS = 241
 # By their azimuths. Hexagonal nearest neighbours lie along x.
@@ -120,7 +121,7 @@ def bands_plot(result: DesignResult) -> Plot | None:
     data = {"wavelength_nm": along, "theta_deg": theta, "phi_deg": azimuths, "intensity_per_sr": values}
     caption = (
         f"The radiant intensity I through the {side}, without the emitter's spectrum. The white line parts "
-        f"the two azimuths. {BULK_POWER}"
+        f"the two azimuths. {BULK_POWER} {SATURATED}"
     )
     remarks = [_DOWNWARDS] * (side == "bottom")
     if width := bands.broadening * wavelengths.mean():

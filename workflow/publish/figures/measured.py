@@ -6,7 +6,7 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.optical_data.angle_resolved import read_angle_resolved
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, Panel, Plot
-from outcouple.workflow.publish.figures.directions import draw_by_wavelength, long_form
+from outcouple.workflow.publish.figures.directions import SATURATED, draw_by_wavelength, long_form
 from outcouple.workflow.study.sections import Measured
 
 _LABEL = "Intensity (arb. units)"
@@ -50,7 +50,7 @@ def measured_plot(result: DesignResult, options: Measured) -> Plot | None:
     data = {"wavelength_nm": along, "theta_deg": across, "measured": first, "computed": both[1].ravel()}
     caption = (
         f"Through the {result.side}, at the azimuth φ = {bands.azimuths_deg[cut]:g}°, with the emitter's "
-        "spectrum. The two are scaled to the same total."
+        f"spectrum. The two are scaled to the same total. {SATURATED}"
     )
     width = bands.broadening * wavelengths.mean()
     remarks = (f"The computed lines are widened by {width:.1f} nm.",) * bool(width)

@@ -55,7 +55,7 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
     ]
     caption = BULK_POWER + " All but the sweep are of the best design." * (len(sweep.points) > 1)
     spec = best.design.spec
-    caption += _stack_text(spec) + _crystal_text(spec)
+    caption += _stack_text(spec) + _crystal_text(spec) + _emitter_text(spec)
     if spec.emitter.iqe:
         caption += f" The internal quantum efficiency is {100 * spec.emitter.iqe:.4g}%."
     return Plot(SUMMARY, "Summary", caption, figure, second.data, (), design_remarks(best), panels)
@@ -63,6 +63,12 @@ def summary_plot(sweep: Sweep, sections: Sequence[Section], findings: Findings |
 
 def _stack_text(spec: Spec) -> str:
     return f" From the bottom, the stack is: {listed(parts_of(spec))}."
+
+
+def _emitter_text(spec: Spec) -> str:
+    width, vertical = spec.emitter.emission.fwhm_nm, spec.emitter.shares[2]
+    spectrum = f"a FWHM of {width:.3g} nm" if width else "a single wavelength"
+    return f" The emitter has {spectrum}, and {100 * vertical:.3g}% of its dipoles are vertical."
 
 
 def _crystal_text(spec: Spec) -> str:

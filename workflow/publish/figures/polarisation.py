@@ -8,7 +8,13 @@ from outcouple.workflow.enhancement.result import DesignResult
 from outcouple.workflow.led.emission import Polarised
 from outcouple.workflow.publish.figures import canvas
 from outcouple.workflow.publish.figures.canvas import BLUE, VERMILION, Panel, Plot
-from outcouple.workflow.publish.figures.directions import INTENSITY, draw_by_wavelength, lit_sides, long_form
+from outcouple.workflow.publish.figures.directions import (
+    INTENSITY,
+    SATURATED,
+    draw_by_wavelength,
+    lit_sides,
+    long_form,
+)
 from outcouple.workflow.publish.figures.remarks import sampling_remarks
 from outcouple.workflow.publish.labels import BULK_POWER
 
@@ -45,7 +51,7 @@ def polarisation_plot(result: DesignResult) -> Plot | None:
     caption = (
         "The radiant intensity I is a mean over the azimuth, without the emitter's spectrum. θ is from each "
         f"side's normal. {BULK_POWER}"
-    )
+    ) + f" {SATURATED}" * is_spectrum
     title = "Far field by wavelength and polarisation"
     remarks = sampling_remarks(
         result,

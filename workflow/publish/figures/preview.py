@@ -138,17 +138,18 @@ class Preview:
         figure = canvas.new_figure(0.44 * canvas.width_inch() * (1 + self._shape), 8)
         grid = figure.add_gridspec(2, 2, height_ratios=(self._shape, 1), width_ratios=(1, 1.25))
         side, above = (figure.add_subplot(grid[row, 0]) for row in range(2))
-        self._sections(side, above)
-        self._view(figure.add_subplot(grid[:, 1]))
+        shown = self._sections(side, above) | self._view(figure.add_subplot(grid[:, 1]))
         names = (*(shortened(name, 24) for name in self._colours[1]), "emitting well")
         patches = [
             Patch(fc=own, ec=canvas.GREY, lw=0.4, label=name)
-            for name, own in zip(names, self._palette, strict=True)
+            for place, (name, own) in enumerate(zip(names, self._palette, strict=True))
+            if place in shown or place == len(names) - 1
         ]
         canvas.legend_above(figure, patches, title=canvas.wrapped(title, canvas.width_inch()))
         return figure
 
-    def _sections(self, side: Axes, above: Axes) -> None:
+    def _sections(self, side: Axes, above: Axes) -> set[int]:
+        """Returns the places of the colours that it draws, as `_view` does."""
         (x, y, z), (row, height) = self._axes(*[_SECTION_POINTS] * 3), self._planes
         scene, places = self._device.scene, self._colours[0]
         upright, level = places[cross_section(scene, x, row, z)], places[cross_section(scene, x, y, height)]
@@ -168,10 +169,13 @@ class Preview:
             )
             axes.plot(*scale * self._points[:, [0, axis]].T, **_STAR)
             axes.set_box_aspect(self._shape if axis == 2 else 1)
-            axes.set(xlabel=f"x ({unit})", ylabel=f"{'xyz'[axis]} ({unit})", title=f"{cut} nm")
+            axes.set(
+                xlabel=f"x ({unit})", ylabel=f"{'xyz'[axis]} ({unit})", title=f"{cut} nm".replace("-", "−")
+            )
             axes.ticklabel_format(style="plain", useOffset=False)
+        return set(np.union1d(upright, level).tolist())
 
-    def _view(self, axes: Axes) -> None:
+    def _view(self, axes: Axes) -> set[int]:
         counts = _VOXELS, _VOXELS, round(self._shape * _VOXELS)
         x, y, z = self._axes(*counts)
         voxels = self._colours[0][
@@ -193,3 +197,4 @@ class Preview:
         scale = f"\nHeights are drawn {stretch:.2g} times their size" * bool(abs(stretch - 1) > 0.05)
         axes.set_title("(c) One quarter is cut away down to the well" + scale)
         axes.set_axis_off()
+        return set(np.unique(voxels).tolist())

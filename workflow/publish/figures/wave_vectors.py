@@ -41,7 +41,7 @@ def wave_vector_plot(result: DesignResult) -> Plot | None:
     if density.broadening:
         remark += f" Sharp modes are widened by {density.broadening:.1g}, and keep their area."
     caption = (
-        f"The area under the total is the Purcell factor. {BULK_POWER} "
+        f"The total's integral is the Purcell factor. {BULK_POWER} "
         "Left of a half-space's light line, light can leave into it. Peaks beyond are guided modes "
         "and plasmons."
     )
