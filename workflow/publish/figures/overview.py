@@ -68,7 +68,8 @@ def _stack_text(spec: Spec) -> str:
 def _emitter_text(spec: Spec) -> str:
     width, vertical = spec.emitter.emission.fwhm_nm, spec.emitter.shares[2]
     spectrum = f"a FWHM of {width:.3g} nm" if width else "a single wavelength"
-    return f" The emitter has {spectrum}, and {100 * vertical:.3g}% of its dipoles are vertical."
+    dipoles = f"{100 * vertical:.3g}% of its dipoles are vertical" if vertical else "its dipoles are in-plane"
+    return f" The emitter has {spectrum}, and {dipoles}."
 
 
 def _crystal_text(spec: Spec) -> str:
