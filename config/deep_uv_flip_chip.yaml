@@ -1,5 +1,5 @@
 # A deep-UV flip chip. It is drawn as grown, so its light leaves downwards, through the wafer's back.
-# Its wells emit much of their light sideways. How much of that does a patterned wafer turn? For a GPU.
+# Its wells emit much of their light sideways. How much of that does a patterned wafer turn?
 name: deep_uv_flip_chip
 
 materials:
