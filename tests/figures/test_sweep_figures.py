@@ -95,6 +95,9 @@ def test_a_flat_study_shows_its_extraction(tmp_path):
     solved = make_results(tmp_path, crystal=None, sweep={"stack.film.thickness": ["400 nm", "600 nm"]})
     axes = plots_of(solved)["extraction_vs_stack_film_thickness_nm"].figure.axes[0]
     assert symbols(axes, is_open=False) == {400: 0.04, 600: 0.06}
+    ticks = [label.get_text().removesuffix("%") for label in axes.get_yticklabels()]
+    assert [float(tick) for tick in ticks] == pytest.approx(100 * axes.get_yticks())
+    assert len({len(tick.partition(".")[2]) for tick in ticks}) == 1
 
 
 def test_a_list_of_designs_is_ranked_by_name(tmp_path):

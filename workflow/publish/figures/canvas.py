@@ -20,7 +20,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from PIL import Image
 
 from outcouple.workflow.publish.csv import write_columns
@@ -131,7 +131,7 @@ def legend_above(figure: Figure | SubFigure, handles: Sequence[Artist], **option
 def in_percent(axis: Axis, shown: Quantity) -> None:
     """If it is a share, as in the tables."""
     if shown.kind == "share":
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 9):g}%"))
+        axis.set_major_formatter(PercentFormatter(xmax=1))
 
 
 def part_of(colormap: str, end: float) -> Colormap:
